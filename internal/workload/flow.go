@@ -1,0 +1,59 @@
+// Package workload generates a scenario's flows and releases them in time and in order of their dependencies.
+package workload
+
+import "github.com/rocelab/rocelab/units"
+
+// Verb is how a flow's data moves.
+type Verb uint8
+
+// The verbs. Src posts the request in each case, so a READ's data goes from Dst to Src.
+const (
+	Write Verb = iota
+	Send
+	Read
+)
+
+func (v Verb) String() string { return [...]string{"write", "send", "read"}[v] }
+
+// MaxFlowBytes bounds a flow. Files give 10^12 for a flow that never ends.
+const MaxFlowBytes = 10_000 * units.GB
+
+// Flow is one transfer. A run keeps one per flow, so it is small.
+type Flow struct {
+	Bytes units.Bytes
+	// Start is when the flow was, or will be, posted. Before its release it is the earliest such time.
+	Start units.Time
+	// Src and Dst are indexes in the graph's Nodes.
+	Src, Dst int32
+	// Connection is 0 for a flow with a queue pair of its own. Flows with the same other value share one,
+	// and have the same Src, Dst and Priority.
+	Connection int32
+	// Group is the flow's index in Plan.Groups.
+	Group uint16
+	// Port is the destination port that an ns-3 flow file gave, or 0.
+	Port     uint16
+	Verb     Verb
+	Priority uint8 // traffic class, 0 to 5
+}
+
+// Group is the flows of one workload entry, or of one of its concurrent jobs.
+type Group struct {
+	Kind string // the workload's key, such as "allreduce"
+	// Hosts and Bytes are a collective's size: its members, and the data that each starts with.
+	Hosts int
+	Bytes units.Bytes
+}
+
+// Schedule releases the flows of one run. Flows are numbered by their index in Flows.
+type Schedule interface {
+	// NextStart returns when the next flow is due, or units.Never if none is until another one ends.
+	NextStart() units.Time
+	// Release returns the number of the flow that is due, and sets its Start.
+	Release() int
+	// Delivered tells that the flow's last byte has reached its target.
+	Delivered(flow int, now units.Time)
+	// Ended tells that the flow's poster saw its completion, or its failure.
+	Ended(flow int, now units.Time, finished bool)
+	// Flows returns every flow known so far, released or not. A closed loop adds to it as it goes.
+	Flows() []Flow
+}
