@@ -1,0 +1,100 @@
+package netnslab
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/safchain/ethtool"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	loopbackIfindex = 1
+	linkUpTimeout   = 10 * time.Second
+)
+
+// The gateway exists only as a permanent neighbour, so that a host needs no ARP and no entry per peer.
+var (
+	gateway    = net.IPv4(169, 254, 0, 1)
+	gatewayMAC = net.HardwareAddr{2, 0, 169, 254, 0, 1}
+)
+
+// SetAddress makes the node an IPv4 host whose kernel reaches the rest of the prefix through any of its ports.
+// Its frames leave whole and checksummed, addressed to a made-up gateway: whatever carries them must
+// write the receiver's MAC. SetAddress returns when the first frame will get through.
+func (l *Lab) SetAddress(node int, address netip.Prefix, mac net.HardwareAddr) error {
+	err := l.Enter(node, func() error {
+		// A new namespace inherits these from the machine's.
+		for _, setting := range []string{"ipv4/ip_forward", "ipv4/conf/all/rp_filter"} {
+			if err := setSysctl(setting, "0"); err != nil {
+				return err
+			}
+		}
+		if err := netlink.LinkSetUp(device(loopbackIfindex)); err != nil {
+			return err
+		}
+		route := &netlink.Route{Dst: ipNet(address.Masked()), Src: address.Addr().AsSlice()}
+		for i, port := range l.ports[node] {
+			ifindex := FirstIfindex + port
+			if err := addressPort(interfaceName(i), ifindex, address, mac); err != nil {
+				return fmt.Errorf("%s: %w", interfaceName(i), err)
+			}
+			route.MultiPath = append(route.MultiPath, &netlink.NexthopInfo{LinkIndex: ifindex, Gw: gateway, Flags: unix.RTNH_F_ONLINK})
+		}
+		return netlink.RouteAdd(route)
+	})
+	if err != nil {
+		return fmt.Errorf("give %s the address %v: %w", l.names[node], address, err)
+	}
+	return nil
+}
+
+func addressPort(name string, ifindex int, address netip.Prefix, mac net.HardwareAddr) error {
+	if err := setSysctl("ipv4/conf/"+name+"/rp_filter", "0"); err != nil {
+		return err
+	}
+	if err := netlink.LinkSetHardwareAddr(device(ifindex), mac); err != nil {
+		return err
+	}
+	if err := netlink.AddrAdd(device(ifindex), &netlink.Addr{IPNet: ipNet(address), Flags: unix.IFA_F_NOPREFIXROUTE}); err != nil {
+		return err
+	}
+	neighbour := &netlink.Neigh{LinkIndex: ifindex, State: netlink.NUD_PERMANENT, IP: gateway, HardwareAddr: gatewayMAC}
+	if err := netlink.NeighAdd(neighbour); err != nil {
+		return err
+	}
+	if err := finishFramesInSoftware(name); err != nil {
+		return fmt.Errorf("turn off transmit offloads: %w", err)
+	}
+	return awaitUp(ifindex)
+}
+
+// finishFramesInSoftware turns off checksum offload, and segmentation offload with it.
+// A veth would otherwise pass on frames that no wire could carry.
+func finishFramesInSoftware(name string) error {
+	tool, err := ethtool.NewEthtool()
+	if err != nil {
+		return err
+	}
+	defer tool.Close()
+	return tool.Change(name, map[string]bool{"tx-checksum-ip-generic": false})
+}
+
+// awaitUp waits for the kernel to start the port's queue. Until then it drops frames and reports success.
+func awaitUp(ifindex int) error {
+	for start := time.Now(); time.Since(start) < linkUpTimeout; time.Sleep(time.Millisecond) {
+		link, err := netlink.LinkByIndex(ifindex)
+		if err != nil || link.Attrs().OperState == netlink.OperUp {
+			return err
+		}
+	}
+	return errors.New("the link did not come up")
+}
+
+func ipNet(prefix netip.Prefix) *net.IPNet {
+	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}
+}
