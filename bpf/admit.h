@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Decides whether the buffer takes the frame. The traffic manager then does the counting. */
+#pragma once
+
+#include "rewrite.h"
+
+INLINE u32 class_of(const struct packet *p)
+{
+	return p->dscp >> 3 & (CLASSES - 1);
+}
+
+/* within_share is the dynamic threshold: one user may hold alpha times what is still free. */
+INLINE int within_share(s64 bytes, s64 alpha, s64 free)
+{
+	return bytes * ONE_Q16 <= alpha * free;
+}
+
+INLINE int fits_lossy(struct packet *p, s64 queue)
+{
+	const struct lab *lab = lab_of(p);
+	s64 free = lab->buffer - node_of(p)->used;
+	int important = lab->protection & PROTECT_IMPORTANT && p->dscp & TAG_IMPORTANT;
+	if (p->charge > free)
+		return 0;
+	if (important && lab->protection & PROTECT_WHOLE_BUFFER)
+		return 1;
+	if (!important && lab->protection & (PROTECT_IMPORTANT | PROTECT_TRIM) && queue > lab->protect_threshold)
+		return 0;
+	return within_share(queue, lab->egress_alpha, free);
+}
+
+INLINE int fits_paused(struct packet *p, s64 queue)
+{
+	const struct lab *lab = lab_of(p);
+	const struct node *node = node_of(p);
+	const struct port *in = port_at(p, p->in_port);
+	s64 free = node->pool - node->used, held = in->ingress[class_of(p)] + (s64)p->charge - lab->ingress_reserve;
+	if (lab->buffer_mode == BUFFER_PFC_NS3) {
+		if (!within_share(queue, lab->egress_alpha, lab->buffer - node->used))
+			return 0;
+		if (p->charge <= free)
+			return 1;
+	} else if (held <= 0 || (p->charge <= free && within_share(held, lab->ingress_alpha, free))) {
+		return 1;
+	}
+	p->verdict.flags |= VERDICT_HEADROOM;
+	return in->headroom_used[class_of(p)] + (s64)p->charge <= in->headroom;
+}
+
+/* fits returns whether the frame's queue at the verdict's port takes it. */
+STAGE int fits(struct packet *p)
+{
+	STAGE_BEGIN(p);
+	const struct lab *lab = lab_of(p);
+	u32 class = class_of(p);
+	s64 queue = port_at(p, p->verdict.port)->queue[class] + (s64)p->charge;
+	p->verdict.class = class;
+	if (class >= CONTROL_CLASS)
+		return queue <= (class == TRIMMED_CLASS ? lab->trimmed_buffer : lab->control_buffer);
+	if (lab->buffer_mode == BUFFER_LOSSY)
+		return fits_lossy(p, queue);
+	if (lab->buffer_mode == BUFFER_CREDITED)
+		return node_of(p)->used + p->charge <= lab->buffer;
+	return fits_paused(p, queue);
+}
+
+/* admit returns 1 if the frame is dropped. */
+INLINE int admit(struct packet *p)
+{
+	if (fits(p))
+		return 0;
+	if (lab_of(p)->protection & PROTECT_TRIM && can_trim(p)) {
+		trim(p);
+		if (fits(p))
+			return 0;
+	}
+	return drop(p, p->dscp == DSCP_TRIMMED ? DROP_HEADER_QUEUE : DROP_BUFFER);
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The pipeline: a pure function of a frame's headers and one node's state. It calls no BPF helper. */
+#pragma once
+
+#include "admit.h"
+#include "faults.h"
+#include "lb/policies.h"
+#include "protect.h"
+
+#define NO_PORT 0xffffffffU
+
+INLINE void switch_frame(struct packet *p)
+{
+	if (!find_group(p)) {
+		drop(p, DROP_NO_ROUTE);
+		return;
+	}
+	u32 member = choose_member(p);
+	if (p->verdict.action == ACTION_CONSUME)
+		return;
+	p->verdict.port = next_hop(p, member);
+
+	int recognising = lab_of(p)->protection & PROTECT_RECOGNISE;
+	if (recognising)
+		recognise(p);
+	if (admit(p) && recognising)
+		remember_loss(p);
+}
+
+INLINE void pipeline(struct packet *p)
+{
+	const struct port *in = port_at(p, p->in_port);
+	p->node = lab_of(p)->nodes + in->node * sizeof(struct node);
+	p->verdict.port = NO_PORT;
+	parse(p);
+	if (in->fault_count && faults(p))
+		return;
+	if (p->kind == KIND_LINK)
+		p->verdict.action = ACTION_LINK;
+	else if (node_of(p)->is_switch)
+		switch_frame(p);
+	else
+		p->verdict.action = ACTION_DELIVER;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Finds the next hops towards the destination, among which a path policy then chooses. */
+#pragma once
+
+#include "parse.h"
+
+/* host_index may be out of range: compare it with host_count. */
+INLINE u32 host_index(struct packet *p, u32 address)
+{
+	return address - lab_of(p)->first_address;
+}
+
+/* find_group returns 0 if there is no route. */
+INLINE int find_group(struct packet *p)
+{
+	u32 host = host_index(p, p->dst);
+	if (!p->is_ip || host >= lab_of(p)->host_count)
+		return 0;
+	const struct node *node = node_of(p);
+	u32 route = *AT(p, u32, node->routes, host);
+	p->group = node->next_hops + (route >> ROUTE_COUNT_BITS) * sizeof(u32);
+	p->group_size = route & ((1 << ROUTE_COUNT_BITS) - 1);
+	return p->group_size;
+}
+
+/* next_hop returns the port of the group's member i. */
+INLINE u32 next_hop(struct packet *p, u32 i)
+{
+	return *AT(p, u32, p->group, i);
+}
+
+INLINE int from_host(struct packet *p)
+{
+	return port_at(p, p->in_port)->flags & PORT_FACES_HOST;
+}
+
+INLINE int to_host(struct packet *p)
+{
+	return port_at(p, next_hop(p, 0))->flags & PORT_FACES_HOST;
+}
+
+/* rack_of returns the rack number of the first switch of the host with that address, or 0. */
+INLINE u32 rack_of(struct packet *p, u32 address)
+{
+	u32 host = host_index(p, address);
+	return host < lab_of(p)->host_count ? *AT(p, u32, lab_of(p)->racks, host) : 0;
+}
+
+/* stream_hash tells apart the packet streams of a switch: a queue pair's requests, or its READ responses. */
+INLINE u64 stream_hash(struct packet *p)
+{
+	return mix(mix(node_of(p)->hash_seed ^ ((u64)p->src << 32 | p->dst)) + (p->qpn << 1 | is_read_response(p)));
+}

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The state that the pipeline shares with Go. loader/state.go mirrors these structures.
+ *
+ * All of it lies in one arena, and refers to other parts by offset. The arena's size is a power of two
+ * plus ARENA_SLACK, so a masked offset is always in bounds, which is all that the verifier needs to know.
+ */
+#pragma once
+
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef int s32;
+typedef long long s64;
+
+#define ARENA_SLACK 512 /* at least the largest structure in the arena */
+#define CLASSES 8
+#define CONTROL_CLASS 6
+#define TRIMMED_CLASS 7
+#define POLICY_PARAMS 8
+#define MAX_PORT_FAULTS 256
+#define ONE_Q16 65536 /* 1.0 in the fixed point of the alphas */
+
+enum hop_flags {
+	HOP_FAULTS_DONE = 1, /* the frame was delayed or copied, and has met the link's faults already */
+};
+
+/* What the loop knows about the frame that it is about to present. */
+struct hop {
+	u64 now;
+	u32 sequence;
+	u32 charge; /* bytes that the frame takes of a link or a buffer */
+	u32 flags;
+	u32 unused;
+};
+
+enum buffer_mode {
+	BUFFER_LOSSY,
+	BUFFER_PFC,	 /* headroom takes what passes the ingress threshold */
+	BUFFER_PFC_NS3,	 /* headroom is used only once the shared pool is full */
+	BUFFER_CREDITED, /* the sender held credit, so there is room unless the whole buffer is full */
+};
+
+enum protection_flags {
+	PROTECT_IMPORTANT = 1,	  /* plain packets stop at the threshold */
+	PROTECT_WHOLE_BUFFER = 2, /* important ones pass the dynamic threshold too */
+	PROTECT_RECOGNISE = 4,	  /* the switch finds important packets itself */
+	PROTECT_ACK_REQUESTS = 8,
+	PROTECT_WATCH_PSNS = 16,
+	PROTECT_TRIM = 32,
+};
+
+/* At offset 0. */
+struct lab {
+	struct hop hop;
+	u32 ports, nodes, racks; /* offsets of arrays of struct port, struct node, and a u32 per host */
+	u32 first_address, host_count;
+	u32 policy;
+	u32 buffer_mode;
+	u32 protection;
+	u32 trimmed_charge;
+	u32 unused;
+	s64 buffer;
+	s64 control_buffer, trimmed_buffer; /* per port, outside the shared buffer */
+	s64 egress_alpha, ingress_alpha;
+	s64 ingress_reserve;
+	s64 protect_threshold;
+	u64 protect_expiry;
+	u64 policy_params[POLICY_PARAMS];
+};
+
+struct node {
+	u32 is_switch;
+	u32 routes; /* offset of a u32 per host: ROUTE_COUNT_BITS of count, then an index into next_hops */
+	u32 next_hops; /* offset of u32 port numbers */
+	u32 rack;      /* 1 and up for a switch that has hosts, else 0 */
+	u64 hash_seed;
+	u64 stream;
+	s64 used; /* of the shared pool */
+	s64 pool; /* the buffer less all headroom and reserves */
+	u32 policy_table, policy_bytes;
+	u32 loss_table, loss_sets;
+	u64 collisions;
+};
+
+#define ROUTE_COUNT_BITS 10
+
+enum port_flags {
+	PORT_FACES_HOST = 1,
+};
+
+struct port {
+	u32 node;
+	u32 flags;
+	u32 faults, fault_count; /* rules for the frames that arrive here */
+	s32 depth;		 /* of all its queues */
+	s32 headroom;
+	u32 index; /* among its node's ports */
+	u32 megabits;
+	s32 queue[CLASSES];
+	s32 ingress[CLASSES];	    /* shared bytes that arrived here and have not left */
+	s32 headroom_used[CLASSES];
+};
+
+enum fault_action { FAULT_NONE, FAULT_DROP, FAULT_CORRUPT, FAULT_MARK, FAULT_TRIM, FAULT_DUPLICATE, FAULT_DELAY, FAULT_DOWN };
+
+enum frame_kind { KIND_OTHER, KIND_DATA, KIND_REQUEST, KIND_ACK, KIND_NAK, KIND_CNP, KIND_LINK };
+
+enum fault_tests { TEST_OPCODE = 1, TEST_QPN = 2, TEST_PSN = 4, TEST_ATTEMPT = 8, TEST_FLOW = 16 };
+
+/* One fault on one link direction. */
+struct fault {
+	u32 action;
+	u32 kinds; /* a bit per frame_kind */
+	u32 tests;
+	u32 opcode, qpn, psn, attempt;
+	/* A flow is a range of PSNs on two queue pairs whose numbers differ in the lowest bit. */
+	u32 flow_qpn, flow_psn, flow_packets;
+	u64 start, end, delay;
+	u64 chance; /* out of 2^53 */
+	u64 skip, count, burst;
+	u64 stream, seen, hits, burst_left;
+};
+
+enum action {
+	ACTION_FORWARD, /* join the queue of a class at a port */
+	ACTION_DELIVER, /* the frame is at its host */
+	ACTION_DROP,
+	ACTION_HOLD,	/* present the frame again after the delay, twice with VERDICT_COPY */
+	ACTION_LINK,	/* a flow control frame, for the port that it arrived at */
+	ACTION_CONSUME, /* the switch took the frame on purpose */
+};
+
+enum drop_reason { DROP_NONE, DROP_FAULT, DROP_BUFFER, DROP_ICRC, DROP_LINK_DOWN, DROP_HOST, DROP_NO_ROUTE, DROP_HEADER_QUEUE };
+
+enum verdict_flags {
+	VERDICT_REWRITTEN = 1,
+	VERDICT_COPY = 2,
+	VERDICT_HEADROOM = 4, /* the frame is charged to its ingress port's headroom */
+	VERDICT_MARKED = 8,
+	VERDICT_TRIMMED = 16,
+	VERDICT_PROTECTED = 32, /* this switch made the frame important */
+	VERDICT_SEND_NAK = 64,	/* the switch also sends a NAK to the frame's sender */
+};
+
+struct verdict {
+	u8 action, reason, class, flags;
+	u32 port;
+	u64 delay;
+	u32 length; /* of the frame as rewritten */
+	u32 nak_qpn, nak_psn;
+	u32 sequence;
+};

@@ -1,0 +1,57 @@
+package loader
+
+// Plan is all that a datapath must know of a lab. Link i joins the ports 2i and 2i+1.
+type Plan struct {
+	Nodes []NodePlan
+	Ports []PortPlan
+	// The hosts have the addresses from FirstAddress up, in the order of Nodes.
+	FirstAddress uint32
+	Hosts        int
+	// MaxFrame is the length of the longest frame, without its checksum.
+	MaxFrame int
+
+	Policy PolicyPlan
+	Buffer BufferPlan
+}
+
+// NodePlan describes a host or a switch.
+type NodePlan struct {
+	Name   string
+	Switch bool
+	Seed   uint64
+	// NextHops is the room for port numbers in the switch's routes, where equal groups are stored once.
+	NextHops int
+}
+
+// PortPlan describes one end of a link.
+type PortPlan struct {
+	Node int
+	// Faults is the room for faults on the frames that arrive here.
+	Faults int
+}
+
+// PolicyPlan chooses the path policy.
+type PolicyPlan struct {
+	// Name is that of a function in bpf/lb.
+	Name   string
+	Params []uint64
+	// TableBytes sizes the policy's table in one switch. It may be nil.
+	TableBytes func(hosts, racks, ports int) int
+}
+
+// BufferPlan holds the rules of admission, which are the same for all switches. Sizes are in bytes.
+type BufferPlan struct {
+	Mode   BufferMode
+	Shared int64
+	// Control and Trimmed bound each port's queues of those two classes, which lie outside Shared.
+	Control, Trimmed          int64
+	EgressAlpha, IngressAlpha float64
+	// IngressReserve is what a port and class may always hold under PFC.
+	IngressReserve int64
+
+	Protection    Protection
+	Threshold     int64
+	TrimmedCharge int
+	LossEntries   int
+	LossExpiry    int64 // picoseconds
+}

@@ -1,0 +1,206 @@
+package loader
+
+import "fmt"
+
+// The structures in this file mirror bpf/state.h field for field.
+
+// Hop describes the frame that is about to be presented.
+type Hop struct {
+	Now      int64 // picoseconds
+	sequence uint32
+	// Charge is the bytes that the frame takes of a link or a buffer.
+	Charge uint32
+	// FaultsDone is 1 for a frame that was delayed or copied, and so has met its link's faults already.
+	FaultsDone uint32
+	_          uint32
+}
+
+// BufferMode is how a switch admits frames.
+type BufferMode uint32
+
+// The buffer modes.
+const (
+	Lossy    BufferMode = iota
+	PFC                 // headroom takes what passes the ingress threshold
+	PFCNS3              // headroom is used only once the shared pool is full
+	Credited            // the sender held credit, so only a full buffer refuses
+)
+
+// Protection is a set of rules for packets at a long queue.
+type Protection uint32
+
+// The rules.
+const (
+	ProtectImportant   Protection = 1 << iota // plain packets stop at the threshold
+	ProtectWholeBuffer                        // important ones pass the dynamic threshold too
+	ProtectRecognise                          // the switch finds important packets itself
+	ProtectAckRequests                        // it counts every packet that asks for an ACK among them
+	ProtectWatchPSNs                          // and the resends that the first switch sees
+	ProtectTrim                               // trimmable packets lose their payload at the threshold
+)
+
+const policyParams = 8
+
+type labState struct {
+	hop                          Hop
+	ports, nodes, racks          uint32
+	firstAddress, hostCount      uint32
+	policy                       uint32
+	bufferMode                   BufferMode
+	protection                   Protection
+	trimmedCharge                uint32
+	_                            uint32
+	buffer                       int64
+	controlBuffer, trimmedBuffer int64
+	egressAlpha, ingressAlpha    int64
+	ingressReserve               int64
+	protectThreshold             int64
+	protectExpiry                int64
+	policyParams                 [policyParams]uint64
+}
+
+// NodeState is one node's share of the pipeline's state.
+type NodeState struct {
+	isSwitch, routes, nextHops, rack uint32
+	hashSeed, stream                 uint64
+	// Used is what the traffic manager holds in the shared pool, and Pool is that pool's size under PFC.
+	Used, Pool               int64
+	policyTable, policyBytes uint32
+	lossTable, lossSets      uint32
+	// Collisions counts the times that two flows wanted one slot of a table.
+	Collisions int64
+}
+
+const classes = 8
+
+// PortState is one port's share. The traffic manager keeps the exported fields true.
+type PortState struct {
+	node, flags, faults, faultCount uint32
+	// Depth is the sum of Queue.
+	Depth int32
+	// Headroom is what each class may hold here after a pause was sent.
+	Headroom int32
+	index    uint32
+	Megabits uint32
+	Queue    [classes]int32
+	// Ingress and HeadroomUsed count the bytes that arrived by this port and are still in the switch.
+	Ingress, HeadroomUsed [classes]int32
+}
+
+const portFacesHost = 1
+
+// FaultAction is what a fault does to a frame that it hits.
+type FaultAction uint32
+
+// The fault actions.
+const (
+	FaultDrop FaultAction = iota + 1
+	FaultCorrupt
+	FaultMark
+	FaultTrim
+	FaultDuplicate
+	FaultDelay
+	FaultDown
+)
+
+// FrameKinds is a set of kinds of frame.
+type FrameKinds uint32
+
+// The kinds of frame.
+const (
+	KindOther FrameKinds = 1 << iota
+	KindData
+	KindRequest
+	KindACK
+	KindNAK
+	KindCNP
+	KindLink
+
+	KindsRoCE = KindData | KindRequest | KindACK | KindNAK | KindCNP
+	KindsAll  = KindsRoCE | KindOther | KindLink
+)
+
+// FaultTests is the set of header fields that a fault compares.
+type FaultTests uint32
+
+// The fields.
+const (
+	TestOpcode FaultTests = 1 << iota
+	TestQPN
+	TestPSN
+	TestAttempt
+	TestFlow
+)
+
+// Certain is the Chance of a fault that hits every frame it matches.
+const Certain = 1 << 53
+
+// Fault is one fault on one link direction.
+type Fault struct {
+	Action                    FaultAction
+	Kinds                     FrameKinds
+	Tests                     FaultTests
+	Opcode, QPN, PSN, Attempt uint32
+	// A flow is a range of PSNs on two queue pairs whose numbers differ in the lowest bit.
+	FlowQPN, FlowPSN, FlowPackets uint32
+	Start, End, Delay             int64 // picoseconds
+	Chance                        uint64
+	Skip, Count, Burst            int64
+	Stream                        uint64
+	seen, hits, burstLeft         int64
+}
+
+// Hits returns how many frames the fault has hit.
+func (f *Fault) Hits() int64 { return min(f.hits, f.Count) }
+
+// State is the memory that the pipeline and the traffic manager share.
+type State struct {
+	Hop   *Hop
+	Nodes []NodeState
+	Ports []PortState
+
+	lab    *labState
+	mask   uint32
+	arena  []byte
+	layout *layout
+}
+
+// AddFault adds a fault for the frames that arrive at a port, and returns its place in the state.
+func (s *State) AddFault(port int32, fault Fault) (*Fault, error) {
+	p := &s.Ports[port]
+	slots := view[Fault](s.arena, p.faults, s.layout.plan.Ports[port].Faults)
+	if int(p.faultCount) == len(slots) {
+		return nil, fmt.Errorf("a link direction has room for %d faults", len(slots))
+	}
+	slots[p.faultCount] = fault
+	p.faultCount++
+	return &slots[p.faultCount-1], nil
+}
+
+// ClearFaults removes the faults of every port.
+func (s *State) ClearFaults() {
+	for i := range s.Ports {
+		s.Ports[i].faultCount = 0
+	}
+}
+
+// SetRoutes replaces a switch's routes. next returns its ports towards each host, counted from 0.
+func (s *State) SetRoutes(node int, next func(host int) []int32) error {
+	n, plan := &s.Nodes[node], s.layout.plan
+	routes := view[uint32](s.arena, n.routes, plan.Hosts)
+	hops := view[int32](s.arena, n.nextHops, plan.Nodes[node].NextHops)[:0]
+	known := map[string]uint32{}
+	for host := range routes {
+		group := next(host)
+		route, found := known[string(bytesOf(group))]
+		if !found {
+			if len(hops)+len(group) > cap(hops) || len(group) >= 1<<routeCountBits {
+				return fmt.Errorf("the routes of %s do not fit its table", plan.Nodes[node].Name)
+			}
+			route = uint32(len(hops)<<routeCountBits | len(group))
+			known[string(bytesOf(group))], hops = route, append(hops, group...)
+		}
+		routes[host] = route
+	}
+	return nil
+}
