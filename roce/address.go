@@ -64,6 +64,8 @@ const (
 	Classes      = 8
 )
 
+const trimmedDSCP = DSCP(TrimmedClass<<3) | DSCP(Trimmed)
+
 // NewDSCP combines a traffic class and a tag.
 func NewDSCP(class int, tag Tag) DSCP { return DSCP(class<<3) | DSCP(tag) }
 

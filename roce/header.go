@@ -14,8 +14,9 @@ const Port = 4791
 const DefaultPKey = 0xffff
 
 const (
-	bthLen  = 12
-	icrcLen = 4
+	bthLen     = 12
+	icrcLen    = 4
+	trimmedLen = bthLen + 4
 )
 
 // ErrTruncated is returned for a packet that is shorter than its own headers say.
@@ -192,7 +193,7 @@ func (t *Transport) decode(b []byte) error {
 
 // decodeTrimmed reads what a switch leaves of a packet: the BTH, and the MSN if it had one.
 func (t *Transport) decodeTrimmed(b []byte) error {
-	if len(b) < bthLen+4 {
+	if len(b) < trimmedLen {
 		return ErrTruncated
 	}
 	t.BTH.decode(b)

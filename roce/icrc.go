@@ -1,8 +1,10 @@
 package roce
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 )
 
 var le = binary.LittleEndian
@@ -20,7 +22,7 @@ func CheckICRC(frame []byte) bool {
 	case etherType == etherTypeIPv6 && len(ip) >= ipv6Len:
 		length := ipv6Len + int(be.Uint16(ip[4:]))
 		return length >= ipv6Len+udpLen+bthLen+icrcLen && length <= len(ip) &&
-			icrcIPv6(ip[:length-icrcLen]) == le.Uint32(ip[length-icrcLen:])
+			icrcOf(ip[:ipv6Len], ip[ipv6Len:][:udpLen], ip[ipv6Len+udpLen:length-icrcLen]) == le.Uint32(ip[length-icrcLen:])
 	}
 	return false
 }
@@ -46,14 +48,15 @@ func icrcIPv4(b []byte) uint32 {
 	return crc
 }
 
-func icrcIPv6(packet []byte) uint32 {
-	const ip, udp, bth = 8, 8 + ipv6Len, 8 + ipv6Len + udpLen
-	var masked [bth + bthLen]byte
-	rest := packet[copy(masked[ip:], packet):]
-	le.PutUint64(masked[:], ^uint64(0))
-	masked[ip] |= 0x0f
-	for _, i := range [...]int{ip + 1, ip + 2, ip + 3, ip + 7, udp + 6, udp + 7, bth + 4} {
-		masked[i] = 0xff
+// icrcOf takes the parts of a packet of either IP version, without the ICRC, and masks a copy of the headers.
+func icrcOf(ipHeader, udpHeader, transport []byte) uint32 {
+	masked := slices.Concat(bytes.Repeat([]byte{0xff}, 8), ipHeader, udpHeader, transport[:bthLen])
+	ip, udp := masked[8:], masked[8+len(ipHeader):]
+	if ip[0]>>4 == 6 {
+		ip[0], ip[1], ip[2], ip[3], ip[7] = 0x6f, 0xff, 0xff, 0xff, 0xff
+	} else {
+		ip[1], ip[8], ip[10], ip[11] = 0xff, 0xff, 0xff, 0xff
 	}
-	return crc32.Update(crc32.ChecksumIEEE(masked[:]), crc32.IEEETable, rest)
+	udp[6], udp[7], udp[udpLen+4] = 0xff, 0xff, 0xff
+	return crc32.Update(crc32.ChecksumIEEE(masked), crc32.IEEETable, transport[bthLen:])
 }

@@ -110,12 +110,12 @@ func (p *Packet) Encode(buf []byte) int {
 }
 
 // Trimmed reports whether a switch has cut the packet down to its headers.
-func (p *Packet) Trimmed() bool { return p.DSCP == NewDSCP(TrimmedClass, Trimmed) }
+func (p *Packet) Trimmed() bool { return p.DSCP == trimmedDSCP }
 
 func (p *Packet) encodeTransport(b []byte) int {
 	if p.Trimmed() {
 		p.encodeHeaders(b, hasMSN)
-		return bthLen + 4
+		return trimmedLen
 	}
 	layout := p.layout()
 	p.Pad = uint8(-len(p.Payload) & 3)

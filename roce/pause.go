@@ -4,6 +4,7 @@ const (
 	etherTypeMACControl = 0x8808
 	opcodePriorityPause = 0x0101
 	macControlAddress   = MAC(0x0180c2000001)
+	pauseLen            = 4 + 2*Classes
 )
 
 // PauseQuantum is the unit of a pause's length, as bytes at the link's rate.
@@ -22,22 +23,34 @@ type Pause struct {
 func (p *Pause) Encode(buf []byte) int {
 	clear(buf[:minFrame])
 	putMACs(buf, macControlAddress, p.SrcMAC)
-	be.PutUint32(buf[12:], etherTypeMACControl<<16|opcodePriorityPause)
-	buf[17] = p.Classes
-	for class, quanta := range p.Quanta {
-		be.PutUint16(buf[18+2*class:], quanta)
-	}
+	be.PutUint16(buf[12:], etherTypeMACControl)
+	p.encodeBody(buf[ethernetLen:])
 	return minFrame
+}
+
+func (p *Pause) encodeBody(b []byte) {
+	be.PutUint32(b, opcodePriorityPause<<16|uint32(p.Classes))
+	for class, quanta := range p.Quanta {
+		be.PutUint16(b[4+2*class:], quanta)
+	}
 }
 
 // Decode reads the frame and reports whether it is a PFC frame.
 func (p *Pause) Decode(frame []byte) bool {
-	if len(frame) < 18+2*Classes || be.Uint32(frame[12:]) != etherTypeMACControl<<16|opcodePriorityPause {
+	if len(frame) < ethernetLen || be.Uint16(frame[12:]) != etherTypeMACControl || !p.decodeBody(frame[ethernetLen:]) {
 		return false
 	}
-	p.SrcMAC, p.Classes = readMAC(frame[6:]), frame[17]
+	p.SrcMAC = readMAC(frame[6:])
+	return true
+}
+
+func (p *Pause) decodeBody(b []byte) bool {
+	if len(b) < pauseLen || be.Uint16(b) != opcodePriorityPause {
+		return false
+	}
+	p.Classes = b[3]
 	for class := range p.Quanta {
-		p.Quanta[class] = be.Uint16(frame[18+2*class:])
+		p.Quanta[class] = be.Uint16(b[4+2*class:])
 	}
 	return true
 }

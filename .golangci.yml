@@ -1,0 +1,60 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bidichk
+    - copyloopvar
+    - durationcheck
+    - errname
+    - errorlint
+    - exptostd
+    - gocheckcompilerdirectives
+    - gocognit
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nilerr
+    - nolintlint
+    - revive
+    - thelper
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    errcheck:
+      exclude-functions:
+        # Their errors stay with the writer, or concern a terminal.
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+        - (*bufio.Writer).Write
+        - (*bufio.Writer).WriteByte
+        - (*bufio.Writer).WriteString
+    gocognit:
+      min-complexity: 30
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    thelper:
+      test: {name: false, first: false}
+      benchmark: {name: false, first: false}
+      tb: {name: false, first: false}
+  exclusions:
+    rules:
+      - linters: [errcheck]
+        source: 'defer .*\.Close\(\)'
+      - linters: [gocognit, unparam]
+        path: _test\.go
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/rocelab/rocelab]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
