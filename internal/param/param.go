@@ -7,6 +7,7 @@
 //	Retries int        `key:"retries" none:"unlimited"`
 //
 // min and max bound the value, of lists the words that a string may be, and none names the word for None.
+// required:"yes" marks a key that has no default.
 // The keys of a nested struct are dotted, and those of an embedded struct are the outer one's own.
 package param
 
@@ -34,6 +35,22 @@ type Field struct {
 	Kind  string // time, rate, size, share, count, number, flag, text, or the allowed words joined by "|"
 	Doc   string
 	Value string
+	// Required says that the key has no default, so that Value means nothing until it is set.
+	Required bool
+}
+
+// KeyError blames one key, so that the caller can name its line.
+type KeyError struct {
+	Key string
+	Err error
+}
+
+func (e *KeyError) Error() string { return e.Key + ": " + e.Err.Error() }
+func (e *KeyError) Unwrap() error { return e.Err }
+
+// Errorf returns a KeyError.
+func Errorf(key, format string, args ...any) error {
+	return &KeyError{key, fmt.Errorf(format, args...)}
 }
 
 type binding struct {
@@ -63,7 +80,7 @@ func bindings(prefix string, settings reflect.Value) []binding {
 func Fields[P any](settings *P) []Field {
 	var fields []Field
 	for _, b := range bindings("", reflect.ValueOf(settings).Elem()) {
-		fields = append(fields, Field{Key: b.key, Kind: b.kind(), Doc: b.tag.Get("doc"), Value: b.text()})
+		fields = append(fields, Field{Key: b.key, Kind: b.kind(), Doc: b.tag.Get("doc"), Value: b.text(), Required: b.tag.Get("required") != ""})
 	}
 	return fields
 }

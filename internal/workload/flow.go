@@ -30,7 +30,7 @@ type Flow struct {
 	Connection int32
 	// Group is the flow's index in Plan.Groups.
 	Group uint16
-	// Port is the destination port that an ns-3 flow file gave, or 0.
+	// Port is the destination port that an ns-3 flow file gave, 200 for an incast as in HPCC's files, or 0.
 	Port     uint16
 	Verb     Verb
 	Priority uint8 // traffic class, 0 to 5
@@ -39,6 +39,7 @@ type Flow struct {
 // Group is the flows of one workload entry, or of one of its concurrent jobs.
 type Group struct {
 	Kind string // the workload's key, such as "allreduce"
+	Name string // what the scenario calls the entry, if anything
 	// Hosts and Bytes are a collective's size: its members, and the data that each starts with.
 	Hosts int
 	Bytes units.Bytes

@@ -1,0 +1,99 @@
+package topology
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rocelab/rocelab/units"
+)
+
+// The limits on a fabric.
+const (
+	MaxHosts    = 32768
+	MaxSwitches = 4096
+	MaxLinks    = 131072
+	MaxPorts    = 1000
+	// MaxRacks bounds the different sets of neighbours that hosts have, since each needs its own routes.
+	MaxRacks = 4096
+)
+
+// CheckSize refuses a fabric that is too large, before it is built.
+func CheckSize(hosts, switches, links int) error {
+	switch {
+	case hosts > MaxHosts:
+		return fmt.Errorf("%d hosts are above the limit of %d", hosts, MaxHosts)
+	case switches > MaxSwitches:
+		return fmt.Errorf("%d switches are above the limit of %d", switches, MaxSwitches)
+	case links > MaxLinks:
+		return fmt.Errorf("%d links are above the limit of %d", links, MaxLinks)
+	}
+	return nil
+}
+
+// Check says why the graph is no fabric: every host must reach every other through switches, within the limits.
+func (g *Graph) Check() error {
+	if len(g.Hosts) < 2 {
+		return errors.New("a fabric needs two hosts")
+	}
+	if err := CheckSize(len(g.Hosts), len(g.Nodes)-len(g.Hosts), len(g.Links)); err != nil {
+		return err
+	}
+	for _, link := range g.Links {
+		if link.A == link.B {
+			return fmt.Errorf("a link joins %s to itself", g.Nodes[link.A].Name)
+		}
+	}
+	for _, node := range g.Nodes {
+		if len(node.Ports) > MaxPorts {
+			return fmt.Errorf("%s has %d ports, above the limit of %d", node.Name, len(node.Ports), MaxPorts)
+		}
+		if len(node.Ports) == 0 && !node.Switch {
+			return fmt.Errorf("%s has no link", node.Name)
+		}
+	}
+	return g.checkConnected()
+}
+
+func (g *Graph) checkConnected() error {
+	racks := g.racks()
+	if len(racks) > MaxRacks {
+		return fmt.Errorf("hosts attach to %d different sets of switches, above the limit of %d", len(racks), MaxRacks)
+	}
+	routes := g.Routes(nil)
+	for _, to := range racks {
+		for _, from := range g.Hosts {
+			if routes.Hops(from, to) < 0 {
+				return fmt.Errorf("no path through switches leads from %s to %s", g.Nodes[from].Name, g.Nodes[to].Name)
+			}
+		}
+	}
+	return nil
+}
+
+// racks returns one host for each set of neighbours.
+func (g *Graph) racks() []int {
+	var hosts []int
+	seen := map[string]bool{}
+	for _, host := range g.Hosts {
+		var neighbours []int
+		for _, port := range g.Nodes[host].Ports {
+			neighbours = append(neighbours, g.Neighbour(port))
+		}
+		slices.Sort(neighbours)
+		if key := fmt.Sprint(neighbours); !seen[key] {
+			seen[key] = true
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
+}
+
+// Capacity returns the summed rate of a node's links.
+func (g *Graph) Capacity(node int) units.Rate {
+	var sum units.Rate
+	for _, port := range g.Nodes[node].Ports {
+		sum += g.Link(port).Rate
+	}
+	return sum
+}
