@@ -1,0 +1,151 @@
+package results
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/rocelab/rocelab/internal/outcome"
+	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/version"
+	"github.com/rocelab/rocelab/internal/workload"
+	"github.com/rocelab/rocelab/loader"
+	"github.com/rocelab/rocelab/units"
+)
+
+// Source is what results need to know of the scenario that was run.
+type Source struct {
+	Seed    uint64
+	Schemes Schemes
+	Graph   *topology.Graph
+	Scale   units.Scale
+	Groups  []workload.Group
+	// Warmup keeps flows that start before it out of the statistics.
+	Warmup units.Time
+	// Timeout is the recovery scheme's retransmission timeout, or 0 if it has no fixed one.
+	Timeout units.Time
+	Dialect Dialect
+	Expect  []Expectation
+}
+
+// nanoseconds rounds a time as every result does, so that the files agree with each other to the digit.
+func nanoseconds(t units.Time) int64 { return int64((t + units.Nanosecond/2) / units.Nanosecond) }
+
+// Summarise computes a run's summary, and checks the scenario's expect lines against it.
+func Summarise(source *Source, o *outcome.Outcome) *Summary {
+	s := &Summary{
+		Format: summaryFormat, Version: version.String(), Kernel: version.Kernel(),
+		Datapath: o.Datapath, Clock: o.Clock, Seed: source.Seed, Digest: fmt.Sprintf("%016x", o.Digest), Schemes: source.Schemes,
+		ElapsedNs: nanoseconds(o.Elapsed), WarmupNs: nanoseconds(source.Warmup),
+		Partial: o.Partial, Stopped: o.Stopped, Stalled: len(o.Stall) > 0, Stall: append([]string{}, o.Stall...),
+		VerifiedBytes: o.VerifiedBytes, PauseLogCut: o.PauseLogCut,
+		Lateness: Lateness{unknown(), unknown(), unknown()},
+	}
+	s.addFlows(source, o)
+	s.addCounters(source, o)
+	s.addFabric(source, o)
+	s.Fairness, s.Convergence = measureSharing(source, o)
+	if o.Series != nil {
+		s.SeriesIntervalNs = nanoseconds(o.Series.Interval)
+	}
+	s.Check(source.Expect)
+	return s
+}
+
+func (s *Summary) addCounters(source *Source, o *outcome.Outcome) {
+	s.Drops, s.Timeouts.ByCause = map[string]int64{}, map[string]int64{}
+	for _, reason := range dropReasons() {
+		s.Drops[reason] = 0
+	}
+	for _, cause := range outcome.TimeoutCauses {
+		s.Timeouts.ByCause[cause.Name] = 0
+	}
+	maps.Copy(s.Drops, o.Drops)
+	maps.Copy(s.Timeouts.ByCause, o.TimeoutsByCause)
+
+	s.Frames = Frames{o.Frames.Sent, o.Frames.Delivered, total(o.Drops), o.Frames.InFlight, o.Frames.Hops}
+	s.Retransmissions = Retransmissions{o.Retransmissions, o.SpuriousRetransmissions}
+	s.Timeouts.Total, s.Timeouts.SettingNs, s.Timeouts.SettingRTTs = o.Timeouts, unknown(), unknown()
+	if source.Timeout > 0 {
+		s.Timeouts.SettingNs, s.Timeouts.SettingRTTs = Number(nanoseconds(source.Timeout)), ratio(source.Timeout, source.Scale.RTT)
+	}
+	s.ACKs, s.NAKs, s.CNPs, s.Pauses, s.Trims = o.ACKs, o.NAKs, o.CNPs, o.Pauses, o.Trims
+	s.Marks, s.MarksReceived, s.TableCollisions = o.Marks, o.MarksReceived, o.TableCollisions
+
+	p, r := o.Protection, o.Reordering
+	s.Protection = Protection{
+		Protected: p.Protected, Share: ratio(p.Protected, p.Packets), DataShare: ratio(p.ProtectedData, p.DataPackets),
+		Dropped: p.DroppedByBuffer + p.DroppedByFault, DroppedByBuffer: p.DroppedByBuffer, DroppedByFault: p.DroppedByFault,
+	}
+	s.Reordering = Reordering{r.Packets, Number(r.MeanDistance), r.MaxDistance, int64(r.PeakBuffer)}
+}
+
+func dropReasons() []string {
+	var reasons []string
+	for reason := loader.DropFault; reason < loader.DropReasons; reason++ {
+		reasons = append(reasons, reason.String())
+	}
+	return reasons
+}
+
+func total(counts map[string]int64) (sum int64) {
+	for _, count := range counts {
+		sum += count
+	}
+	return sum
+}
+
+func (s *Summary) addFabric(source *Source, o *outcome.Outcome) {
+	graph, scale := source.Graph, source.Scale
+	s.Fabric = Fabric{
+		Hosts: len(graph.Hosts), Switches: len(graph.Nodes) - len(graph.Hosts), Links: len(graph.Links),
+		RateGbps: ratio(scale.Rate, units.Gbps), RTTNs: nanoseconds(scale.RTT), BDPBytes: int64(scale.BDP),
+		MTUBytes: int64(scale.MTU), BufferBytes: int64(scale.Buffer), KminBytes: int64(scale.Kmin),
+	}
+	for index, counters := range o.Ports {
+		port := topology.Port(index)
+		s.PausedNs += nanoseconds(counters.Paused)
+		if graph.Nodes[graph.Owner(port)].Switch && int64(counters.PeakQueue) > s.PeakQueue.Bytes {
+			s.PeakQueue = PeakQueue{int64(counters.PeakQueue), graph.PortName(port)}
+		}
+	}
+	var imbalances []float64
+	for _, node := range graph.Nodes {
+		if imbalance := uplinkImbalance(graph, node, o.Ports); imbalance.Known() {
+			imbalances = append(imbalances, float64(imbalance))
+		}
+	}
+	described := Describe(imbalances, 0)
+	s.UplinkImbalance = Imbalance{described.Mean, described.Max}
+}
+
+// uplinkImbalance compares busy time and not bytes, so that a slow uplink's smaller share counts as balance.
+func uplinkImbalance(graph *topology.Graph, node topology.Node, ports []outcome.Port) Number {
+	var busy []float64
+	for _, port := range node.Ports {
+		if graph.Nodes[graph.Neighbour(port)].Switch && int(port) < len(ports) {
+			busy = append(busy, float64(ports[port].Bytes)/float64(max(1, graph.Link(port).Rate)))
+		}
+	}
+	if hasHosts := len(busy) < len(node.Ports); !node.Switch || !hasHosts || len(busy) < 2 {
+		return unknown()
+	}
+	described := Describe(busy, 0)
+	return ratio(described.Max-Number(busy[0]), described.Mean)
+}
+
+// Faults lists why the run counts as failed: failed flows, a stall, false expect lines. It is empty for a good run.
+func (s *Summary) Faults() []string {
+	var faults []string
+	if s.Flows.Failed > 0 {
+		faults = append(faults, counted(s.Flows.Failed, "flow")+" failed")
+	}
+	if s.Stalled {
+		faults = append(faults, "the run stalled")
+	}
+	for _, checked := range s.Expect {
+		if !checked.Holds {
+			faults = append(faults, fmt.Sprintf("expected %s, found %s", checked.Line, checked.Found))
+		}
+	}
+	return faults
+}

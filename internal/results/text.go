@@ -1,0 +1,252 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Statement is one line of the summary that a person reads. A zero comes with its explanation.
+type Statement struct{ Topic, Text string }
+
+type statements []Statement
+
+func (list *statements) add(topic, format string, args ...any) {
+	*list = append(*list, Statement{topic, fmt.Sprintf(format, args...)})
+}
+
+// WriteText writes the summary for a person.
+func (s *Summary) WriteText(out io.Writer) error {
+	var text strings.Builder
+	for _, statement := range s.Statements() {
+		fmt.Fprintf(&text, "%-11s %s\n", statement.Topic, statement.Text)
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+// Statements returns the lines of WriteText. A line with no topic continues the one before.
+func (s *Summary) Statements() []Statement {
+	var list statements
+	for _, part := range []func(*statements){s.stateRun, s.stateFlows, s.stateJobs, s.stateLoss, s.stateQueues, s.stateSchemes, s.stateEnd} {
+		part(&list)
+	}
+	return list
+}
+
+func (s *Summary) stateRun(list *statements) {
+	list.add("system", "recovery %s, congestion %s, lb %s, flow_control %s, protection %s",
+		s.Recovery, s.Congestion, s.LB, s.FlowControl, s.Schemes.Protection)
+	switches := "switches"
+	if s.Fabric.Switches == 1 {
+		switches = "switch"
+	}
+	list.add("fabric", "%s at %s, %s %s, round trip %s", counted(s.Fabric.Hosts, "host"), Bandwidth(s.Fabric.RateGbps),
+		grouped(s.Fabric.Switches), switches, Duration(Number(s.Fabric.RTTNs)))
+	list.add("run", "%s on the %s clock, datapath %s, seed %d, digest %s", Duration(Number(s.ElapsedNs)), s.Clock, s.Datapath, s.Seed, s.Digest)
+	if s.Partial {
+		list.add("", "PARTIAL: the run was interrupted")
+	}
+	if s.Lateness.Max.Known() {
+		list.add("lateness", "p50 %s, p99 %s, max %s", Duration(s.Lateness.P50), Duration(s.Lateness.P99), Duration(s.Lateness.Max))
+	}
+}
+
+func (s *Summary) stateFlows(list *statements) {
+	flows := s.Flows
+	text := fmt.Sprintf("%s of %s finished", grouped(flows.Finished), grouped(flows.Total))
+	if flows.Failed > 0 {
+		text += fmt.Sprintf(", %s failed%s", grouped(flows.Failed), breakdown(s.Failures))
+	}
+	if flows.Unfinished > 0 {
+		text += fmt.Sprintf(", %s unfinished", grouped(flows.Unfinished))
+	}
+	if flows.NotStarted > 0 {
+		text += fmt.Sprintf(" (%s never started)", grouped(flows.NotStarted))
+	}
+	list.add("flows", "%s", text)
+	if flows.Warmup > 0 {
+		list.add("", "the statistics leave out %s that started in the warm-up of %s", counted(flows.Warmup, "flow"), Duration(Number(s.WarmupNs)))
+	}
+	s.stateStatistics(list, "slowdown", s.Slowdown, s.AllFlows.Slowdown, Rounded)
+	s.stateStatistics(list, "FCT", s.FCTNs, s.AllFlows.FCTNs, Duration)
+	list.add("payload", "%s delivered at %s, %s verified", Size(s.DeliveredBytes), Bandwidth(s.GoodputGbps), Size(s.VerifiedBytes))
+}
+
+func (s *Summary) stateStatistics(list *statements, topic string, finished, all Statistics, show func(Number) string) {
+	switch lost := all.Count - finished.Count; {
+	case all.Count == 0:
+		list.add(topic, "none: there is no flow to measure")
+	case finished.Count == 0:
+		list.add(topic, "none: no measured flow finished")
+	case lost == 0:
+		list.add(topic, "%s", percentiles(finished, show))
+	default:
+		list.add(topic, "%s  (%s finished; %s failed or unfinished left out)", percentiles(finished, show), grouped(finished.Count), grouped(lost))
+		list.add("", "%s  (with those as infinitely slow)", percentiles(all, show))
+	}
+}
+
+func percentiles(s Statistics, show func(Number) string) string {
+	return fmt.Sprintf("mean %s, p50 %s, p95 %s, p99 %s, max %s", show(s.Mean), show(s.P50), show(s.P95), show(s.P99), show(s.Max))
+}
+
+// breakdown lists the counts that are not zero, largest first, in brackets.
+func breakdown(counts map[string]int64) string {
+	var parts []string
+	for _, name := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	}) {
+		if counts[name] > 0 {
+			parts = append(parts, name+": "+grouped(counts[name]))
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
+}
+
+func (s *Summary) stateJobs(list *statements) {
+	const mostShown = 8
+	jobs := slices.DeleteFunc(slices.Clone(s.Groups), func(g Group) bool { return !g.BusBandwidthGbps.Known() })
+	slices.SortStableFunc(jobs, func(a, b Group) int { return cmp.Compare(b.JCTNs, a.JCTNs) })
+	for _, job := range jobs[:min(len(jobs), mostShown)] {
+		if job.JCTNs.Finite() {
+			list.add(job.Kind, "done in %s, bus bandwidth %s", Duration(job.JCTNs), Bandwidth(job.BusBandwidthGbps))
+		} else {
+			list.add(job.Kind, "not done: %s of its %s finished", grouped(job.Flows.Finished), counted(job.Flows.Total, "flow"))
+		}
+	}
+	if len(jobs) > mostShown {
+		list.add("", "%s has the other %s, none of them slower", SummaryFile, grouped(len(jobs)-mostShown))
+	}
+	if s.Storage.IOPS.Known() {
+		list.add("storage", "%s IOPS; latency %s", Rounded(s.Storage.IOPS), percentiles(s.Storage.LatencyNs, Duration))
+	}
+}
+
+func (s *Summary) stateLoss(list *statements) {
+	frames := s.Frames
+	list.add("frames", "%s sent, %s delivered, %s in flight, %s", grouped(frames.Sent), grouped(frames.Delivered), grouped(frames.InFlight), counted(frames.Hops, "hop"))
+	if frames.Dropped > 0 {
+		list.add("drops", "%s%s", grouped(frames.Dropped), breakdown(s.Drops))
+	} else {
+		list.add("drops", "none: the deepest queue was %s, in a buffer of %s", Size(s.PeakQueue.Bytes), Size(s.Fabric.BufferBytes))
+	}
+	lossless := frames.Dropped == 0 && s.Trims == 0
+	switch resent := s.Retransmissions; {
+	case resent.Total > 0:
+		list.add("resends", "%s, of which %s spurious; %s", grouped(resent.Total), grouped(resent.Spurious), counted(s.NAKs, "NAK"))
+	case lossless:
+		list.add("resends", "none: nothing was lost")
+	default:
+		list.add("resends", "none: no sender missed a lost frame before the run ended")
+	}
+	timer := ""
+	if s.Timeouts.SettingRTTs.Known() {
+		timer = fmt.Sprintf("; the timer is %s, or %s round trips", Duration(s.Timeouts.SettingNs), Rounded(s.Timeouts.SettingRTTs))
+	}
+	switch {
+	case s.Timeouts.Total > 0:
+		list.add("timeouts", "%s%s%s", grouped(s.Timeouts.Total), breakdown(s.Timeouts.ByCause), timer)
+	case lossless:
+		list.add("timeouts", "none: nothing was lost%s", timer)
+	case s.Flows.Unfinished > 0:
+		list.add("timeouts", "none before the run ended%s", timer)
+	default:
+		list.add("timeouts", "none: no loss had to wait for the timer%s", timer)
+	}
+}
+
+func (s *Summary) stateQueues(list *statements) {
+	deepest := "the deepest queue was " + Size(s.PeakQueue.Bytes)
+	switch kmin := s.Fabric.KminBytes; {
+	case s.Marks > 0:
+		list.add("ECN", "%s, %s; %s, at %s", counted(s.Marks, "mark"), counted(s.CNPs, "CNP"), deepest, s.PeakQueue.Link)
+	case kmin < 0:
+		list.add("ECN", "no marks: marking is off; %s", deepest)
+	case s.PeakQueue.Bytes <= kmin:
+		list.add("ECN", "no marks: %s, below kmin (%s)", deepest, Size(kmin))
+	default:
+		list.add("ECN", "no marks, though %s, above kmin (%s): marking there is by chance, and of ECN-capable packets only", deepest, Size(kmin))
+	}
+	switch {
+	case s.Pauses > 0:
+		list.add("PFC", "%s, which held links for %s in all", counted(s.Pauses, "pause"), Duration(Number(s.PausedNs)))
+	case s.FlowControl == "pfc":
+		list.add("PFC", "no pauses: no ingress port filled its share of the buffer; %s", deepest)
+	default:
+		list.add("PFC", "no pauses: flow_control is %s", s.FlowControl)
+	}
+}
+
+// stateSchemes has the lines that matter to some systems only.
+func (s *Summary) stateSchemes(list *statements) {
+	if s.Trims > 0 {
+		list.add("trims", "%s", counted(s.Trims, "packet"))
+	} else if s.Schemes.Protection == "trim" {
+		list.add("trims", "none: no queue reached the trimming threshold; the deepest was %s", Size(s.PeakQueue.Bytes))
+	}
+	if p := s.Protection; p.Protected > 0 {
+		list.add("protected", "%s of packets (%s of data); %s of them dropped (buffer: %s, fault: %s)",
+			percent(p.Share), percent(p.DataShare), grouped(p.Dropped), grouped(p.DroppedByBuffer), grouped(p.DroppedByFault))
+	}
+	if r := s.Reordering; r.Packets > 0 {
+		list.add("reordering", "%s late, by %s on average and %s at most; a NIC held up to %s",
+			counted(r.Packets, "packet"), Rounded(r.MeanDistance), grouped(r.MaxDistance), Size(r.PeakBufferBytes))
+	}
+	if u := s.UplinkImbalance; u.Mean.Known() {
+		list.add("uplinks", "imbalance %s on average, %s at worst", percent(u.Mean), percent(u.Max))
+	}
+	if c := s.Convergence; c.Changes > 0 && s.Fairness.Jain.Known() {
+		converged := fmt.Sprintf("fair shares within %s (%s round trips) of each join or leave", Duration(c.MaxNs), Rounded(c.MaxRTTs))
+		if c.Unconverged > 0 {
+			converged = fmt.Sprintf("fair shares reached after %d of %d joins and leaves", c.Changes-c.Unconverged, c.Changes)
+		}
+		list.add("fairness", "Jain's index %s; %s", Rounded(s.Fairness.Jain), converged)
+	}
+	if s.TableCollisions > 0 {
+		list.add("tables", "%s in the switches' tables", counted(s.TableCollisions, "collision"))
+	}
+}
+
+func (s *Summary) stateEnd(list *statements) {
+	const mostShown = 20
+	topic := "STALLED"
+	for _, wait := range s.Stall[:min(len(s.Stall), mostShown)] {
+		list.add(topic, "%s", wait)
+		topic = ""
+	}
+	if len(s.Stall) > mostShown {
+		list.add("", "%s has %s more", SummaryFile, grouped(len(s.Stall)-mostShown))
+	}
+	for _, checked := range s.Expect {
+		verdict := "true"
+		if !checked.Holds {
+			verdict = "FALSE"
+		}
+		list.add("expect", "%s: %s (found %s)", verdict, checked.Line, checked.Found)
+	}
+}
+
+// Warnings lists what makes the figures less than they seem.
+func (s *Summary) Warnings() []string {
+	var warnings []string
+	if s.Stopped && s.Flows.Unfinished > 0 {
+		warnings = append(warnings, fmt.Sprintf("the stop time left %s unfinished", counted(s.Flows.Unfinished, "flow")))
+	}
+	if lost := s.Drops["host"]; lost > 0 {
+		warnings = append(warnings, fmt.Sprintf("this machine lost %s, which the scenario did not ask for (drops.host)", counted(lost, "frame")))
+	}
+	if s.Flows.Total > 0 && s.Flows.Warmup == s.Flows.Total {
+		warnings = append(warnings, "every flow started in the warm-up, so there are no statistics")
+	}
+	if s.PauseLogCut {
+		warnings = append(warnings, pfcFile+" has only the first pauses; the counts in the summary and "+portsFile+" are complete")
+	}
+	return warnings
+}
