@@ -1,6 +1,10 @@
 package document
 
-import "github.com/goccy/go-yaml/token"
+import (
+	"bytes"
+
+	"github.com/goccy/go-yaml/token"
+)
 
 // The limits on a YAML file.
 const (
@@ -22,6 +26,15 @@ func tooMany(at Position) error {
 	return at.Errorf("the document, with its aliases expanded, passes the limit of %d keys and values or %d MiB", MaxNodes, 4*MaxBytes>>20)
 }
 
+// marks estimates the tokens in a text before the scanner spends some 300 bytes on each.
+func marks(data []byte) int {
+	count := 0
+	for _, mark := range []string{"[", "]", "{", "}", ",", ":", "- ", "? ", "&", "!", "*", "#"} {
+		count += bytes.Count(data, []byte(mark))
+	}
+	return count
+}
+
 // checkLimits runs before the parser, whose cost grows with the square of depth and of a mapping's size.
 func (b *builder) checkLimits(tokens token.Tokens) error {
 	type level struct{ column, keys int }
@@ -30,8 +43,6 @@ func (b *builder) checkLimits(tokens token.Tokens) error {
 	for i, t := range tokens {
 		isKey := i+1 < len(tokens) && tokens[i+1].Type == token.MappingValueType
 		switch {
-		case i > 2*MaxNodes:
-			return tooMany(b.at(t))
 		case isKey && len(t.Value) > MaxKeyLength:
 			return b.at(t).Errorf("the key is longer than the limit of %d characters", MaxKeyLength)
 		case t.Type == token.SequenceStartType || t.Type == token.MappingStartType:

@@ -115,7 +115,7 @@ func (b binding) kind() string {
 		return "share"
 	}
 	switch {
-	case b.value.CanInt():
+	case b.value.CanInt() || b.value.CanUint():
 		return "count"
 	case b.value.CanFloat():
 		return "number"
@@ -164,10 +164,7 @@ func (b binding) bound(name string) (float64, bool) {
 }
 
 func magnitude(value reflect.Value) float64 {
-	if value.CanInt() {
-		return float64(value.Int())
-	}
-	return value.Float()
+	return value.Convert(reflect.TypeFor[float64]()).Float()
 }
 
 func (b binding) parse(text string) (reflect.Value, error) {
@@ -198,7 +195,11 @@ func as[T any](b binding, parse func(string) (T, error), text string) (reflect.V
 	if err != nil {
 		return reflect.Value{}, err
 	}
-	return reflect.ValueOf(value).Convert(b.value.Type()), nil
+	given := reflect.ValueOf(value)
+	if given.CanInt() && (b.value.CanInt() && b.value.OverflowInt(given.Int()) || b.value.CanUint() && b.value.OverflowUint(uint64(given.Int()))) {
+		return reflect.Value{}, fmt.Errorf("%q is too large", text)
+	}
+	return given.Convert(b.value.Type()), nil
 }
 
 // parseCount takes decimal and hexadecimal. A leading zero does not mean octal.
