@@ -1,0 +1,85 @@
+// Package congestion decides how fast a queue pair sends.
+package congestion
+
+import (
+	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/units"
+)
+
+// Notification is a CNP, or an ACK that stands for one.
+type Notification struct {
+	// Fabric says that a switch sent it, about a port that faces another switch.
+	Fabric bool
+	// Rate is the receive rate that it reports, or 0. The wire keeps about five digits of it.
+	Rate units.Rate
+}
+
+// Ack is what an acknowledgement tells congestion control.
+type Ack struct {
+	// Acked and Sent count packets from the queue pair's first. A round trip has passed when Acked gets
+	// beyond an earlier Sent.
+	Acked, Sent int64
+	// Marked says that the packet which drew it was marked.
+	Marked bool
+	// RTT is a new sample, or 0. There is one in each round trip.
+	RTT units.Time
+	// Telemetry is the trailer of that packet, as switches stamped it. It is valid during the call only.
+	Telemetry []byte
+}
+
+// Reaction is what a controller asks of the NIC beyond a rate.
+type Reaction uint8
+
+// The reactions.
+const (
+	Stay Reaction = iota
+	// Move has the NIC wait until all that it sent is acknowledged, and then take another UDP source port.
+	Move
+)
+
+// Controller is the sending half of one queue pair. It has no timers: it catches up with the time it is given.
+type Controller interface {
+	// Rate must be above zero. It counts bytes as the link does, headers included.
+	Rate(now units.Time) units.Rate
+	// Window returns the most unacknowledged payload, or 0 for no limit.
+	Window() units.Bytes
+	OnSent(now units.Time, bytes units.Bytes)
+	OnNotification(now units.Time, notification Notification) Reaction
+	// OnAck is called only if the scheme has EveryAck set.
+	OnAck(now units.Time, ack Ack)
+}
+
+// Notifier is the receiving half of one queue pair.
+type Notifier interface {
+	// OnData sees each data packet, and returns whether to send a CNP.
+	OnData(now units.Time, bytes units.Bytes, marked bool) (Notification, bool)
+}
+
+// Hop is a switch port as a packet leaves it.
+type Hop struct {
+	Now  units.Time
+	Rate units.Rate
+	// Sent is all that the port has sent before this packet, and Queue what waits behind it.
+	Sent, Queue units.Bytes
+}
+
+// Scheme makes the halves for each queue pair, and says what they need of NICs and switches.
+type Scheme struct {
+	// NewController is given the rate of the queue pair's link.
+	NewController func(line units.Rate) Controller
+	// NewNotifier is nil if receivers send no CNPs.
+	NewNotifier func() Notifier
+	// NotifyByAck sends a notification as a flag on the marked packet's ACK, where there is one.
+	NotifyByAck bool
+	// EveryAck has each packet acknowledged. Nothing acknowledges a READ's data, so READ is then refused.
+	EveryAck bool
+	// Trailer is the bytes that a data packet carries for switches to Stamp, and that its ACK brings back.
+	Trailer int
+	Stamp   func(trailer []byte, hop Hop)
+}
+
+// Register adds a scheme that scenarios can name under "congestion". Call it from an init function.
+// The fields of P that have key and doc tags are its parameters; docs/extending.md describes the tags.
+func Register[P any](name, summary string, defaults func(units.Scale) P, build func(P, units.Scale) (Scheme, error)) {
+	catalog.Register(catalog.Congestion, name, summary, defaults, build)
+}

@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/rocelab/rocelab/internal/fault"
+	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/workload"
+)
+
+// Conflict is a reason that a setup cannot work.
+type Conflict struct {
+	// Key is the scenario key to blame, such as "lb" or "faults.2".
+	Key string
+	Err error
+}
+
+func (c *Conflict) Error() string { return c.Err.Error() }
+func (c *Conflict) Unwrap() error { return c.Err }
+
+// Check returns a *Conflict if the parts of the setup cannot work together, and otherwise what is unwise in it.
+func (s *Setup) Check() (warnings []string, err error) {
+	if key, err := s.checkChoices(); err != nil {
+		return nil, &Conflict{key, err}
+	}
+	for i := range s.Faults {
+		if err := s.CheckFault(&s.Faults[i]); err != nil {
+			return nil, &Conflict{fmt.Sprintf("faults.%d", i), err}
+		}
+	}
+	return nil, nil
+}
+
+func (s *Setup) checkChoices() (key string, err error) {
+	scheme, placed := &s.Recovery.Scheme, s.Recovery.Scheme.NewTracker != nil
+	reads := s.Workload != nil && s.Workload.Uses(workload.Read)
+	switch ecn := s.Switch.ECN; {
+	case s.MTU < MinMTU || s.MTU > MaxMTU:
+		return "mtu", fmt.Errorf("mtu %d is outside the limits of %d to %d bytes", s.MTU, MinMTU, MaxMTU)
+	case ecn.Kmin > ecn.Kmax:
+		return "switch", fmt.Errorf("ecn.kmin %v is above ecn.kmax %v", ecn.Kmin, ecn.Kmax)
+	case s.Switch.Buffer < 4*s.MTU:
+		return "switch", fmt.Errorf("a buffer of %v is less than four packets", s.Switch.Buffer)
+	case placed && reads:
+		return "recovery", fmt.Errorf("recovery %s covers WRITE and SEND only, and the workload has READs", s.Recovery.Name)
+	case s.Congestion.Scheme.EveryAck && reads:
+		return "congestion", fmt.Errorf("congestion %s is driven by ACKs, and nothing acknowledges the data of the workload's READs", s.Congestion.Name)
+	case placed && (s.Congestion.Scheme.EveryAck || s.Congestion.Scheme.NotifyByAck || s.LB.Scheme.NewChooser != nil || s.NIC.Window != param.None):
+		return "recovery", fmt.Errorf("recovery %s acknowledges whole messages, so it has no ACKs to drive a window, congestion control or path choice; use a rate with CNPs", s.Recovery.Name)
+	}
+	if check := s.Protection.Scheme.Check; check != nil {
+		if err := check(scheme); err != nil {
+			return "protection", fmt.Errorf("protection %s cannot work with recovery %s: %w", s.Protection.Name, s.Recovery.Name, err)
+		}
+	}
+	if check := s.LB.Scheme.Check; check != nil {
+		if err := check(s.Recovery.Name, scheme); err != nil {
+			return "lb", fmt.Errorf("lb %s cannot work with recovery %s: %w", s.LB.Name, s.Recovery.Name, err)
+		}
+	}
+	if s.Protection.Name != "none" && s.FlowControl.Name != "none" {
+		return "protection", fmt.Errorf("protection %s acts on a queue that drops, and flow_control %s keeps queues from dropping", s.Protection.Name, s.FlowControl.Name)
+	}
+	return "", nil
+}
+
+// CheckFault says why a fault cannot work in this setup, if it cannot.
+func (s *Setup) CheckFault(spec *fault.Spec) error {
+	if err := spec.Check(); err != nil {
+		return err
+	}
+	if _, err := spec.Ports(s.Graph); err != nil {
+		return err
+	}
+	switch {
+	case spec.Action == fault.Trim && s.Recovery.Scheme.NewTracker == nil:
+		return errors.New("only the recovery dcp sends packets that can be trimmed")
+	case spec.Action == fault.Duplicate && s.Recovery.Scheme.Fragile:
+		return errors.New("counters cannot tell a duplicated frame from a missing one; set recovery.tracking to bitmap")
+	}
+	return s.checkMatch(&spec.Match)
+}
+
+func (s *Setup) checkMatch(match *fault.Match) error {
+	if match.Flow == param.None || s.Workload == nil {
+		return nil
+	}
+	// A closed loop makes further flows as it goes, so a number past the end may yet come.
+	if match.Flow >= len(s.Workload.Flows) {
+		for _, group := range s.Workload.Groups {
+			if group.Kind == "storage" {
+				return nil
+			}
+		}
+		return fmt.Errorf("match.flow is %d, and the workload has %d flows, numbered from 0", match.Flow, len(s.Workload.Flows))
+	}
+	switch packets := s.packetsOf(s.Workload.Flows[match.Flow].Bytes); {
+	case int64(match.Packet) >= packets:
+		return fmt.Errorf("match.packet is %d, and flow %d has %d packets, numbered from 0", match.Packet, match.Flow, packets)
+	case match.Packet != param.None && packets > 1<<24:
+		return fmt.Errorf("flow %d has more packets than there are PSNs, so a header cannot name one; use skip and count", match.Flow)
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"github.com/rocelab/rocelab/internal/fabric"
+	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/units"
+)
+
+// The lengths of standard frames, without payload.
+const (
+	plainHeaders = 58
+	ackLength    = 62
+)
+
+// trip is the cost of the slowest way from a node to a host and back.
+type trip struct {
+	rtt units.Time
+	// queueing is how long one byte in each switch queue on the way out would delay it, in picoseconds.
+	queueing float64
+	switches int
+}
+
+// Measure sets Scale from the graph, the MTU, the wire, the latencies and the switches' buffer.
+func (s *Setup) Measure() {
+	g, routes := s.Graph, s.Graph.Routes(nil)
+	scale := units.Scale{MTU: s.MTU, Buffer: s.Switch.Buffer, Kmin: max(0, s.Switch.ECN.Kmin), Kmax: s.Switch.ECN.Kmax}
+	var longest trip
+	// Hosts of one rack differ only in their own links, so one search serves those whose links are alike.
+	type likeness struct {
+		class int
+		link  topology.Link
+	}
+	measured := map[likeness]bool{}
+	for _, dst := range g.Hosts {
+		for _, port := range g.Nodes[dst].Ports {
+			link := g.Link(port)
+			scale.Rate = max(scale.Rate, fabric.NominalRate(link))
+			link.A, link.B = 0, 0
+			if key := (likeness{routes.Class(dst), link}); !measured[key] {
+				measured[key] = true
+				known := map[int]trip{dst: {}}
+				for _, src := range g.Hosts {
+					longest = longest.max(s.tripFrom(routes, src, dst, known))
+				}
+			}
+		}
+	}
+	scale.RTT, scale.Switches = longest.rtt, longest.switches
+	scale.BDP = max(s.MTU, scale.Rate.BytesIn(scale.RTT))
+	fullQueue := float64(s.Switch.Buffer) * s.Switch.Alpha / (1 + s.Switch.Alpha)
+	scale.LoadedRTT = scale.RTT + units.Time(min(fullQueue*longest.queueing, float64(10_000*units.Second)))
+	s.Scale = scale
+}
+
+func (t trip) max(u trip) trip {
+	return trip{max(t.rtt, u.rtt), max(t.queueing, u.queueing), max(t.switches, u.switches)}
+}
+
+func (s *Setup) tripFrom(routes *topology.Routes, node, dst int, known map[int]trip) trip {
+	longest, found := known[node]
+	if found {
+		return longest
+	}
+	g, mtu := s.Graph, int(s.MTU)
+	for _, port := range routes.AppendNext(nil, node, dst) {
+		rate, rest := fabric.NominalRate(g.Link(port)), s.tripFrom(routes, g.Neighbour(port), dst, known)
+		rest.rtt += s.Wire.Duration(rate, s.Wire.Charge(plainHeaders+mtu, mtu)) + s.latencyOver(port) +
+			s.Wire.Duration(rate, s.Wire.Charge(ackLength, -1)) + s.latencyOver(port.Peer())
+		if g.Nodes[node].Switch {
+			rest.queueing += 8 * float64(units.Second) / float64(rate)
+			rest.switches++
+		}
+		longest = longest.max(rest)
+	}
+	known[node] = longest
+	return longest
+}
+
+// latencyOver returns the time from a frame's last bit leaving a port to its being dealt with at the far end.
+func (s *Setup) latencyOver(port topology.Port) units.Time {
+	if s.Graph.Nodes[s.Graph.Neighbour(port)].Switch {
+		return s.Graph.Link(port).Delay + s.Switch.Latency
+	}
+	return s.Graph.Link(port).Delay + s.NIC.Latency
+}

@@ -1,0 +1,40 @@
+// Package lb names the path policies and their parameters, and holds the halves of them that run in a NIC.
+// The halves that run in switches are in bpf/lb.
+package lb
+
+import (
+	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/units"
+)
+
+// Chooser picks the UDP source port of each packet of one queue pair, and so its path under ECMP.
+// Every packet is then acknowledged, and the ACK comes back with the same port.
+type Chooser interface {
+	// Entropy returns a number whose low 14 bits choose the port.
+	Entropy(now units.Time) uint16
+	OnAck(now units.Time, entropy uint16, marked bool)
+	OnTimeout(now units.Time)
+}
+
+// Policy is how packets are spread over equal paths.
+type Policy struct {
+	// Switch names the function in bpf/lb that switches run, and Params are up to eight values for it.
+	Switch string
+	Params []uint64
+	// TableBytes sizes that function's table in one switch. It is nil if there is none.
+	TableBytes func(hosts, racks, ports int) int
+	// NeedsQueues says that the function reads queue depths or writes its table, so it cannot run on
+	// unshaped links, where there are no queues and several CPUs run it at once.
+	NeedsQueues bool
+	// NewChooser is nil if each queue pair keeps one source port.
+	NewChooser func(seed uint64) Chooser
+	// Check, if set, says why the policy cannot work with a recovery scheme.
+	Check func(name string, scheme *recovery.Scheme) error
+}
+
+// Register adds a policy that scenarios can name under "lb". Call it from an init function.
+// The fields of P that have key and doc tags are its parameters; docs/extending.md describes the tags.
+func Register[P any](name, summary string, defaults func(units.Scale) P, build func(P, units.Scale) (Policy, error)) {
+	catalog.Register(catalog.LB, name, summary, defaults, build)
+}

@@ -1,0 +1,77 @@
+package recovery
+
+import (
+	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/units"
+)
+
+// Outgoing describes a data packet or a request to a Marker.
+type Outgoing struct {
+	// Role is RoundStart for the first response to a repeated READ request, and Round for the rest.
+	// Under a scheme that keeps packets past a hole, they are all Selective.
+	Role Role
+	// Last says that the packet ends its message, and RoundEnd that it ends a round.
+	Last, RoundEnd bool
+	// Stalls says that nothing can follow it for now: the queue is empty or the window is closing.
+	Stalls bool
+	// Fetch says that it is a READ or atomic request, and Response that it answers a READ.
+	Fetch, Response bool
+}
+
+// Marker chooses the important packets of one queue pair. Its NIC also marks every ACK and NAK.
+type Marker interface {
+	Important(Outgoing) bool
+}
+
+// ClockedMarker keeps an important packet in flight. Such a packet asks for an ACK, which echoes the mark.
+type ClockedMarker interface {
+	Marker
+	// OnEcho tells that the important packet is no longer in flight: its echo came, or the timer ran out.
+	OnEcho()
+	// Owed reports whether an important packet should go even if there is nothing to send. The NIC then
+	// sends the first unacknowledged packet again.
+	Owed() bool
+}
+
+// Protection is what NICs and switches do for the packets that should not be lost.
+type Protection struct {
+	// NewMarker is nil if NICs mark nothing.
+	NewMarker func() Marker
+	// Threshold is the queue depth above which plain packets are dropped, or trimmed. 0 turns it off.
+	Threshold units.Bytes
+	// WholeBuffer lets important packets pass the dynamic threshold too.
+	WholeBuffer bool
+	// Recognition is set if switches find important packets themselves.
+	Recognition *Recognition
+	// Trimming is set if switches cut packets down to their headers.
+	Trimming *Trimming
+	// Check, if set, says why the protection cannot work with a recovery scheme.
+	Check func(*Scheme) error
+}
+
+// Recognition configures how a switch finds important packets.
+type Recognition struct {
+	// AckRequests protects every packet that asks for an ACK, and WatchPSNs the resends that a stream's
+	// first switch sees.
+	AckRequests, WatchPSNs bool
+	// Entries is the size of the loss table, and Expiry how long an entry holds.
+	Entries int
+	Expiry  units.Time
+}
+
+// Trimming configures the queue of trimmed headers at each port.
+type Trimming struct {
+	// Weight is the bytes that the header queue may send for each byte of data.
+	Weight float64
+	Buffer units.Bytes
+}
+
+func registerProtection[P any](name, summary string, defaults func(units.Scale) P, build func(P, units.Scale) (Protection, error)) {
+	catalog.Register(catalog.Protection, name, summary, defaults, build)
+}
+
+func init() {
+	registerProtection("none", "A full queue drops whatever comes.",
+		func(units.Scale) struct{} { return struct{}{} },
+		func(struct{}, units.Scale) (Protection, error) { return Protection{}, nil })
+}

@@ -1,0 +1,99 @@
+package recovery
+
+import (
+	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/units"
+)
+
+func init() {
+	Register("sr", "A commodity NIC's selective repeat: standard NAKs, one hole repaired per round trip, go-back-N on a timeout.",
+		func(scale units.Scale) standardParams {
+			p := standardDefaults(scale)
+			p.SlowDown = true
+			return p
+		},
+		func(p standardParams, scale units.Scale) (Scheme, error) {
+			return Scheme{
+				NewSender: func() Sender {
+					return &selectiveSender{goBackNSender: newGoBackNSender(&p), hole: none, probe: none, reported: none}
+				},
+				NewReceiver: func(Holdings) Receiver {
+					return &selectiveReceiver{goBackNReceiver{interval: param.None, slowDown: p.SlowDown}}
+				},
+				KeepsAhead: true, Window: packetsIn(p.Window, scale), Timeout: p.Timeout, Retries: p.Retries,
+			}, nil
+		})
+}
+
+const none Seq = -1
+
+type selectiveSender struct {
+	goBackNSender
+	// hole and probe wait to be sent. reported is the hole of the latest NAK.
+	hole, probe, reported Seq
+	// probeable is the highest packet sent, unless a READ or atomic has that number.
+	probeable Seq
+}
+
+func (s *selectiveSender) Next(flight Flight) Turn {
+	switch {
+	case s.hole >= flight.Acked:
+		return Turn{Seq: s.hole, Role: Selective, Count: 1}
+	case s.probe >= flight.Acked:
+		return Turn{Seq: s.probe, Role: Probe}
+	}
+	return s.goBackNSender.Next(flight)
+}
+
+func (s *selectiveSender) OnSent(now units.Time, flight Flight, packet Sent) bool {
+	switch packet.Turn.Role {
+	case Fresh:
+		if s.probeable = packet.Seq; packet.Fetch {
+			s.probeable = none
+		}
+	case Selective:
+		// The probe arrives past the next hole, if there is one, and so draws the next NAK.
+		if s.hole, s.probe = none, none; s.probeable > packet.Seq {
+			s.probe = s.probeable
+		} else {
+			packet.Urgent = true
+		}
+	case Probe:
+		s.probe = none
+	}
+	return s.goBackNSender.OnSent(now, flight, packet)
+}
+
+func (s *selectiveSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict {
+	if ack.Progress {
+		s.onProgress(now, flight)
+	}
+	// A round after a timeout reaches the holes ahead of it by itself.
+	if ack.Kind == NAK && ack.Lost != s.reported && ack.Lost < s.next {
+		s.hole, s.reported = ack.Lost, ack.Lost
+		s.timer.restart(now, flight)
+	}
+	return Carry
+}
+
+func (s *selectiveSender) Rewind(flight Flight) {
+	s.hole, s.probe, s.reported = none, none, none
+	s.goBackNSender.Rewind(flight)
+}
+
+func (s *selectiveSender) OnDeadline(_ units.Time, flight Flight) Verdict {
+	s.Rewind(flight)
+	return s.retries.spend(TimedOut)
+}
+
+// selectiveReceiver answers as go-back-N's does. The difference is that its NIC keeps what comes early.
+type selectiveReceiver struct{ goBackNReceiver }
+
+func (r *selectiveReceiver) OnPacket(now units.Time, packet Arrival) Reply {
+	reply := r.goBackNReceiver.OnPacket(now, packet)
+	// A requester sees its own next hole, and needs no probe to tell it.
+	if packet.Response && packet.Order == InOrder && packet.Holding {
+		return r.reportGap(now)
+	}
+	return reply
+}

@@ -1,0 +1,37 @@
+package recovery
+
+import (
+	"errors"
+
+	"github.com/rocelab/rocelab/units"
+)
+
+type trimParams struct {
+	Threshold units.Bytes `key:"threshold" min:"1B" doc:"The data queue's depth above which packets are trimmed. Two BDPs, and above kmax."`
+	Incast    int         `key:"incast" min:"2" doc:"N in the weight (N-1)/(r-N+1): headers from N-1 ports drain as fast as they come. It is capped below r, the ratio of a packet to a header."`
+	Buffer    units.Bytes `key:"buffer" min:"1B" max:"1GB" doc:"Each port's room for headers, outside the shared buffer."`
+}
+
+// What a full packet, beyond its payload, and a trimmed one take of a link.
+const placedOverhead, headerOnLink = 102, 84
+
+func init() {
+	registerProtection("trim", "DCP's switch: a long queue cuts packets to their headers, which a weighted queue carries on.",
+		func(scale units.Scale) trimParams {
+			return trimParams{Threshold: max(2*scale.BDP, scale.Kmax*5/4), Incast: 16, Buffer: max(256*units.KiB, scale.Buffer/16)}
+		},
+		func(p trimParams, scale units.Scale) (Protection, error) {
+			ratio := float64(scale.MTU+placedOverhead) / headerOnLink
+			senders := min(float64(p.Incast-1), float64(int(ratio-0.25)))
+			return Protection{
+				Threshold: p.Threshold,
+				Trimming:  &Trimming{Weight: senders / (ratio - senders), Buffer: p.Buffer},
+				Check: func(scheme *Scheme) error {
+					if scheme.NewTracker == nil {
+						return errors.New("only the recovery dcp sends packets that can be trimmed")
+					}
+					return nil
+				},
+			}, nil
+		})
+}
