@@ -40,6 +40,7 @@ INLINE int corrupt(struct packet *p)
 	if (!is_roce(p) || p->dscp == DSCP_TRIMMED)
 		return drop(p, DROP_FAULT);
 	u64 last = ip_offset(p) + p->ip_length - 1;
+	OPAQUE(last);
 	if (last > HEADER_WINDOW - 1)
 		last = HEADER_WINDOW - 1;
 	/* Adding, unlike flipping, is not undone by a second corruption. */

@@ -33,25 +33,42 @@ struct packet {
 
 #ifdef __bpf__
 /* The verifier checks a global function once, not once for each path that reaches it. It takes pointers to
- * one as possibly null. The entry point defines arena_at.
+ * one as possibly null.
  */
 #define STAGE __attribute__((noinline))
 #define STAGE_BEGIN(p) \
 	if (!(p))      \
 	return 0
 #define COUNT(counter) __sync_fetch_and_add(&(counter), 1)
+/* OPAQUE makes the compiler forget what it knows of a value, and so keep the next mask or comparison. */
+#define OPAQUE(value) asm("" : "+r"(value))
+
+/* The loader sets the arena's real size. */
+u8 arena[ARENA_SLACK] __attribute__((section(".data.arena"), aligned(8)));
+const volatile u64 arena_mask;
+
+INLINE void *arena_at(const struct packet *p, u32 offset, u32 alignment)
+{
+	u8 *base = arena;
+	u64 wide = offset;
+	OPAQUE(base);
+	OPAQUE(wide);
+	/* An atomic operation needs proof of alignment too. */
+	return base + (wide & arena_mask & -(u64)alignment);
+}
 #else
 #define STAGE static inline
 #define STAGE_BEGIN(p)
 #define COUNT(counter) ((counter)++)
-INLINE void *arena_at(const struct packet *p, u32 offset)
+#define OPAQUE(value)
+INLINE void *arena_at(const struct packet *p, u32 offset, u32 alignment)
 {
 	return p->arena + (offset & p->arena_mask);
 }
 #endif
 
 /* AT returns element i of the array of type that starts at offset. */
-#define AT(p, type, offset, i) ((type *)arena_at(p, (offset) + (i) * (u32)sizeof(type)))
+#define AT(p, type, offset, i) ((type *)arena_at(p, (offset) + (i) * (u32)sizeof(type), _Alignof(type)))
 
 #define lab_of(p) AT(p, struct lab, 0, 0)
 #define node_of(p) AT(p, struct node, (p)->node, 0)

@@ -96,7 +96,7 @@ STAGE int parse(struct packet *p)
 	p->is_ip = p->dscp = p->opcode = p->ack_request = 0;
 	p->src_port = p->dst_port = 0;
 	p->qpn = p->psn = 0;
-	p->tagged = load16(p->header + 12) == ETHERTYPE_VLAN;
+	p->tagged = load16(p->header + 12) == ETHERTYPE_VLAN && p->verdict.length >= 18;
 
 	const u8 *ip = ip_header(p);
 	u32 ethertype = load16(ip - 2);

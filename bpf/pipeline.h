@@ -32,6 +32,7 @@ INLINE void pipeline(struct packet *p)
 	const struct port *in = port_at(p, p->in_port);
 	p->node = lab_of(p)->nodes + in->node * sizeof(struct node);
 	p->verdict.port = NO_PORT;
+	p->verdict.arrived = p->in_port;
 	parse(p);
 	if (in->fault_count && faults(p))
 		return;

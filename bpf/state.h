@@ -131,7 +131,7 @@ enum action {
 	ACTION_CONSUME, /* the switch took the frame on purpose */
 };
 
-enum drop_reason { DROP_NONE, DROP_FAULT, DROP_BUFFER, DROP_ICRC, DROP_LINK_DOWN, DROP_HOST, DROP_NO_ROUTE, DROP_HEADER_QUEUE };
+enum drop_reason { DROP_NONE, DROP_FAULT, DROP_BUFFER, DROP_ICRC, DROP_LINK_DOWN, DROP_HOST, DROP_NO_ROUTE, DROP_HEADER_QUEUE, DROP_REASONS };
 
 enum verdict_flags {
 	VERDICT_REWRITTEN = 1,
@@ -141,6 +141,7 @@ enum verdict_flags {
 	VERDICT_TRIMMED = 16,
 	VERDICT_PROTECTED = 32, /* this switch made the frame important */
 	VERDICT_SEND_NAK = 64,	/* the switch also sends a NAK to the frame's sender */
+	VERDICT_REDIRECTED = 128, /* the kernel forwarded the frame over unshaped links */
 };
 
 struct verdict {
@@ -149,5 +150,5 @@ struct verdict {
 	u64 delay;
 	u32 length; /* of the frame as rewritten */
 	u32 nak_qpn, nak_psn;
-	u32 sequence;
+	u32 arrived; /* the port where this was decided */
 };

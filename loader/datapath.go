@@ -35,8 +35,15 @@ func Open(kind Kind, plan *Plan) (Datapath, error) {
 	if err != nil {
 		return nil, err
 	}
-	if kind == Native {
+	switch kind {
+	case Native:
 		return openNative(l)
+	case XDP, TC:
+		kernel, err := openKernel(kind, l)
+		if err != nil {
+			return nil, err
+		}
+		return kernel, nil
 	}
 	return nil, fmt.Errorf("unknown datapath %q", kind)
 }

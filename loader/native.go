@@ -7,6 +7,7 @@ package loader
 
 #include <string.h>
 
+#include "crossing.h"
 #include "pipeline.h"
 
 // The pointers come as integers, which spares each call cgo's check for nested Go pointers.
@@ -61,6 +62,10 @@ var (
 	_ [C.sizeof_struct_port]byte    = [unsafe.Sizeof(PortState{})]byte{}
 	_ [C.sizeof_struct_fault]byte   = [unsafe.Sizeof(Fault{})]byte{}
 	_ [C.sizeof_struct_verdict]byte = [unsafe.Sizeof(Verdict{})]byte{}
+
+	_ [C.sizeof_struct_crossing]byte = [unsafe.Sizeof(crossing{})]byte{}
+	_ [C.sizeof_struct_wire]byte     = [unsafe.Sizeof(Wire{})]byte{}
+	_ [C.sizeof_struct_record]byte   = [unsafe.Sizeof(record{})]byte{}
 )
 
 func policyNames() []string { return strings.Fields(C.GoString(C.policy_names())) }

@@ -9,6 +9,8 @@ type Plan struct {
 	Hosts        int
 	// MaxFrame is the length of the longest frame, without its checksum.
 	MaxFrame int
+	// Live lets the hosts' own kernels send and receive. It needs a kernel datapath.
+	Live bool
 
 	Policy PolicyPlan
 	Buffer BufferPlan
@@ -28,6 +30,9 @@ type PortPlan struct {
 	Node int
 	// Faults is the room for faults on the frames that arrive here.
 	Faults int
+	// In a live lab, the kernel forwards onto an Unshaped port by itself, and hands every frame
+	// that arrives at an Outside one to the loop.
+	Unshaped, Outside bool
 }
 
 // PolicyPlan chooses the path policy.

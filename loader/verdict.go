@@ -43,8 +43,9 @@ const (
 	Headroom // the frame is charged to its ingress port's headroom
 	Marked
 	Trimmed
-	Protected // this switch made the frame important
-	SendNAK   // the switch also sends a NAK for NAKPSN to the queue pair NAKQPN of the frame's sender
+	Protected  // this switch made the frame important
+	SendNAK    // the switch also sends a NAK for NAKPSN to the queue pair NAKQPN of the frame's sender
+	Redirected // the kernel forwarded the frame over unshaped links
 )
 
 // NoPort is the Port of a verdict that chose none.
@@ -60,5 +61,7 @@ type Verdict struct {
 	Delay          int64
 	Length         uint32
 	NAKQPN, NAKPSN uint32
-	sequence       uint32
+	// Arrived is the port where this was decided. It is another than the frame was presented at only
+	// if the kernel forwarded the frame over unshaped links.
+	Arrived int32
 }

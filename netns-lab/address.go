@@ -1,21 +1,16 @@
 package netnslab
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
-	"time"
 
 	"github.com/safchain/ethtool"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
 
-const (
-	loopbackIfindex = 1
-	linkUpTimeout   = 10 * time.Second
-)
+const loopbackIfindex = 1
 
 // The gateway exists only as a permanent neighbour, so that a host needs no ARP and no entry per peer.
 var (
@@ -25,7 +20,7 @@ var (
 
 // SetAddress makes the node an IPv4 host whose kernel reaches the rest of the prefix through any of its ports.
 // Its frames leave whole and checksummed, addressed to a made-up gateway: whatever carries them must
-// write the receiver's MAC. SetAddress returns when the first frame will get through.
+// write the receiver's MAC.
 func (l *Lab) SetAddress(node int, address netip.Prefix, mac net.HardwareAddr) error {
 	err := l.Enter(node, func() error {
 		// A new namespace inherits these from the machine's.
@@ -70,7 +65,7 @@ func addressPort(name string, ifindex int, address netip.Prefix, mac net.Hardwar
 	if err := finishFramesInSoftware(name); err != nil {
 		return fmt.Errorf("turn off transmit offloads: %w", err)
 	}
-	return awaitUp(ifindex)
+	return nil
 }
 
 // finishFramesInSoftware turns off checksum offload, and segmentation offload with it.
@@ -82,17 +77,6 @@ func finishFramesInSoftware(name string) error {
 	}
 	defer tool.Close()
 	return tool.Change(name, map[string]bool{"tx-checksum-ip-generic": false})
-}
-
-// awaitUp waits for the kernel to start the port's queue. Until then it drops frames and reports success.
-func awaitUp(ifindex int) error {
-	for start := time.Now(); time.Since(start) < linkUpTimeout; time.Sleep(time.Millisecond) {
-		link, err := netlink.LinkByIndex(ifindex)
-		if err != nil || link.Attrs().OperState == netlink.OperUp {
-			return err
-		}
-	}
-	return errors.New("the link did not come up")
 }
 
 func ipNet(prefix netip.Prefix) *net.IPNet {

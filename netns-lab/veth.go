@@ -1,9 +1,11 @@
 package netnslab
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netlink/nl"
@@ -18,17 +20,37 @@ func (l *Lab) addLinks(links []Link, mtu int) error {
 			return fmt.Errorf("make the veth pair between %s and %s: %w", l.names[link.A], l.names[link.B], err)
 		}
 	}
+	if err := l.onEachPort(func(ifindex int) error { return netlink.LinkSetUp(device(ifindex)) }); err != nil {
+		return err
+	}
+	return l.onEachPort(awaitUp)
+}
+
+func (l *Lab) onEachPort(step func(ifindex int) error) error {
 	for node, ports := range l.ports {
 		if err := netns.Set(l.namespaces[node]); err != nil {
 			return fmt.Errorf("enter the namespace of %s: %w", l.names[node], err)
 		}
 		for i, port := range ports {
-			if err := netlink.LinkSetUp(device(FirstIfindex + port)); err != nil {
+			if err := step(FirstIfindex + port); err != nil {
 				return fmt.Errorf("bring up %s of %s: %w", interfaceName(i), l.names[node], err)
 			}
 		}
 	}
 	return nil
+}
+
+const linkUpTimeout = 10 * time.Second
+
+// awaitUp waits for the kernel to start the port's queue. Until then it drops frames and reports success.
+func awaitUp(ifindex int) error {
+	for start := time.Now(); time.Since(start) < linkUpTimeout; time.Sleep(time.Millisecond) {
+		link, err := netlink.LinkByIndex(ifindex)
+		if err != nil || link.Attrs().OperState == netlink.OperUp {
+			return err
+		}
+	}
+	return errors.New("the link did not come up")
 }
 
 // addVeth makes both ends in their own namespaces, since moving an interface takes the kernel

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the kernel's entry points share with Go, beyond the pipeline's state. loader/crossing.go mirrors it. */
+#pragma once
+
+#include "state.h"
+
+/* The frame that the loop has sent and waits for. There is one at a time. */
+struct crossing {
+	u32 port; /* where it arrives next, or NO_PORT */
+	u32 length;
+	u32 verdict_flags; /* gathered on unshaped links */
+	u32 unused;
+	u64 sleeping; /* the loop must be woken to read the ring */
+	u64 origin;   /* the monotonic clock's reading at the lab's time 0 */
+};
+
+enum wire_flags {
+	WIRE_UNSHAPED = 1,
+	WIRE_OUTSIDE = 2,
+	WIRE_CAPTURED = 4,
+};
+
+/* The link direction that ends at a port, as far as the loop cannot see it. */
+struct wire {
+	u64 flags;
+	u64 frames, bytes; /* all that crossed it, if it is unshaped */
+	/* The rest counts only what the hosts' kernels sent. */
+	u64 sent, arrived, marks;
+	u64 drops[DROP_REASONS];
+};
+
+enum record_kind {
+	RECORD_VERDICT,	 /* on the loop's frame */
+	RECORD_DEPARTED, /* a host's kernel sent the frame onto a shaped link */
+	RECORD_ARRIVED,	 /* such a frame has left the unshaped links */
+	RECORD_CAPTURED, /* a frame crossed an unshaped link that is being captured */
+};
+
+/* In the ring buffer, followed by verdict.length bytes of frame. */
+struct record {
+	u32 kind, sequence;
+	u64 now;
+	struct verdict verdict;
+};

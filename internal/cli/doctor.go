@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/rocelab/rocelab/internal/doctor"
+	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/loader"
+)
+
+func init() { register(doctorCommand) }
+
+func doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name:     "doctor",
+		Usage:    "Say what this machine lacks, and the fix",
+		Category: categoryTools,
+		Flags:    []cli.Flag{&cli.UintFlag{Name: "nodes", Value: 144, Usage: "check for a lab of `N` hosts and switches"}},
+		Action:   examineMachine,
+	}
+}
+
+func examineMachine(c *cli.Context) error {
+	if err := wantArguments(c, 0, 0); err != nil {
+		return err
+	}
+	table, healthy := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0), true
+	show := func(subject, state string, ok bool) {
+		healthy = healthy && ok
+		fmt.Fprintf(table, "%s\t%s\t%s\n", map[bool]string{true: "ok", false: "FAIL"}[ok], subject, state)
+	}
+	for _, finding := range doctor.Examine(int(min(c.Uint("nodes"), 1<<24))) {
+		show(finding.Subject, finding.State, finding.Fix == "")
+		if finding.Fix != "" {
+			fmt.Fprintf(table, "\t\tfix: %s\n", finding.Fix)
+		}
+	}
+	kinds := []loader.Kind{loader.Native}
+	if healthy {
+		kinds = append(kinds, loader.XDP, loader.TC)
+	}
+	for _, kind := range kinds {
+		if err := tryDatapath(kind); err != nil {
+			show(string(kind), err.Error(), false)
+		} else {
+			show(string(kind), "a frame crossed a link", true)
+		}
+	}
+	if err := table.Flush(); err != nil || healthy {
+		return err
+	}
+	return exit.Lacking(errors.New(`until that is fixed, "rocelab run --datapath native" gives the same results`))
+}
+
+// tryDatapath sends a frame of the greatest size between two hosts, set up as in a live lab.
+func tryDatapath(kind loader.Kind) (err error) {
+	frame := make([]byte, 9100)
+	datapath, err := loader.Open(kind, &loader.Plan{
+		Nodes: []loader.NodePlan{{Name: "h0"}, {Name: "h1"}}, Ports: []loader.PortPlan{{Node: 0}, {Node: 1}}, Hosts: 2,
+		MaxFrame: len(frame), Live: kind != loader.Native, Policy: loader.PolicyPlan{Name: "ecmp"},
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, datapath.Close()) }()
+	verdict, err := datapath.Hop(1, frame)
+	if err == nil && verdict.Action != loader.Deliver {
+		return errors.New("the program is attached, but the kernel lost a frame on its way there")
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+package loader
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"os"
+	"testing"
+
+	"github.com/rocelab/rocelab/roce"
+)
+
+// busyPlan turns on every stage that the seed's bits ask for.
+func busyPlan(seed uint64) *Plan {
+	plan := testPlan()
+	plan.Policy.Name = []string{"ecmp", "spray", "adaptive"}[seed%3]
+	b := &plan.Buffer
+	b.Mode, b.Protection = BufferMode(seed>>2&3), Protection(seed>>4&63)
+	b.Threshold, b.LossEntries, b.LossExpiry = 20_000, 8, 5000
+	return plan
+}
+
+// stir fills the queues and adds faults, alike for equal seeds.
+func (r rig) stir(seed uint64) {
+	r.reset(busyPlan(seed))
+	random, state := rand.New(rand.NewPCG(seed, 0)), r.State()
+	for i := range state.Nodes {
+		state.Nodes[i].Pool, state.Nodes[i].Used = 60_000, random.Int64N(70_000)
+	}
+	for i := range state.Ports {
+		port := &state.Ports[i]
+		port.Depth, port.Headroom, port.Queue[3], port.Ingress[3] = random.Int32N(3), 2000, random.Int32N(40_000), random.Int32N(40_000)
+		for range 3 {
+			r.addFault(int32(i), always(FaultDrop+FaultAction(random.IntN(7)), func(f *Fault) {
+				f.Chance, f.Stream, f.Delay, f.Burst = Certain/8, random.Uint64(), 5, 1+random.Int64N(2)
+			}))
+		}
+	}
+}
+
+// agree presents a frame to each rig. The first must give a sound verdict, and the others the same.
+func agree(t testing.TB, rigs []rig, port int32, frame []byte) {
+	t.Helper()
+	var first Verdict
+	var firstFrame []byte
+	for i, r := range rigs {
+		r.State().Hop.Now += 100
+		verdict, out := r.present(port, frame)
+		if i == 0 {
+			first, firstFrame = verdict, out
+		} else if verdict != first || !bytes.Equal(out, firstFrame) {
+			t.Fatalf("port %d, frame %.96x:\ndatapath 0: %+v %.96x\ndatapath %d: %+v %.96x", port, frame, first, firstFrame, i, verdict, out)
+		}
+	}
+	ports := rigs[0].State().Ports
+	switch {
+	case first.Action == Forward && (ports[first.Port].node != ports[port].node || first.Class >= classes):
+		t.Fatalf("frame %.96x at port %d goes to a queue of another node: %+v", frame, port, first)
+	case (first.Action == Drop) != (first.Reason != 0) || first.Reason == DropHost:
+		t.Fatalf("frame %.96x at port %d has no proper reason: %+v", frame, port, first)
+	case first.Flags&Rewritten == 0 && !bytes.Equal(frame, firstFrame):
+		t.Fatalf("frame %.96x became %.96x unannounced", frame, firstFrame)
+	}
+}
+
+func TestDatapathsAgreeOnRandomFrames(t *testing.T) {
+	rigs := []rig{openRig(t, Native, busyPlan(0)), openRig(t, XDP, busyPlan(0)), openRig(t, TC, busyPlan(0))}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 60 {
+		seed := random.Uint64()
+		for _, r := range rigs {
+			r.stir(seed)
+		}
+		for range 100 {
+			frame := data(psn(roce.PSN(random.IntN(6))), dscp(3, roce.Tag(random.IntN(8))), func(p *roce.Packet) {
+				p.Opcode, p.DestQP, p.Tagged = roce.Opcode(random.IntN(0x15)), random.Uint32N(12), random.IntN(4) == 0
+				p.AckRequest, p.Payload = random.IntN(4) == 0, pattern(random.IntN(1<<random.IntN(14)))
+			})
+			if random.IntN(4) == 0 {
+				frame[random.IntN(len(frame[:60]))] = byte(random.Uint32())
+			}
+			agree(t, rigs, random.Int32N(10), frame)
+		}
+		end := rigs[0].State().layout.end
+		const afterHop = 64
+		for _, r := range rigs[1:] {
+			if !bytes.Equal(r.State().arena[afterHop:end], rigs[0].State().arena[afterHop:end]) {
+				t.Fatalf("the states differ with seed %d", seed)
+			}
+		}
+	}
+}
+
+// FuzzPipeline compares the native datapath with XDP when it runs as root.
+func FuzzPipeline(f *testing.F) {
+	for i, frame := range [][]byte{data(), data(vlan, trimmable), data(nak), data(opcode(roce.ReadRequest)), pause(), icmp(), data()[:40]} {
+		f.Add(uint64(i)*0x9e3779b97f4a7c15, uint8(i), frame[:min(len(frame), 1100)])
+	}
+	rigs := []rig{openRig(f, Native, busyPlan(0))}
+	if os.Geteuid() == 0 {
+		rigs = append(rigs, openRig(f, XDP, busyPlan(0)))
+	}
+	f.Fuzz(func(t *testing.T, seed uint64, port uint8, frame []byte) {
+		if len(frame) < ethernetHeader || len(frame) > 9000 {
+			return
+		}
+		for i := range rigs {
+			rigs[i].t = t
+			rigs[i].stir(seed)
+		}
+		for range 8 {
+			agree(t, rigs, int32(port%10), frame)
+		}
+		for i := range rigs {
+			rigs[i].t = f
+		}
+	})
+}

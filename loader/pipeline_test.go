@@ -1,0 +1,295 @@
+package loader
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/rocelab/rocelab/roce"
+)
+
+// fromS0 is the port of s1 at which most cases present their frame. It has one way on, toH1.
+const fromS0 = 3
+
+// frameCase is a frame in, and the verdict and frame out.
+type frameCase struct {
+	claim string
+	plan  func(*BufferPlan)
+	state func(*State)
+	fault []Fault
+	port  int32 // fromS0 if zero
+	in    []byte
+	want  Verdict
+	out   []byte // in if nil
+}
+
+func forward(class uint8, flags VerdictFlags) Verdict {
+	return Verdict{Action: Forward, Port: toH1, Class: class, Flags: flags}
+}
+
+func lost(reason DropReason) Verdict { return Verdict{Action: Drop, Reason: reason, Port: NoPort} }
+
+func refused(reason DropReason, class uint8, flags VerdictFlags) Verdict {
+	return Verdict{Action: Drop, Reason: reason, Port: toH1, Class: class, Flags: flags}
+}
+
+func queued(class int, bytes int32) func(*State) {
+	return func(s *State) { s.Ports[toH1].Queue[class], s.Nodes[nodeS1].Used = bytes, int64(bytes) }
+}
+
+func runCases(t *testing.T, cases []frameCase) {
+	onEachDatapath(t, func(t *testing.T, kind Kind) {
+		r := openRig(t, kind, testPlan())
+		for _, c := range cases {
+			plan := testPlan()
+			if c.plan != nil {
+				c.plan(&plan.Buffer)
+			}
+			r.reset(plan)
+			if c.state != nil {
+				c.state(r.State())
+			}
+			if c.port == 0 {
+				c.port = fromS0
+			}
+			if c.out == nil {
+				c.out = c.in
+			}
+			for _, fault := range c.fault {
+				r.addFault(c.port, fault)
+			}
+			c.want.Arrived, c.want.Length = c.port, uint32(len(c.out))
+			verdict, frame := r.present(c.port, c.in)
+			if verdict != c.want {
+				t.Errorf("%s:\n got %+v\nwant %+v", c.claim, verdict, c.want)
+			}
+			if !bytes.Equal(frame, c.out) {
+				t.Errorf("%s:\n got %.96x\nwant %.96x", c.claim, frame, c.out)
+			}
+		}
+	})
+}
+
+func TestFramesAreRoutedAndClassified(t *testing.T) {
+	cases := []frameCase{
+		{claim: "data joins its class", in: data(), want: forward(3, 0)},
+		{claim: "a VLAN tag is kept", in: data(vlan), want: forward(3, 0)},
+		{claim: "the DSCP chooses the class", in: data(dscp(1, roce.Plain)), want: forward(1, 0)},
+		{claim: "other IPv4 is routed too", in: icmp(), want: forward(3, 0)},
+		{claim: "a host takes its frame", port: atH1, in: data(), want: Verdict{Action: Deliver, Port: NoPort}},
+		{claim: "a pause stays at its port", in: pause(), want: Verdict{Action: Link, Port: NoPort}},
+		{claim: "an address beyond the hosts", in: data(func(p *roce.Packet) { p.Dst = addressH1 + 1 }), want: lost(DropNoRoute)},
+		{claim: "an address below the hosts", in: data(func(p *roce.Packet) { p.Dst = addressH0 - 1 }), want: lost(DropNoRoute)},
+		{claim: "a bare Ethernet header", in: data()[:14], want: lost(DropNoRoute)},
+	}
+	for _, mtu := range []int{1, 2048, 4096, 9000} {
+		cases = append(cases, frameCase{
+			claim: fmt.Sprintf("a payload of %d bytes crosses whole", mtu),
+			in:    data(func(p *roce.Packet) { p.Payload = pattern(mtu) }), want: forward(3, 0),
+		})
+	}
+	runCases(t, cases)
+}
+
+// trimmed returns what trimming must leave of a frame, built without the pipeline's arithmetic.
+func trimmed(frame []byte, ip int) []byte {
+	const ipLength = 44
+	out := slices.Concat(frame[:ip+ipLength], make([]byte, max(60-ip-ipLength, 0)))
+	header := out[ip:]
+	header[1] = byte(roce.NewDSCP(roce.TrimmedClass, roce.Trimmed))<<2 | header[1]&3
+	header[2], header[3], header[10], header[11], header[24], header[25] = 0, ipLength, 0, 0, 0, ipLength-20
+	sum := 0
+	for i := 0; i < 20; i += 2 {
+		sum += int(header[i])<<8 | int(header[i+1])
+	}
+	sum = ^(sum % 0xffff)
+	header[10], header[11] = byte(sum>>8), byte(sum)
+	return out
+}
+
+var trimmable = dscp(3, roce.Trimmable)
+
+func TestFaultActions(t *testing.T) {
+	one := func(action FaultAction) []Fault { return []Fault{always(action)} }
+	by := func(f *Fault) { f.Delay = 700 }
+	ecn := func(e roce.ECN) func(*roce.Packet) { return func(p *roce.Packet) { p.ECN = e } }
+	corrupted := data()
+	corrupted[MinBuffer-1]++
+	corruptedACK := data(opcode(roce.Acknowledge))
+	corruptedACK[len(corruptedACK)-1]++
+	if roce.CheckICRC(corrupted) || roce.CheckICRC(corruptedACK) {
+		t.Error("corruption leaves the ICRC valid")
+	}
+	runCases(t, []frameCase{
+		{claim: "drop", fault: one(FaultDrop), in: data(), want: lost(DropFault)},
+		{claim: "drop on the last link", port: atH1, fault: one(FaultDrop), in: data(), want: lost(DropFault)},
+		{claim: "down", fault: one(FaultDown), in: pause(), want: lost(DropLinkDown)},
+		{claim: "corrupt", fault: one(FaultCorrupt), in: data(), want: forward(3, Rewritten), out: corrupted},
+		{claim: "corrupt a short frame", fault: one(FaultCorrupt), in: data(opcode(roce.Acknowledge)), want: forward(3, Rewritten), out: corruptedACK},
+		{claim: "corrupt a frame with no ICRC", fault: one(FaultCorrupt), in: icmp(), want: lost(DropFault)},
+		{claim: "mark", fault: one(FaultMark), in: data(), want: forward(3, Rewritten|Marked), out: data(ecn(roce.CE))},
+		{claim: "mark behind a VLAN tag", fault: one(FaultMark), in: data(vlan), want: forward(3, Rewritten|Marked), out: data(vlan, ecn(roce.CE))},
+		{claim: "mark needs ECN", fault: one(FaultMark), in: data(ecn(roce.NotECT)), want: forward(3, 0)},
+		{claim: "a mark is counted once", fault: one(FaultMark), in: data(ecn(roce.CE)), want: forward(3, 0)},
+		{claim: "trim", fault: one(FaultTrim), in: data(trimmable), want: forward(7, Rewritten|Trimmed), out: trimmed(data(trimmable), 14)},
+		{claim: "trim behind a VLAN tag", fault: one(FaultTrim), in: data(trimmable, vlan), want: forward(7, Rewritten|Trimmed), out: trimmed(data(trimmable, vlan), 18)},
+		{claim: "trim spares a plain packet", fault: one(FaultTrim), in: data(), want: forward(3, 0)},
+		{claim: "duplicate", fault: one(FaultDuplicate), in: data(), want: Verdict{Action: Hold, Flags: Copy, Port: NoPort}},
+		{claim: "delays add up", fault: []Fault{always(FaultDelay, by), always(FaultDelay, by)}, in: data(), want: Verdict{Action: Hold, Delay: 1400, Port: NoPort}},
+		{claim: "a held frame meets no fault again", fault: one(FaultDrop), state: func(s *State) { s.Hop.FaultsDone = 1 }, in: data(), want: forward(3, 0)},
+	})
+}
+
+func TestFaultMatches(t *testing.T) {
+	kinds := func(k FrameKinds) Fault { return always(FaultDrop, func(f *Fault) { f.Kinds = k }) }
+	field := func(test FaultTests) Fault {
+		return always(FaultDrop, func(f *Fault) {
+			f.Tests, f.Opcode, f.QPN, f.PSN, f.Attempt = test, uint32(roce.WriteMiddle), 10, 100, 1
+			f.FlowQPN, f.FlowPSN, f.FlowPackets = 10, 0xfffffe, 4
+		})
+	}
+	qpn := func(n uint32) func(*roce.Packet) { return func(p *roce.Packet) { p.DestQP = n } }
+	ack, cnp := data(opcode(roce.Acknowledge)), data(opcode(roce.CongestionNotification))
+	var cases []frameCase
+	for _, m := range []struct {
+		name        string
+		fault       Fault
+		hit, spared []byte
+	}{
+		{"data", kinds(KindData), data(), ack},
+		{"request", kinds(KindRequest), data(opcode(roce.ReadRequest)), data()},
+		{"atomic request", kinds(KindRequest), data(opcode(roce.FetchAdd)), data(opcode(roce.AtomicAcknowledge))},
+		{"ack", kinds(KindACK), ack, data(nak)},
+		{"nak", kinds(KindNAK), data(nak), ack},
+		{"cnp", kinds(KindCNP), cnp, ack},
+		{"pause", kinds(KindLink), pause(), data()},
+		{"any RoCE", kinds(KindsRoCE), data(), icmp()},
+		{"opcode", field(TestOpcode), data(), data(opcode(roce.WriteLast))},
+		{"qpn", field(TestQPN), data(), data(qpn(11))},
+		{"psn", field(TestPSN), data(), data(psn(101))},
+		{"attempt", field(TestAttempt), data(), data(func(p *roce.Packet) { p.ID = 2 })},
+		{"a flow's PSNs wrap", field(TestFlow), data(psn(1)), data(psn(2))},
+		{"a flow has two queue pairs", field(TestFlow), data(psn(0), qpn(11)), data(psn(0), qpn(12))},
+	} {
+		cases = append(cases,
+			frameCase{claim: m.name + " hits", fault: []Fault{m.fault}, in: m.hit, want: lost(DropFault)},
+			frameCase{claim: m.name + " spares", fault: []Fault{m.fault}, in: m.spared, want: forward(3, 0)})
+	}
+	window := []Fault{always(FaultDrop, func(f *Fault) { f.Start, f.End = 10, 20 })}
+	for now, want := range map[int64]Verdict{9: forward(3, 0), 10: lost(DropFault), 19: lost(DropFault), 20: forward(3, 0)} {
+		cases = append(cases, frameCase{claim: fmt.Sprint("time ", now), fault: window, state: func(s *State) { s.Hop.Now = now }, in: data(), want: want})
+	}
+	runCases(t, cases)
+}
+
+func TestAdmission(t *testing.T) {
+	const charge = 1106
+	important := dscp(3, roce.Important)
+	protect := func(p Protection) func(*BufferPlan) {
+		return func(b *BufferPlan) { b.Protection, b.Threshold = p, 10_000 }
+	}
+	mode := func(m BufferMode) func(*BufferPlan) { return func(b *BufferPlan) { b.Mode = m } }
+	paused := func(used int64, ingress, headroomUsed int32) func(*State) {
+		return func(s *State) {
+			s.Nodes[nodeS1].Pool, s.Nodes[nodeS1].Used = 50_000, used
+			in := &s.Ports[fromS0]
+			in.Ingress[3], in.Headroom, in.HeadroomUsed[3] = ingress, 5000, headroomUsed
+		}
+	}
+	cnp := data(opcode(roce.CongestionNotification), dscp(roce.ControlClass, roce.Plain))
+	runCases(t, []frameCase{
+		// With alpha 1, a queue q takes a frame while q + charge <= 100,000 - q.
+		{claim: "at the dynamic threshold", state: queued(3, 49_447), in: data(), want: forward(3, 0)},
+		{claim: "past the dynamic threshold", state: queued(3, 49_448), in: data(), want: refused(DropBuffer, 3, 0)},
+		{claim: "another class has its own share", state: queued(2, 49_448), in: data(), want: forward(3, 0)},
+		{claim: "control frames pass a full buffer", state: queued(3, 100_000), in: cnp, want: forward(6, 0)},
+		{claim: "but have a bound", state: queued(6, 1000), in: cnp, want: refused(DropBuffer, 6, 0)},
+
+		{claim: "plain at the threshold", plan: protect(ProtectImportant), state: queued(3, 10_000-charge), in: data(), want: forward(3, 0)},
+		{claim: "plain past it", plan: protect(ProtectImportant), state: queued(3, 10_001-charge), in: data(), want: refused(DropBuffer, 3, 0)},
+		{claim: "important past it", plan: protect(ProtectImportant), state: queued(3, 20_000), in: data(important), want: forward(3, 0)},
+		{claim: "important past its share", plan: protect(ProtectImportant), state: queued(3, 60_000), in: data(important), want: refused(DropBuffer, 3, 0)},
+		{claim: "unless it may use all", plan: protect(ProtectImportant | ProtectWholeBuffer), state: queued(3, 60_000), in: data(important), want: forward(3, 0)},
+
+		{claim: "trimming at the threshold", plan: protect(ProtectTrim), state: queued(3, 10_000), in: data(trimmable), want: forward(7, Rewritten|Trimmed), out: trimmed(data(trimmable), 14)},
+		{claim: "no trimming below it", plan: protect(ProtectTrim), in: data(trimmable), want: forward(3, 0)},
+		{
+			claim: "a full header queue", plan: protect(ProtectTrim), state: func(s *State) { queued(3, 10_000)(s); s.Ports[toH1].Queue[7] = 917 },
+			in: data(trimmable), want: refused(DropHeaderQueue, 7, Rewritten|Trimmed), out: trimmed(data(trimmable), 14),
+		},
+
+		{claim: "PFC within the ingress share", plan: mode(PFC), state: paused(20_000, 30_000-charge, 0), in: data(), want: forward(3, 0)},
+		{claim: "PFC past it uses headroom", plan: mode(PFC), state: paused(20_000, 30_001-charge, 5000-charge), in: data(), want: forward(3, Headroom)},
+		{claim: "PFC with no headroom left", plan: mode(PFC), state: paused(20_000, 30_000, 5001-charge), in: data(), want: refused(DropBuffer, 3, Headroom)},
+		{claim: "ns-3's PFC fills the pool first", plan: mode(PFCNS3), state: paused(50_000-charge, 40_000, 0), in: data(), want: forward(3, 0)},
+		{claim: "and then headroom", plan: mode(PFCNS3), state: paused(50_001-charge, 40_000, 0), in: data(), want: forward(3, Headroom)},
+		{claim: "credit needs no share", plan: mode(Credited), state: queued(3, 100_000-charge), in: data(), want: forward(3, 0)},
+		{claim: "but needs room", plan: mode(Credited), state: queued(3, 100_001-charge), in: data(), want: refused(DropBuffer, 3, 0)},
+	})
+}
+
+func TestFaultsCountMatchingFrames(t *testing.T) {
+	onEachDatapath(t, func(t *testing.T, kind Kind) {
+		r := openRig(t, kind, testPlan())
+		story := func(fault Fault, frames int) (text []byte, hits int64) {
+			r.reset(testPlan())
+			added := r.addFault(fromS0, fault)
+			for range frames {
+				verdict, _ := r.present(fromS0, data())
+				text = append(text, map[Action]byte{Forward: '.', Drop: 'x'}[verdict.Action])
+			}
+			return text, added.Hits()
+		}
+		if text, hits := story(always(FaultDrop, func(f *Fault) { f.Skip, f.Count = 2, 3 }), 7); string(text) != "..xxx.." || hits != 3 {
+			t.Errorf("skip 2, count 3: %s with %d hits", text, hits)
+		}
+		// The bounds are four standard deviations wide.
+		if _, hits := story(always(FaultDrop, func(f *Fault) { f.Chance = Certain / 10 }), 2000); hits < 146 || hits > 254 {
+			t.Errorf("10%% of 2000 frames: %d hits", hits)
+		}
+		text, hits := story(always(FaultDrop, func(f *Fault) { f.Chance, f.Burst, f.Count = Certain/10, 3, 30 }), 500)
+		if rest := bytes.ReplaceAll(text, []byte("xxx"), nil); hits != 30 || bytes.Contains(rest, []byte("x")) {
+			t.Errorf("ten bursts of 3: %s", text)
+		}
+	})
+}
+
+func TestPathPolicies(t *testing.T) {
+	onEachDatapath(t, func(t *testing.T, kind Kind) {
+		r := openRig(t, kind, testPlan())
+		const frames = 300
+		sameFlow := func(int) []byte { return data() }
+		for _, c := range []struct {
+			claim, policy string
+			depths        [3]int32
+			frame         func(i int) []byte
+			used          int
+		}{
+			{"ecmp keeps a flow on one path", "ecmp", [3]int32{}, func(i int) []byte { return data(psn(roce.PSN(i))) }, 1},
+			{"ecmp spreads flows", "ecmp", [3]int32{}, func(i int) []byte { return data(func(p *roce.Packet) { p.SrcPort += uint16(i) }) }, 3},
+			{"spray spreads one flow, whatever the queues", "spray", [3]int32{0, 900, 900}, sameFlow, 3},
+			{"spray keeps ACKs on one path", "spray", [3]int32{}, func(int) []byte { return data(opcode(roce.Acknowledge)) }, 1},
+			{"adaptive takes the shortest queue", "adaptive", [3]int32{900, 899, 900}, sameFlow, 1},
+			{"adaptive shares ties", "adaptive", [3]int32{5, 900, 5}, sameFlow, 2},
+		} {
+			plan := testPlan()
+			plan.Policy.Name = c.policy
+			r.reset(plan)
+			for i, port := range uplinks {
+				r.State().Ports[port].Depth = c.depths[i]
+			}
+			counts := map[int32]int{}
+			for i := range frames {
+				verdict, _ := r.present(fromH0, c.frame(i))
+				counts[verdict.Port]++
+			}
+			for port, count := range counts {
+				tooDeep := c.policy == "adaptive" && r.State().Ports[port].Depth == 900
+				if len(counts) != c.used || !slices.Contains(uplinks, port) || count < frames/c.used*2/3 || tooDeep {
+					t.Errorf("%s: frames by port are %v", c.claim, counts)
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,65 @@
+package loader
+
+import (
+	"errors"
+	"os"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// ring reads a BPF ring buffer in place. The reader in cilium/ebpf would copy each record, and sleeps
+// until it is woken, which costs more than the rest of a hop.
+type ring struct {
+	consumerPage, producerPages []byte
+	consumer, producer          *uint64
+	// data is mapped twice in a row, so that no record wraps.
+	data []byte
+	mask uint64
+	// next is where the record after the one in hand starts.
+	next uint64
+}
+
+func mapRing(fd, size int) (*ring, error) {
+	page := os.Getpagesize()
+	r := &ring{mask: uint64(size - 1)}
+	var err error
+	if r.consumerPage, err = unix.Mmap(fd, 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+		return nil, err
+	}
+	if r.producerPages, err = unix.Mmap(fd, int64(page), page+2*size, unix.PROT_READ, unix.MAP_SHARED); err != nil {
+		return nil, errors.Join(err, unix.Munmap(r.consumerPage))
+	}
+	r.consumer, r.producer = &view[uint64](r.consumerPage, 0, 1)[0], &view[uint64](r.producerPages, 0, 1)[0]
+	r.data = r.producerPages[page:]
+	return r, nil
+}
+
+// peek returns the next record and its frame, which are valid until release, or nil if none is complete.
+func (r *ring) peek() (*record, []byte) {
+	for !r.empty() {
+		at := r.next & r.mask
+		header := atomic.LoadUint32((*uint32)(unsafe.Pointer(&r.data[at])))
+		if header&unix.BPF_RINGBUF_BUSY_BIT != 0 {
+			break
+		}
+		r.next += (uint64(header&^unix.BPF_RINGBUF_DISCARD_BIT) + unix.BPF_RINGBUF_HDR_SZ + 7) &^ 7
+		if header&unix.BPF_RINGBUF_DISCARD_BIT != 0 {
+			r.release()
+			continue
+		}
+		body := r.data[at+unix.BPF_RINGBUF_HDR_SZ:]
+		found := (*record)(unsafe.Pointer(&body[0]))
+		return found, body[unsafe.Sizeof(*found):][:found.verdict.Length]
+	}
+	return nil, nil
+}
+
+func (r *ring) release() { atomic.StoreUint64(r.consumer, r.next) }
+
+func (r *ring) empty() bool { return r.next == atomic.LoadUint64(r.producer) }
+
+func (r *ring) close() error {
+	return errors.Join(unix.Munmap(r.consumerPage), unix.Munmap(r.producerPages))
+}
