@@ -1,0 +1,313 @@
+package importer
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/rocelab/rocelab/internal/importer/text"
+	"github.com/rocelab/rocelab/internal/workload"
+	"github.com/rocelab/rocelab/units"
+)
+
+type column int
+
+const (
+	columnSrc column = iota
+	columnDst
+	columnSize
+	columnStart
+	columnVerb
+	columnPriority
+	columnPort
+	columnCount
+)
+
+// columnTitles are in lower case and without their units, spaces and punctuation.
+var columnTitles = [columnCount][]string{
+	columnSrc:      {"src", "source", "from", "sender", "srchost", "sourcehost", "srcid", "srcnode"},
+	columnDst:      {"dst", "dest", "destination", "to", "receiver", "dsthost", "destinationhost", "dstid", "dstnode"},
+	columnSize:     {"size", "bytes", "flowsize", "messagesize", "msgsize"},
+	columnStart:    {"start", "starttime", "time", "arrival", "arrivaltime", "timestamp"},
+	columnVerb:     {"verb", "op", "operation"},
+	columnPriority: {"priority", "prio", "pg", "prioritygroup"},
+	columnPort:     {"port", "dport", "dstport"},
+}
+
+// resultTitles are the other columns of a results folder's flows.csv.
+var resultTitles = []string{"id", "status", "fct_ns", "ideal_ns", "slowdown", "delivered_bytes", "retransmissions", "timeouts"}
+
+var unitWords = map[string]string{"seconds": "s", "milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
+
+// splitTitle separates "Start time (µs)" or "start_us" into "starttime" and the unit.
+func splitTitle(title string) (name, unit string) {
+	words := strings.FieldsFunc(title, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	if len(words) > 1 {
+		// A change of case turns the micro sign into a Greek capital.
+		last := strings.ToLower(words[len(words)-1])
+		if short, found := unitWords[last]; found {
+			last = short
+		}
+		_, notTime := units.ParseTime("1" + last)
+		if _, notSize := units.ParseBytes("1" + last); notTime == nil || notSize == nil {
+			unit, words = last, words[:len(words)-1]
+			if written := strings.TrimRight(title, ")] "); notSize == nil && strings.ContainsAny(title, "([") {
+				unit = written[max(0, len(written)-len(last)):] // "Mb" is not "MB"
+			}
+		}
+	}
+	if len(words) > 1 && strings.EqualFold(words[len(words)-1], "in") {
+		words = words[:len(words)-1]
+	}
+	return strings.ToLower(strings.Join(words, "")), unit
+}
+
+func columnOf(title string) (column, string, bool) {
+	name, unit := splitTitle(title)
+	i := slices.IndexFunc(columnTitles[:], func(titles []string) bool { return slices.Contains(titles, name) })
+	return column(i), unit, i >= 0
+}
+
+// table is where a CSV file's header is.
+type table struct {
+	separator rune
+	line      int
+}
+
+// findHeader looks near the top for a row that names a source and a destination.
+func findHeader(file *text.File) *table {
+	const longestHeader = 1 << 14
+	number := 0
+	for line := range strings.Lines(file.Content) {
+		if number++; number > maxTitleLines {
+			break
+		}
+		for _, separator := range text.Separators {
+			var has [columnCount]bool
+			for title := range strings.SplitSeq(line[:min(len(line), longestHeader)], string(separator)) {
+				if c, _, known := columnOf(title); known {
+					has[c] = true
+				}
+			}
+			if has[columnSrc] && has[columnDst] && !isNS3Legend(file, line, number) {
+				return &table{separator, number}
+			}
+		}
+	}
+	return nil
+}
+
+// isNS3Legend reports whether a line only explains the columns of an ns-3 file, whose count stands alone.
+func isNS3Legend(file *text.File, line string, number int) bool {
+	lines := head(file)
+	i := slices.IndexFunc(lines, func(l text.Line) bool { return l.Numbers() > 0 })
+	if i < 0 || strings.ContainsAny(lines[i][0].Text, text.Separators) {
+		return false
+	}
+	return lines[i].Numbers() == 1 && len(lines[i]) == 1 || lines[i][0].Line < number && strings.Contains(line, "\t")
+}
+
+func isTable(file *text.File) bool {
+	lines := head(file)
+	hasCount := len(lines) > 0 && len(lines[0]) == 1 && strings.Trim(lines[0][0].Text, "0123456789") == ""
+	return findHeader(file) != nil || strings.EqualFold(filepath.Ext(file.Path), ".csv") && !hasCount
+}
+
+// csvReader reads the rows below a header.
+type csvReader struct {
+	*flowReader
+	table
+	header []string
+	place  [columnCount]int // -1 for a column that the file lacks
+	unit   [columnCount]string
+	mark   byte // 0 while unknown
+}
+
+func (r *flowReader) readCSV() error {
+	found := findHeader(r.file)
+	if found == nil {
+		return r.file.Errorf("a CSV flow list needs a header row that names the columns src, dst and size, and may name start, verb, priority and port")
+	}
+	r.Format, r.layout = "CSV flow list", "csv"
+	c := csvReader{flowReader: r, table: *found}
+	var note text.Field
+	for row, err := range r.file.Rows(c.separator, c.line) {
+		switch {
+		case err != nil:
+		case c.header == nil:
+			err = c.readHeader(row)
+		case c.cell(row, columnSrc).Is(c.header[c.place[columnSrc]]): // the header again, in files that were joined
+		case c.isNote(row):
+			if note.Line == 0 {
+				note = row[0]
+			}
+		case note.Line > 0:
+			err = note.Errorf("this row is not a flow, and flows follow it; start a note with #")
+		default:
+			err = c.readRow(row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if note.Line > 0 {
+		r.warn("the notes or totals from line %d on are ignored", note.Line)
+	}
+	return nil
+}
+
+func (c *csvReader) readHeader(row text.Line) error {
+	var ignored []string
+	for i := range c.place {
+		c.place[i] = -1
+	}
+	for i, title := range row {
+		c.header = append(c.header, title.Text)
+		which, unit, known := columnOf(title.Text)
+		name, _ := splitTitle(title.Text)
+		switch {
+		case known && c.place[which] >= 0:
+			return title.Errorf("the columns %s and %s mean the same; remove or rename one", row[c.place[which]].Quoted(), title.Quoted())
+		case known:
+			c.place[which], c.unit[which] = i, unit
+		case name != "" && !slices.ContainsFunc(resultTitles, title.Is):
+			ignored = append(ignored, title.Quoted())
+		}
+	}
+	if c.place[columnSize] < 0 {
+		return row.Errorf("the header names no column size or bytes")
+	}
+	if len(ignored) > 0 {
+		c.warn("these columns are ignored: %s", strings.Join(ignored[:min(len(ignored), maxTitleLines)], ", "))
+	}
+	if c.place[columnStart] < 0 {
+		c.assume("every flow starts at time zero, since no column is named start")
+	}
+	if chosen := c.options.TimeUnit; chosen != auto {
+		inTitle, _ := units.ParseTime("1" + c.unit[columnStart])
+		if inOption, _ := units.ParseTime("1" + chosen); inTitle != 0 && inTitle != inOption {
+			return row[c.place[columnStart]].Errorf("the title gives the unit %s, and time_unit gives %s", c.unit[columnStart], chosen)
+		}
+		c.unit[columnStart] = chosen
+	}
+	c.findDecimalMark()
+	return nil
+}
+
+// findDecimalMark takes the option, or else the first size or start that shows the mark.
+func (c *csvReader) findDecimalMark() {
+	if c.mark = map[string]byte{"point": '.', "comma": ','}[c.options.DecimalMark]; c.mark != 0 {
+		return
+	}
+	for row := range c.file.Rows(c.separator, c.line) {
+		if row == nil {
+			return
+		}
+		if c.mark = max(c.cell(row, columnSize).DecimalMark(), c.cell(row, columnStart).DecimalMark()); c.mark != 0 {
+			break
+		}
+	}
+	if c.mark == ',' {
+		c.fact("the decimal mark is a comma")
+	}
+}
+
+// cell is empty if the file lacks the column or the row is short.
+func (c *csvReader) cell(row text.Line, which column) text.Field {
+	if i := c.place[which]; i >= 0 && i < len(row) {
+		return row[i]
+	}
+	empty := row[len(row)-1]
+	empty.Text = ""
+	return empty
+}
+
+// isNote reports whether a row is a total, or prose in a single cell.
+func (c *csvReader) isNote(row text.Line) bool {
+	first := slices.IndexFunc(row, func(cell text.Field) bool { return cell.Text != "" })
+	label := strings.TrimSuffix(strings.ToLower(row[first].Text), ":")
+	if slices.Contains([]string{"total", "totals", "grand total", "sum"}, label) {
+		return true
+	}
+	return !row[first].IsNumber() && strings.ContainsAny(row[first].Text, " :") && !c.cell(row, columnSize).IsNumber()
+}
+
+// number returns a cell with a point for its decimal mark.
+func (c *csvReader) number(row text.Line, which column) (text.Field, error) {
+	cell := c.cell(row, which)
+	if cell.Text == "" {
+		return cell, cell.Errorf("the cell for %s is empty", c.header[c.place[which]])
+	}
+	if c.mark != 0 {
+		return cell.Plain(c.mark)
+	}
+	// Where the decimal mark is a comma, spreadsheets separate cells with semicolons.
+	wholeBytes := which == columnSize && !cell.HasUnit() && slices.Contains([]string{"", "b", "bytes"}, strings.ToLower(c.unit[which]))
+	if cell.HasTwoReadings() && (c.separator != ',' || strings.Contains(cell.Text, ",") || wholeBytes) {
+		return cell, cell.Errorf("%s could have a decimal mark or a separator of thousands; set decimal_mark to point or comma", cell.Quoted())
+	}
+	return cell.Plain('.')
+}
+
+func (c *csvReader) readRow(row text.Line) (err error) {
+	if extra := row[min(len(row), len(c.header)):]; slices.ContainsFunc(extra, func(cell text.Field) bool { return cell.Text != "" }) {
+		return extra.Errorf("the row has more cells than the header's %d; a number with a comma in it needs quotes", len(c.header))
+	}
+	flow := workload.Flow{Priority: workload.DefaultPriority}
+	if flow.Src, err = c.host(c.cell(row, columnSrc), "the source"); err != nil {
+		return err
+	}
+	if flow.Dst, err = c.host(c.cell(row, columnDst), "the destination"); err != nil {
+		return err
+	}
+	size, err := c.number(row, columnSize)
+	if err != nil {
+		return err
+	}
+	if flow.Bytes, err = size.Bytes("the size", c.unit[columnSize]); err != nil {
+		return err
+	}
+	if c.place[columnStart] >= 0 {
+		if flow.Start, err = c.readStart(row); err != nil {
+			return err
+		}
+	}
+	if err := c.readOptional(row, &flow); err != nil {
+		return err
+	}
+	return c.add(row[0], flow)
+}
+
+func (c *csvReader) readStart(row text.Line) (units.Time, error) {
+	cell, err := c.number(row, columnStart)
+	if err != nil {
+		return 0, err
+	}
+	if bare, _ := cell.Number(""); bare > 0 && c.unit[columnStart] == "" {
+		return 0, cell.Errorf("the start %s has no unit; name the column like start_us, or set time_unit", cell.Quoted())
+	}
+	return c.start(cell, c.unit[columnStart])
+}
+
+func (c *csvReader) readOptional(row text.Line, flow *workload.Flow) (err error) {
+	if cell := c.cell(row, columnVerb); cell.Text != "" {
+		verbs := []string{workload.Write: "write", workload.Send: "send", workload.Read: "read"}
+		verb, err := knownWord(cell, "verb", verbs)
+		if err != nil {
+			return err
+		}
+		flow.Verb = workload.Verb(slices.Index(verbs, verb))
+	}
+	if cell := c.cell(row, columnPriority); cell.Text != "" {
+		if flow.Priority, err = c.priority(cell); err != nil {
+			return err
+		}
+	}
+	if cell := c.cell(row, columnPort); cell.Text != "" {
+		port, err := cell.Count("the port", maxPort)
+		flow.Port = uint16(port)
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package importer
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rocelab/rocelab/internal/document"
+	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/units"
+)
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+// locate finds the file that a key names, and returns its absolute path, or "".
+// The simulator reads it from the folder that it starts in, which the config does not name.
+func (c *config) locate(key string) string {
+	s := c.settings[key]
+	if s == nil || c.err != nil {
+		return ""
+	}
+	if len(s.values) == 0 {
+		c.fail(s.name.Errorf("%s takes a path", key))
+		return ""
+	}
+	written := strings.Trim(strings.ReplaceAll(s.values[0].Text, `\`, "/"), `"`)
+	folder, _ := filepath.Abs(filepath.Dir(c.file.Path))
+	fromHere, _ := filepath.Abs(written)
+	places := []string{fromHere}
+	if !filepath.IsAbs(written) && s.name.Line > 0 {
+		places = []string{filepath.Join(folder, written), fromHere}
+		for above := folder; above != filepath.Dir(above); {
+			above = filepath.Dir(above)
+			places = append(places, filepath.Join(above, written))
+		}
+	}
+	if found := slices.DeleteFunc(places, func(path string) bool { return !isFile(path) }); len(found) > 0 {
+		if other := slices.IndexFunc(found, func(path string) bool { return path != found[0] }); other > 0 {
+			c.assume("%s is %s, and not %s; --set %s=PATH chooses", key, found[0], found[other], key)
+		}
+		return found[0]
+	}
+	if s.name.Line == 0 {
+		c.fail(s.name.Errorf("there is no such file"))
+		return ""
+	}
+	if beside := filepath.Join(folder, filepath.Base(written)); isFile(beside) {
+		c.assume("%s is %s, the file of that name beside the config, since %s was not found", key, beside, written)
+		return beside
+	}
+	c.fail(s.values.Errorf("%s %s was not found from the config's folder, the working folder or a folder above the config; put it beside the config, or give --set %s=PATH",
+		key, written, key))
+	return ""
+}
+
+// readInputs reads the topology and the flows, and puts their paths in the scenario.
+func (c *config) readInputs(payload units.Bytes) (*Topology, *FlowList, error) {
+	if c.dialect == simAI && c.settings["TOPOLOGY_FILE"] == nil {
+		return nil, nil, c.file.Errorf("SimAI takes its topology and workload from the command line, so this config names neither; " +
+			"give --set TOPOLOGY_FILE=PATH and --set FLOW_FILE=PATH")
+	}
+	c.require("TOPOLOGY_FILE", "FLOW_FILE")
+	topologyPath, flowPath := c.locate("TOPOLOGY_FILE"), c.locate("FLOW_FILE")
+	if c.err != nil {
+		return nil, nil, c.err
+	}
+	fabric, err := ReadTopology(topologyPath)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := fabric.Graph.Check(); err != nil {
+		return nil, nil, document.Position{File: topologyPath}.Errorf("%w", err)
+	}
+	options := NewFlowOptions()
+	options.PacketSize, options.sixColumns = payload, "hpcc"
+	if c.dialect == ns3RDMA {
+		options.sixColumns = "ns3-rdma"
+	}
+	flows, err := ReadFlows(flowPath, fabric.Graph, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	c.set("TOPOLOGY_FILE", "topology.file", topologyPath)
+	at := c.at("FLOW_FILE")
+	entry := mapping(at, "file.path", flowPath, "file.layout", flows.layout, "file.time_zero", spelled(flows.TimeZero))
+	if flows.layout == "ns3-rdma" {
+		entry.Get("file").PutText("packet_size", spelled(payload))
+	}
+	c.Root.Put("workload", document.NewList(at, entry))
+	c.applied("FLOW_FILE", "workload.0.file.path: %s", flowPath)
+	if flows.TimeZero > 0 {
+		c.fact("the simulator's %v is the run's time zero, and fct.txt adds it back", flows.TimeZero)
+	}
+	return fabric, flows, nil
+}
+
+// path sums up a shortest path as the simulators do for their windows.
+type path struct {
+	// rtt is twice the delay, and one payload's time on each link in whole nanoseconds.
+	rtt     units.Time
+	slowest units.Rate
+}
+
+// roundTrips has the simulators' maxRtt and maxBdp.
+type roundTrips struct {
+	rtt units.Time
+	bdp units.Bytes
+	// alike is set if every pair of hosts has these values.
+	alike bool
+}
+
+func (r *roundTrips) add(p path) {
+	bdp := p.slowest.BytesIn(p.rtt)
+	r.alike = r.rtt == 0 || r.alike && r.rtt == p.rtt && r.bdp == bdp
+	r.rtt, r.bdp = max(r.rtt, p.rtt), max(r.bdp, bdp)
+}
+
+func measureTrips(g *topology.Graph, payload units.Bytes) roundTrips {
+	var trips roundTrips
+	type attachment struct {
+		class int
+		link  topology.Link
+	}
+	routes, searched := g.Routes(nil), map[attachment]bool{}
+	for _, source := range g.Hosts {
+		first := g.Link(g.Nodes[source].Ports[0])
+		first.A, first.B = 0, 0
+		if searched[attachment{routes.Class(source), first}] {
+			continue
+		}
+		searched[attachment{routes.Class(source), first}] = true
+		paths := make([]path, len(g.Nodes))
+		paths[source].slowest = first.Rate
+		for queue := []int{source}; len(queue) > 0; queue = queue[1:] {
+			for _, port := range g.Nodes[queue[0]].Ports {
+				next, link, before := g.Neighbour(port), g.Link(port), paths[queue[0]]
+				if paths[next].slowest > 0 {
+					continue
+				}
+				onWire := link.Rate.TimeFor(payload) / units.Nanosecond * units.Nanosecond
+				paths[next] = path{min(before.rtt+2*link.Delay+onWire, units.Never/4), min(before.slowest, link.Rate)}
+				if g.Nodes[next].Switch {
+					queue = append(queue, next)
+				} else {
+					trips.add(paths[next])
+				}
+			}
+		}
+	}
+	return trips
+}

@@ -1,0 +1,249 @@
+package importer
+
+import (
+	"math"
+	"path/filepath"
+	"strings"
+
+	"github.com/rocelab/rocelab/internal/importer/text"
+	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/workload"
+	"github.com/rocelab/rocelab/units"
+)
+
+// tcpPayload is the packet in which pFabric's files count sizes.
+const tcpPayload = 1460
+
+// SizeOptions settle what a CDF file leaves open.
+type SizeOptions struct {
+	Unit     units.Bytes `key:"size_unit" none:"auto" min:"1" max:"1GB" doc:"The bytes that a size of 1 stands for, such as 1460B for packets."`
+	Sampling string      `key:"sampling" of:"auto,linear,step" doc:"Whether sizes between two rows are drawn, or only the rows' own."`
+}
+
+// NewSizeOptions returns options that follow the file's family.
+func NewSizeOptions() SizeOptions { return SizeOptions{Unit: param.None, Sampling: auto} }
+
+// Sizes is a distribution of flow sizes from a file.
+type Sizes struct {
+	Report
+	CDF workload.CDF
+}
+
+// ReadSizes reads a CDF in the form of HPCC, ConWeave, HKUST's generator, pFabric or Homa, or as CSV.
+func ReadSizes(path string, options SizeOptions) (*Sizes, error) {
+	file, err := text.Open(path, maxTableFile)
+	if err != nil {
+		return nil, err
+	}
+	if err := expectKind(file, KindSizes); err != nil {
+		return nil, err
+	}
+	return parseSizes(file, options)
+}
+
+// sizeCells also cuts a line at the separators of CSV. A comma beside other separators is a decimal mark.
+func sizeCells(line text.Line) text.Line {
+	separators := `;|"`
+	if strings.Contains(line[0].Text, ",") && !strings.ContainsAny(line[0].Text, ";|") && (line.Numbers() < 2 || strings.HasSuffix(line[0].Text, ",")) {
+		separators += ","
+	}
+	var cells text.Line
+	for _, field := range line {
+		for part := range strings.FieldsFuncSeq(field.Text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+			cell := field
+			cell.Text, cell.Column = part, field.Column+strings.Index(field.Text, part)
+			cells = append(cells, cell)
+		}
+	}
+	return cells
+}
+
+// sizeTable is a CDF file's rows, before they are given a scale and a unit.
+type sizeTable struct {
+	// lone is a number that has the first line to itself: Homa's mean, or a count of rows.
+	lone          *text.Field
+	titleUnit     string
+	width         int
+	sizes, shares []text.Field
+}
+
+func readSizeTable(file *text.File, report *Report) (*sizeTable, error) {
+	var table sizeTable
+	var note text.Line
+	lines := file.Reader()
+	for line := range lines.Lines() {
+		row := sizeCells(line)
+		width := row.Numbers()
+		switch {
+		case len(row) == 0:
+		case width == 0 && len(table.sizes) == 0:
+			table.titleUnit = sizeTitleUnit(row)
+		case width == 0:
+			if note == nil {
+				note = row
+			}
+		case note != nil && width > 1:
+			return nil, note.Errorf("%s is not a size, and rows follow it; start a note with #", note[0].Quoted())
+		case note != nil:
+		case width == 1 && len(row) == 1 && table.lone == nil && len(table.sizes) == 0:
+			table.lone = &row[0]
+		case width < 2 || width > 3 || table.width != 0 && width != table.width:
+			return nil, row.Errorf("each row has a size and a cumulative probability, with pFabric's column between them in all rows or none; this one has %s", counted(width, "number"))
+		case len(table.sizes) == maxSizeRows:
+			return nil, row.Errorf("the file has more rows than the limit of %d", maxSizeRows)
+		default:
+			table.width, table.sizes, table.shares = width, append(table.sizes, row[0]), append(table.shares, row[width-1])
+			if between, err := row[1].Number("the middle column"); width == 3 && (err != nil || between != math.Trunc(between)) {
+				return nil, row[1].Errorf("pFabric's middle column is a whole number that has no effect, and this is %s; keep only the size and the cumulative probability", row[1].Quoted())
+			}
+		}
+	}
+	if len(table.sizes) == 0 {
+		return nil, file.Errorf("the file has no row of a size and a cumulative probability")
+	}
+	if note != nil {
+		report.warn("the text from line %d on is ignored", note[0].Line)
+	}
+	return &table, nil
+}
+
+// sizeTitleUnit finds the unit in titles such as "size (KB)" and "size_kb".
+func sizeTitleUnit(titles text.Line) string {
+	for _, title := range titles[:min(len(titles), 3)] {
+		_, unit := splitTitle("size " + title.Text)
+		if size, err := units.ParseBytes("1" + unit); err == nil && size > 1 {
+			return unit
+		}
+	}
+	return ""
+}
+
+// probabilities takes the scale, 1 or 100, from the last row.
+func (t *sizeTable) probabilities() ([]float64, float64, error) {
+	shares := make([]float64, len(t.shares))
+	for i, field := range t.shares {
+		// No probability has thousands, so a comma is a decimal mark.
+		field.Text = strings.TrimSpace(strings.TrimSuffix(strings.Replace(field.Text, ",", ".", 1), "%"))
+		var err error
+		if shares[i], err = field.Number("the probability"); err != nil {
+			return nil, 0, err
+		}
+		if strings.HasSuffix(t.shares[i].Text, "%") && !strings.HasSuffix(t.shares[len(shares)-1].Text, "%") && shares[i] > 0 {
+			return nil, 0, field.Errorf("this row is in per cent, and the last one is not")
+		}
+		if i > 0 && shares[i] < shares[i-1] {
+			return nil, 0, field.Errorf("the probability falls from %v to %v; it must be cumulative", shares[i-1], shares[i])
+		}
+	}
+	const rounding = 1e-5
+	last, lastField := shares[len(shares)-1], t.shares[len(shares)-1]
+	scale := 100.0
+	if last < 2 && !strings.HasSuffix(lastField.Text, "%") {
+		scale = 1
+	}
+	if math.Abs(last/scale-1) > rounding {
+		return nil, 0, lastField.Errorf("the last cumulative probability is %s, and must be 1 or 100; the file may be cut short, or its columns swapped", lastField.Text)
+	}
+	for i := range shares {
+		shares[i] /= last
+	}
+	return shares, scale, nil
+}
+
+func (t *sizeTable) points(shares []float64, unit units.Bytes) ([]workload.Point, error) {
+	points := make([]workload.Point, len(shares))
+	for i, field := range t.sizes {
+		size, err := field.Number("the size")
+		size *= float64(unit)
+		if field.HasUnit() {
+			var exact units.Bytes
+			exact, err = field.Bytes("the size", "")
+			size = float64(exact)
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case unit == 1 && field.HasTwoReadings() && strings.HasSuffix(field.Text, "00"):
+			return nil, field.Errorf("the size %s could have a decimal mark or a separator of thousands; write it without either", field.Quoted())
+		case size > float64(workload.MaxFlowBytes):
+			return nil, field.Errorf("the size %s is above the limit of %v", field.Quoted(), workload.MaxFlowBytes)
+		}
+		points[i] = workload.Point{Bytes: size, Share: shares[i]}
+		if i > 0 && points[i].Bytes < points[i-1].Bytes {
+			return nil, field.Errorf("the size falls from %s to %s; rows must be in rising order", t.sizes[i-1].Text, field.Text)
+		}
+	}
+	return points, nil
+}
+
+func parseSizes(file *text.File, options SizeOptions) (*Sizes, error) {
+	s := &Sizes{}
+	table, err := readSizeTable(file, &s.Report)
+	if err != nil {
+		return nil, err
+	}
+	shares, scale, err := table.probabilities()
+	if err != nil {
+		return nil, err
+	}
+	statedMean := 0.0
+	if table.lone != nil {
+		if statedMean, err = table.lone.Number("the mean"); err != nil {
+			return nil, err
+		}
+	}
+	isHoma := table.lone != nil && (statedMean != float64(len(shares)) || strings.Contains(table.lone.Text, "."))
+	unit := s.chooseFamily(file, table, isHoma, options)
+	s.Format += map[float64]string{1: ", from 0 to 1", 100: ", in per cent"}[scale]
+	points, err := table.points(shares, unit)
+	if err != nil {
+		return nil, err
+	}
+	linear, step := workload.CDF{Points: points}, workload.CDF{Points: points, Step: true}
+	switch {
+	case options.Sampling == "step":
+		s.CDF = step
+	case options.Sampling == "linear":
+		s.CDF = linear
+	case isHoma:
+		s.CDF = step
+		s.assume("only the rows' own sizes are drawn, as in Homa; with sampling: linear the mean is %.1f bytes", linear.Mean())
+	default:
+		s.CDF = linear
+		s.assume("sizes between rows are drawn by linear interpolation; with sampling: step the mean is %.1f bytes", step.Mean())
+	}
+	if err := s.CDF.Check(); err != nil {
+		return nil, file.Errorf("%w", err)
+	}
+	s.fact("%s, largest %d bytes, mean %.1f bytes", counted(len(points), "row"), int64(points[len(points)-1].Bytes), s.CDF.Mean())
+	if own := step.Mean() / float64(unit); isHoma && math.Abs(own-statedMean) > own/100 {
+		s.warn("line %d gives the mean as %s, and is ignored; the rows give %.1f", table.lone.Line, table.lone.Text, own)
+	}
+	return s, nil
+}
+
+// chooseFamily names the format, and returns the bytes that a size of 1 stands for.
+func (s *Sizes) chooseFamily(file *text.File, table *sizeTable, isHoma bool, options SizeOptions) units.Bytes {
+	s.Format = "CDF of flow sizes"
+	if table.width == 3 {
+		s.Format += " in pFabric's three columns"
+	} else if isHoma {
+		s.Format += " in Homa's form, with the mean first"
+	}
+	switch {
+	case options.Unit != param.None:
+		return options.Unit
+	case table.titleUnit != "":
+		unit, _ := units.ParseBytes("1" + table.titleUnit)
+		s.assume("sizes are in units of %v, as the column's title says; size_unit chooses", unit)
+		return unit
+	case table.width == 3:
+		s.assume("sizes count packets of %d bytes, as in pFabric; size_unit chooses", tcpPayload)
+		return tcpPayload
+	case isHoma && strings.HasPrefix(strings.ToLower(filepath.Base(file.Path)), "dctcp_msgsizedist"):
+		s.assume("sizes count packets, as in Homa's file of this name, and a packet has %d bytes; size_unit chooses", tcpPayload)
+		return tcpPayload
+	}
+	s.assume("sizes are bytes, which two columns cannot show; for packets, set size_unit")
+	return 1
+}

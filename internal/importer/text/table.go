@@ -1,0 +1,103 @@
+package text
+
+import (
+	"encoding/csv"
+	"errors"
+	"io"
+	"iter"
+	"regexp"
+	"strings"
+)
+
+// Separators are the characters that spreadsheets put between cells.
+const Separators = ",;\t|"
+
+// Rows reads the file as CSV from the line with the given number. Cells are trimmed, and rows that are
+// empty or start with "#" are left out. A row is valid until the next is read.
+func (f *File) Rows(separator rune, firstLine int) iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
+		content := f.Content
+		for range firstLine - 1 {
+			_, content, _ = strings.Cut(content, "\n")
+		}
+		reader := csv.NewReader(strings.NewReader(content))
+		reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
+		reader.TrimLeadingSpace = separator != '\t'
+		var row Line
+		for first := true; ; first = false {
+			cells, err := reader.Read()
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			if failure, ok := errors.AsType[*csv.ParseError](err); ok {
+				yield(nil, Field{File: f, Line: firstLine - 1 + failure.StartLine, Column: 1}.Errorf("%w", failure.Err))
+				return
+			}
+			row = row[:0]
+			filled := false
+			for i, cell := range cells {
+				line, column := reader.FieldPos(i)
+				row = append(row, Field{Text: strings.TrimSpace(cell), File: f, Line: firstLine - 1 + line, Column: column})
+				filled = filled || row[i].Text != ""
+			}
+			// A header may well start with "#", as the title of a column of row numbers.
+			if filled && (first || !strings.HasPrefix(row[0].Text, "#")) && !yield(row, nil) {
+				return
+			}
+		}
+	}
+}
+
+var (
+	leadingNumber = regexp.MustCompile(`^[+-]?[\d.,]+(?:[ '’\x{a0}\x{202f}]\d{3}[\d.,]*)*`)
+	twoReadings   = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}[.,]\d{3}$`)
+	grouped       = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}(?:(?:_\d{2})*_\d{3})+(?:\.\d*)?$`)
+	groupMarks    = strings.NewReplacer(" ", "_", "'", "_", "’", "_", "\u00a0", "_", "\u202f", "_")
+	swapMarks     = strings.NewReplacer(",", ".", ".", ",")
+)
+
+func (f Field) digits() string {
+	if strings.Trim(f.Text, "0123456789") == "" {
+		return f.Text
+	}
+	return leadingNumber.FindString(f.Text)
+}
+
+// HasTwoReadings reports whether a number such as 1,500 or 1.500 depends on the decimal mark.
+func (f Field) HasTwoReadings() bool {
+	return strings.ContainsAny(f.Text, ".,") && twoReadings.MatchString(f.digits())
+}
+
+// DecimalMark returns '.' or ',' if the number shows which one its writer used, or else 0.
+func (f Field) DecimalMark() byte {
+	digits := f.digits()
+	last := strings.LastIndexAny(digits, ".,")
+	switch {
+	case last < 0 || f.HasTwoReadings():
+		return 0
+	case strings.IndexByte(digits, digits[last]) == last:
+		return digits[last]
+	case digits[last] == ',':
+		return '.'
+	}
+	return ','
+}
+
+// Plain rewrites a number that has the given decimal mark with a point, and without grouped thousands.
+// A number that does not fit the mark is an error.
+func (f Field) Plain(mark byte) (Field, error) {
+	written := f.digits()
+	if strings.Trim(written, "0123456789") == "" {
+		return f, nil
+	}
+	digits := written
+	if mark == ',' {
+		digits = swapMarks.Replace(digits)
+	}
+	digits = strings.ReplaceAll(groupMarks.Replace(digits), ",", "_")
+	if strings.Contains(digits, "_") && !grouped.MatchString(digits) {
+		return f, f.Errorf("%s is not a number whose decimal mark is %q, as in the rest of the file", f.Quoted(), string(mark))
+	}
+	f.Text = strings.ReplaceAll(digits, "_", "") + f.Text[len(written):]
+	return f, nil
+}
