@@ -118,7 +118,7 @@ func (s *Summary) addFlows(source *Source, o *outcome.Outcome) {
 func (s *Summary) addGroups(source *Source, tallies []*tally) {
 	s.Groups, s.Collective = make([]Group, len(tallies)), Collective{unknown(), unknown()}
 	for i, t := range tallies {
-		group := Group{source.Groups[i].Kind, t.counts, t.jobTime(), unknown(), unknown(), t.completion(t.lost)}
+		group := Group{source.Groups[i].Kind, source.Groups[i].Name, t.counts, t.jobTime(), unknown(), unknown(), t.completion(t.lost)}
 		if isStorage(source.Groups[i]) {
 			group.IOPS = t.perSecond(source.Warmup)
 		}

@@ -41,8 +41,7 @@ func Keys(groups int) []Value {
 	return Summarise(&Source{Graph: &topology.Graph{}, Groups: make([]workload.Group, groups)}, &outcome.Outcome{}).Values()
 }
 
-// FindKey returns the value with the key, or an error with the nearest spelling.
-func FindKey(values []Value, key string) (Value, error) {
+func findKey(values []Value, key string) (Value, error) {
 	var all, below []string
 	for _, value := range values {
 		if strings.EqualFold(value.Key, key) {
@@ -58,13 +57,22 @@ func FindKey(values []Value, key string) (Value, error) {
 	return Value{}, fmt.Errorf("unknown summary key %q; %s", key, param.Suggest(key, all))
 }
 
+// FindNumber returns the number with the key, or an error with the nearest spelling.
+func FindNumber(values []Value, key string) (Value, error) {
+	value, err := findKey(values, key)
+	if err == nil && !value.IsNumber {
+		err = fmt.Errorf("%s is not a number", key)
+	}
+	return value, err
+}
+
 // ParseExpectation reads an expect line. keys comes from Keys.
 func ParseExpectation(line string, keys []Value) (Expectation, error) {
 	parts := expectLine().FindStringSubmatch(line)
 	if parts == nil {
 		return Expectation{}, fmt.Errorf("%q is not a key, one of == != < <= > >=, and a value, as in \"slowdown.p99 < 20\"", line)
 	}
-	subject, err := FindKey(keys, parts[1])
+	subject, err := findKey(keys, parts[1])
 	if err != nil {
 		return Expectation{}, err
 	}
@@ -72,7 +80,7 @@ func ParseExpectation(line string, keys []Value) (Expectation, error) {
 	if !subject.IsNumber && e.operator != "==" && e.operator != "!=" {
 		return e, fmt.Errorf("%s is not a number, so only == and != apply", e.key)
 	}
-	if other, err := FindKey(keys, parts[3]); err == nil && other.IsNumber && subject.IsNumber {
+	if other, err := FindNumber(keys, parts[3]); err == nil && subject.IsNumber {
 		e.otherKey = other.Key
 		return e, nil
 	}

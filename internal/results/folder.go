@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,8 +23,8 @@ const (
 	manifestFile = ownPrefix + "files"
 )
 
-// ErrOccupied is wrapped by the error for a folder that already holds files.
-var ErrOccupied = errors.New("already holds files; choose another --out, or add --force")
+// DefaultRoot holds the results folders that the user did not name.
+const DefaultRoot = "results"
 
 // Folder is an output folder that is being written. Nothing in it changes before Commit.
 type Folder struct {
@@ -46,15 +45,36 @@ func Create(path string, force bool) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(path)
-	if err == nil && !force && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), ownPrefix) }) {
-		err = fmt.Errorf("%s %w", path, ErrOccupied)
-	}
-	if err != nil {
+	if err := folder.RequireEmpty(); err != nil && !force {
 		folder.Close()
 		return nil, err
 	}
 	return folder, nil
+}
+
+// RequireEmpty fails if the folder holds anything but the excepted names and what a killed run left.
+func (f *Folder) RequireEmpty(except ...string) error {
+	entries, err := os.ReadDir(f.Path)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ownPrefix) && !slices.Contains(except, entry.Name()) {
+			return fmt.Errorf("%s already holds files; choose another --out, or add --force", f.Path)
+		}
+	}
+	return err
+}
+
+// Remove removes the files that rocelab wrote in a results folder, and the folder if nothing else is in it.
+func Remove(path string) error {
+	folder, err := claim(path)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := folder.Commit(); err != nil {
+		return err
+	}
+	folder.made = []string{path}
+	return os.Remove(filepath.Join(path, manifestFile))
 }
 
 // Extend claims a folder in order to add files, such as a report, to what it holds. The caller must call Close.
@@ -66,10 +86,10 @@ func Extend(path string) (*Folder, error) {
 	return folder, err
 }
 
-// NewPath makes an empty folder under results/, named after the input file and the time, and returns its path.
+// NewPath makes an empty folder under DefaultRoot, named after the input file and the time, and returns its path.
 func NewPath(input string) (string, error) {
 	name := strings.TrimSuffix(filepath.Base(input), filepath.Ext(input))
-	base := filepath.Join("results", name+time.Now().Format("-20060102-150405"))
+	base := filepath.Join(DefaultRoot, name+time.Now().Format("-20060102-150405"))
 	for attempt, path := 2, base; ; attempt, path = attempt+1, fmt.Sprintf("%s-%d", base, attempt) {
 		made, err := makeFolders(path)
 		if err != nil {

@@ -51,6 +51,9 @@ type landing struct {
 
 // makeRoom clears the way for the incoming files, drops those that the next manifest lacks, and installs it.
 func (l *landing) makeRoom(incoming, next []string) error {
+	if slices.Contains(l.ours, SummaryFile) && !slices.Contains(next, SummaryFile) {
+		incoming = append(slices.Clone(incoming), SummaryFile)
+	}
 	for _, name := range slices.Backward(incoming) {
 		if err := l.clear(name); err != nil {
 			return err

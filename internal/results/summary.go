@@ -112,6 +112,7 @@ type Completion struct {
 // Group is one workload entry, or one of its concurrent jobs.
 type Group struct {
 	Kind  string     `json:"kind"`
+	Name  string     `json:"name"`
 	Flows FlowCounts `json:"flows"`
 	// JCTNs runs from the first start to the last completion, and is infinite unless every flow finished.
 	JCTNs Number `json:"jct_ns"`

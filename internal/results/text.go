@@ -18,17 +18,17 @@ func (list *statements) add(topic, format string, args ...any) {
 	*list = append(*list, Statement{topic, fmt.Sprintf(format, args...)})
 }
 
-// WriteText writes the summary for a person.
-func (s *Summary) WriteText(out io.Writer) error {
+// WriteStatements writes the lines in two columns.
+func WriteStatements(out io.Writer, statements []Statement) error {
 	var text strings.Builder
-	for _, statement := range s.Statements() {
+	for _, statement := range statements {
 		fmt.Fprintf(&text, "%-11s %s\n", statement.Topic, statement.Text)
 	}
 	_, err := io.WriteString(out, text.String())
 	return err
 }
 
-// Statements returns the lines of WriteText. A line with no topic continues the one before.
+// Statements returns the summary for a person. A line with no topic continues the one before.
 func (s *Summary) Statements() []Statement {
 	var list statements
 	for _, part := range []func(*statements){s.stateRun, s.stateFlows, s.stateJobs, s.stateLoss, s.stateQueues, s.stateSchemes, s.stateEnd} {

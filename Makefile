@@ -1,0 +1,64 @@
+# demo, test, build and install need only Go, gcc and make.
+
+GO ?= go
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/^const Release = "\(.*\)"/\1/p' internal/version/version.go)
+GOLANGCI_LINT_VERSION := 2.15.0
+C_SOURCES = $(shell find . -name '*.[ch]' -not -path './.*' -not -path './dist/*')
+CONCURRENT_PACKAGES = $(wildcard ./internal/live ./internal/results ./internal/sweep ./lab ./loader ./netns-lab)
+
+# sudo's PATH lacks the folder that Go's own installer uses.
+export PATH := $(PATH):/usr/local/go/bin
+# Under sudo, git refuses to read another user's checkout. The version then has no commit.
+BUILD_FLAGS = -trimpath $(shell git status >/dev/null 2>&1 || echo -buildvcs=false)
+
+.PHONY: build demo test race install uninstall generate lint bench soak dist clean
+
+build:
+	$(GO) build $(BUILD_FLAGS) -o bin/ ./cmd/...
+
+demo: build
+	@examples/demo.sh bin/rocelab
+
+test:
+	$(GO) test ./...
+
+race:
+	$(GO) test -race -short $(CONCURRENT_PACKAGES)
+
+install: build
+	packaging/install.sh bin "$(DESTDIR)$(PREFIX)"
+
+uninstall:
+	packaging/install.sh --remove "$(DESTDIR)$(PREFIX)"
+
+# Needs clang and libbpf's headers.
+generate:
+	$(GO) generate ./...
+
+# Needs clang-format and shellcheck.
+lint: .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)
+	@unformatted=$$(gofmt -l $$($(GO) list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	$(GO) vet ./...
+	$< run ./...
+	clang-format --dry-run --Werror $(C_SOURCES)
+	shellcheck .ci/run $$(git ls-files '*.sh')
+
+.cache/golangci-lint-$(GOLANGCI_LINT_VERSION):
+	@mkdir -p .cache
+	if golangci-lint version 2>/dev/null | grep -qF ' $(GOLANGCI_LINT_VERSION) '; then ln -sf "$$(command -v golangci-lint)" $@; else \
+		GOBIN="$$PWD/.cache" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION) && \
+		mv .cache/golangci-lint $@; fi
+
+# One package at a time, so that they do not disturb each other. The kernel datapaths need root.
+bench:
+	$(GO) test -p 1 -run '^$$' -bench . -timeout 1h ./...
+
+soak:
+	ROCELAB_SOAK=1 $(GO) test -p 1 -count 1 -run Soak -timeout 6h -v ./...
+
+dist: build
+	packaging/dist.sh bin "$(VERSION)" "$$($(GO) env GOARCH)" dist
+
+clean:
+	rm -rf bin dist

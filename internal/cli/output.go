@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/rocelab/rocelab/internal/results"
+)
+
+// renderReport writes report.html and its figures for the run or sweep in dir, into a folder that was extended.
+var renderReport func(dir string, into *results.Folder) error
+
+// outputFlags are those of every verb that makes a results folder.
+func outputFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "out", Usage: "write the results to `DIR` (default: a new folder under results/)", TakesFile: true},
+		&cli.BoolFlag{Name: "force", Usage: "replace earlier results in that folder; other files stay"},
+		&cli.BoolFlag{Name: "no-report", Usage: "leave out report.html"},
+	}
+}
+
+// outputPath returns the folder that --out names, or a new one. tidy removes a new one that stayed empty.
+func outputPath(c *cli.Context, input string) (path string, tidy func(), err error) {
+	if c.IsSet("out") {
+		if c.String("out") == "" {
+			return "", nil, usageError(c.Command, "--out is empty")
+		}
+		return c.String("out"), func() {}, nil
+	}
+	if path, err = results.NewPath(input); err != nil {
+		return "", nil, err
+	}
+	return path, func() { _, _ = os.Remove(path), os.Remove(results.DefaultRoot) }, nil
+}
+
+// commit puts a folder's new files in place, and tells of the user's own that were in their way.
+func commit(c *cli.Context, folder *results.Folder) error {
+	defer folder.Close()
+	err := folder.Commit()
+	for _, name := range folder.SetAside {
+		warn(c, "a file in %s was in the way, and is now %s", folder.Path, name)
+	}
+	return err
+}
+
+// addReport adds the report to complete results, unless --no-report was given.
+func addReport(c *cli.Context, dir string) error {
+	if c.Bool("no-report") || renderReport == nil {
+		return nil
+	}
+	folder, err := results.Extend(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := renderReport(dir, folder); err != nil {
+		return err
+	}
+	return commit(c, folder)
+}

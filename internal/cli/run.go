@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/rocelab/rocelab/internal/engine"
+	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/results"
+	"github.com/rocelab/rocelab/internal/runner"
+	"github.com/rocelab/rocelab/internal/scenario"
+)
+
+func init() { register(runCommand) }
+
+// loadForLab loads the scenario for the live lab that --lab names, and returns the engine that runs it there.
+var loadForLab func(c *cli.Context, options scenario.Options) (*scenario.Scenario, runner.Engine, error)
+
+func runCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "run",
+		Usage:       "Run a scenario, print a summary and write a results folder",
+		ArgsUsage:   "FILE",
+		Description: "FILE is a scenario in YAML, or another tool's config such as ns-3's config.txt.",
+		Category:    categoryExperiments,
+		Flags: append(outputFlags(),
+			setFlag(),
+			seedFlag(),
+			&cli.StringFlag{Name: "datapath", Usage: "use `NAME`: xdp, tc or native (default: xdp, or native without root)"},
+			&cli.BoolFlag{Name: "pcap", Usage: "also write every frame on every link to frames.pcapng"},
+			&cli.StringFlag{Name: "lab", Usage: "run the workload in the live lab `NAME`, on the wall clock"},
+			&cli.BoolFlag{Name: "json", Usage: "print summary.json in place of the summary for people"},
+		),
+		Action: runScenario,
+	}
+}
+
+func setFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "set", Usage: "change a scenario's `KEY=VALUE`, as in recovery.timeout=1ms"}
+}
+
+func runScenario(c *cli.Context) error {
+	if err := wantArguments(c, 1, 1); err != nil {
+		return err
+	}
+	s, options, err := loadRun(c)
+	if err != nil {
+		return err
+	}
+	printRemarks(c, s)
+	path, tidy, err := outputPath(c, c.Args().First())
+	if err != nil {
+		return err
+	}
+	defer tidy()
+	folder, err := results.Create(path, c.Bool("force"))
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+
+	summary, err := runWithProgress(c, s, folder, options)
+	if summary == nil {
+		return err
+	}
+	if err == nil {
+		err = commit(c, folder)
+	}
+	// The summary is worth having even if the disk had no room for it.
+	if err := errors.Join(err, printSummary(c, summary, path, err == nil)); err != nil {
+		return err
+	}
+	if err := addReport(c, path); err != nil {
+		warn(c, "the results are complete, but have no report: %v", err)
+	}
+	return verdict(summary)
+}
+
+func seedFlag() cli.Flag {
+	return &cli.Uint64Flag{Name: "seed", Base: 10, Usage: "use the seed `N`", DefaultText: "the scenario's"}
+}
+
+// scenarioOptions reads --set and --seed.
+func scenarioOptions(c *cli.Context) scenario.Options {
+	options := scenario.Options{Set: c.StringSlice("set")}
+	if c.IsSet("seed") {
+		options.Seed = new(c.Uint64("seed"))
+	}
+	return options
+}
+
+// loadScenario loads the file that the first argument names.
+func loadScenario(c *cli.Context) (*scenario.Scenario, error) {
+	return scenario.Load(c.Args().First(), scenarioOptions(c))
+}
+
+// printRemarks tells what loading a scenario assumed, and what may not be meant.
+func printRemarks(c *cli.Context, s *scenario.Scenario) {
+	for _, note := range s.Notes {
+		fmt.Fprintln(c.App.ErrWriter, "note:", note)
+	}
+	for _, warning := range s.Warnings {
+		warn(c, "%s", warning)
+	}
+}
+
+func loadRun(c *cli.Context) (s *scenario.Scenario, options runner.Options, err error) {
+	options.Pcap = c.Bool("pcap")
+	if options.Datapath, err = runner.ParseDatapath(c.String("datapath")); err != nil {
+		return nil, options, err
+	}
+	switch {
+	case !c.IsSet("lab"):
+		s, err = loadScenario(c)
+	case c.IsSet("datapath"):
+		err = usageError(c.Command, "a live lab's datapath is chosen when it comes up, so --lab takes no --datapath")
+	case loadForLab == nil:
+		err = errors.New("this build has no live labs")
+	default:
+		s, options.Engine, err = loadForLab(c, scenarioOptions(c))
+	}
+	if err != nil {
+		return nil, options, err
+	}
+	return s, options, runner.RequireFlows(c.Args().First(), s)
+}
+
+func runWithProgress(c *cli.Context, s *scenario.Scenario, folder *results.Folder, options runner.Options) (*results.Summary, error) {
+	bar := newProgress(c.App.ErrWriter)
+	defer bar.clear()
+	options.Notice = func(notice string) { fmt.Fprintln(c.App.ErrWriter, notice) }
+	if bar.terminal != nil {
+		options.Progress = func(p engine.Progress) {
+			share := float64(p.Delivered) / float64(max(1, p.Bytes))
+			if s.Stop > 0 {
+				share = max(share, float64(p.Now)/float64(s.Stop))
+			}
+			bar.show(share, fmt.Sprintf("%d of %d flows at %s", p.Ended, p.Flows, results.Duration(results.Number(p.Now.Nanoseconds()))))
+		}
+	}
+	return runner.Run(c.Context, s, folder, options)
+}
+
+func printSummary(c *cli.Context, summary *results.Summary, path string, written bool) error {
+	defer func() {
+		for _, warning := range summary.Warnings() {
+			warn(c, "%s", warning)
+		}
+	}()
+	if c.Bool("json") {
+		return summary.WriteJSON(c.App.Writer)
+	}
+	statements := summary.Statements()
+	if written {
+		statements = append(statements, results.Statement{Topic: "results", Text: path})
+	}
+	return results.WriteStatements(c.App.Writer, statements)
+}
+
+func verdict(summary *results.Summary) error {
+	if summary.Partial {
+		return fmt.Errorf("%w; the results so far are marked as partial", runner.ErrInterrupted)
+	}
+	if faults := summary.Faults(); len(faults) > 0 {
+		return exit.Failed(errors.New(strings.Join(faults, "; ")))
+	}
+	return nil
+}

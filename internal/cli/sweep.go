@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/runner"
+	"github.com/rocelab/rocelab/internal/sweep"
+)
+
+func init() {
+	register(sweepCommand)
+	register(sweepCellCommand)
+}
+
+func sweepCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "sweep",
+		Usage:     "Run every combination of some settings and seeds, and compare them",
+		ArgsUsage: "FILE",
+		Description: "FILE is a scenario, or a sweep file that names one. To resume a sweep, or to add seeds or values,\n" +
+			"repeat the command with the same --out.",
+		Category: categoryExperiments,
+		Flags: append(outputFlags(),
+			&cli.StringSliceFlag{Name: "vary", Usage: "try each value of `KEY=A,B,C`"},
+			&cli.IntFlag{Name: "seeds", Usage: "run each combination with the seeds 1 to `N`", DefaultText: "the scenario's seed"},
+			setFlag(),
+			&cli.StringSliceFlag{Name: "metric", Usage: "show the summary's `KEY` in the table, in place of the usual ones"},
+			&cli.IntFlag{Name: "jobs", Usage: "run at most `N` at once", DefaultText: "one for each CPU"},
+			&cli.StringFlag{Name: "datapath", Usage: "use `NAME`: xdp, tc or native (default: native)"},
+			&cli.BoolFlag{Name: "slurm", Usage: "submit the runs as a Slurm job array, and wait for them"},
+			&cli.StringSliceFlag{Name: "sbatch", Usage: "pass `OPTION` to sbatch, as in --sbatch=--time=30"},
+		),
+		Action: runSweep,
+	}
+}
+
+func runSweep(c *cli.Context) error {
+	if err := wantArguments(c, 1, 1); err != nil {
+		return err
+	}
+	spec, err := readSweep(c)
+	if err != nil {
+		return err
+	}
+	options := sweep.Options{Force: c.Bool("force"), Jobs: c.Int("jobs"), Slurm: c.Bool("slurm"), Sbatch: c.StringSlice("sbatch")}
+	if options.Datapath, err = runner.ParseDatapath(c.String("datapath")); err != nil {
+		return err
+	}
+	out, tidy, err := outputPath(c, c.Args().First())
+	if err != nil {
+		return err
+	}
+	defer tidy()
+	options.Out = out
+	result, err := sweepWithProgress(c, spec, options)
+	if err != nil {
+		return err
+	}
+	if err := result.WriteText(c.App.Writer); err != nil {
+		return err
+	}
+	fmt.Fprintln(c.App.Writer, "results:", out)
+	if err := addReport(c, out); err != nil {
+		warn(c, "the results are complete, but have no report: %v", err)
+	}
+	if troubled := len(result.Troubled()); troubled > 0 {
+		return exit.Failed(fmt.Errorf("%d of %d runs went wrong", troubled, len(result.Cells)))
+	}
+	return nil
+}
+
+// readSweep adds the flags to what the file says.
+func readSweep(c *cli.Context) (*sweep.Spec, error) {
+	spec, err := sweep.Read(c.Args().First())
+	if err != nil {
+		return nil, err
+	}
+	if err := spec.Set(c.StringSlice("set")...); err != nil {
+		return nil, err
+	}
+	if c.IsSet("seeds") {
+		if err := spec.CountSeeds(c.Int("seeds")); err != nil {
+			return nil, err
+		}
+	}
+	if err := spec.Vary(c.StringSlice("vary")...); err != nil {
+		return nil, err
+	}
+	if c.IsSet("metric") {
+		spec.Metrics = nil
+	}
+	for key := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(c.StringSlice("metric"), " "), ",", " ")) {
+		if err := spec.AddMetric(key); err != nil {
+			return nil, fmt.Errorf("--metric: %w", err)
+		}
+	}
+	return spec, nil
+}
+
+// sweepWithProgress runs each cell in a process of its own, with a progress bar and warnings on standard error.
+func sweepWithProgress(c *cli.Context, spec *sweep.Spec, options sweep.Options) (*sweep.Result, error) {
+	bar, begun := newProgress(c.App.ErrWriter), false
+	defer bar.clear()
+	options.Isolate = true
+	options.Warn = func(warning string) {
+		bar.clear()
+		warn(c, "%s", warning)
+	}
+	options.Progress = func(done, total int) {
+		if !begun && done > 0 {
+			fmt.Fprintf(c.App.ErrWriter, "%d of %d runs are left\n", total-done, total)
+		}
+		begun = true
+		bar.show(float64(done)/float64(total), fmt.Sprintf("%d of %d runs", done, total))
+	}
+	return sweep.Run(c.Context, spec, options)
+}
+
+func sweepCellCommand() *cli.Command {
+	return &cli.Command{
+		Name:      sweep.CellVerb,
+		Usage:     "Run one cell of a sweep",
+		ArgsUsage: "DIR INDEX",
+		Hidden:    true,
+		Action: func(c *cli.Context) error {
+			if err := wantArguments(c, 2, 2); err != nil {
+				return err
+			}
+			index, err := strconv.Atoi(c.Args().Get(1))
+			if err != nil {
+				return usageError(c.Command, "the index is not a number")
+			}
+			return sweep.RunCell(c.Context, c.Args().First(), index)
+		},
+	}
+}

@@ -1,0 +1,90 @@
+package sweep
+
+import (
+	"encoding/csv"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/rocelab/rocelab/internal/results"
+)
+
+// cellColumns follow the axes in sweep.csv, and come before the summary's keys.
+var cellColumns = []string{"seed", "status", "reason", "folder"}
+
+// machineKeys say where a cell ran. sweep.csv leaves them out, and so is the same wherever that was.
+var machineKeys = []string{"format", "version", "kernel", "datapath"}
+
+func (r *Result) write() error {
+	folder, err := results.Extend(r.Dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := errors.Join(folder.Write(csvFile, r.writeCells), folder.Write(tableFile, r.writeEstimates)); err != nil {
+		return err
+	}
+	return folder.Commit()
+}
+
+func inert(texts ...string) []string {
+	cells := make([]string, len(texts))
+	for i, text := range texts {
+		cells[i] = results.Inert(text)
+	}
+	return cells
+}
+
+// summaryKeys returns the keys that have a column. A workload of one group has nothing to add by group.
+func (r *Result) summaryKeys() []string {
+	groups := 0
+	for _, cell := range r.Cells {
+		if cell.Run != nil && len(cell.Run.Summary.Groups) > 1 {
+			groups = min(max(groups, len(cell.Run.Summary.Groups)), mostGroups)
+		}
+	}
+	var keys []string
+	taken := slices.Concat(r.Axes, cellColumns, machineKeys)
+	for _, value := range results.Keys(groups) {
+		if !slices.Contains(taken, value.Key) {
+			keys = append(keys, value.Key)
+		}
+	}
+	return keys
+}
+
+func (r *Result) writeCells(out io.Writer) error {
+	keys, table := r.summaryKeys(), csv.NewWriter(out)
+	err := table.Write(slices.Concat(inert(r.Axes...), cellColumns, keys))
+	for _, cell := range r.Cells {
+		texts, folder := map[string]string{}, ""
+		if cell.Run != nil {
+			folder = cell.Folder
+			for _, value := range cell.Run.Summary.Values() {
+				texts[value.Key] = value.Text
+			}
+		}
+		row := append(slices.Clone(cell.Variant.Labels), strconv.FormatUint(cell.Seed, 10), string(cell.Status), cell.Reason, folder)
+		for _, key := range keys {
+			row = append(row, texts[key])
+		}
+		if err == nil {
+			err = table.Write(inert(row...))
+		}
+	}
+	table.Flush()
+	return errors.Join(err, table.Error())
+}
+
+func (r *Result) writeEstimates(out io.Writer) error {
+	rows, metrics := [][]string{append(inert(r.Axes...), "metric", "runs", "mean", "ci95_low", "ci95_high")}, r.TableMetrics()
+	for index, variant := range r.Variants {
+		for _, key := range metrics {
+			e := r.Estimate(index, key)
+			rows = append(rows, append(inert(variant.Labels...),
+				key, strconv.Itoa(e.Runs), e.Mean.String(), (e.Mean-e.Margin).String(), (e.Mean+e.Margin).String()))
+		}
+	}
+	return csv.NewWriter(out).WriteAll(rows)
+}

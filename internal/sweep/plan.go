@@ -1,0 +1,220 @@
+package sweep
+
+import (
+	"context"
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rocelab/rocelab/internal/results"
+	"github.com/rocelab/rocelab/internal/scenario"
+	"github.com/rocelab/rocelab/internal/version"
+	"github.com/rocelab/rocelab/loader"
+)
+
+// The names in a sweep's folder.
+const (
+	PlanFile  = "sweep.json"
+	csvFile   = "sweep.csv"
+	tableFile = "table.csv"
+	runsDir   = "runs"
+	logsDir   = "logs"
+)
+
+const planFormat = 1
+
+// Plan is sweep.json: all that is needed to run any cell, on any machine that sees the folder.
+type Plan struct {
+	Format int `json:"format"`
+	// Build identifies the program, since results of a changed algorithm must not join those of the old one.
+	Build    string      `json:"build"`
+	Datapath loader.Kind `json:"datapath"`
+	Axes     []string    `json:"axes"`
+	Seeds    []uint64    `json:"seeds"`
+	Metrics  []string    `json:"metrics"`
+	Variants []Variant   `json:"variants"`
+}
+
+// Variant is one combination of choices, which runs once for each seed.
+type Variant struct {
+	// Labels has the choice on each axis.
+	Labels []string `json:"labels"`
+	// Folder is below runs/, and Fingerprint covers the scenario and the input files in it.
+	Folder      string `json:"folder"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Refused is why the scenario cannot run with these choices.
+	Refused string `json:"refused,omitempty"`
+}
+
+// Name is what a person calls the variant.
+func (v *Variant) Name() string {
+	if len(v.Labels) == 0 {
+		return "scenario"
+	}
+	return strings.Join(v.Labels, ", ")
+}
+
+// Cells are numbered by variant, and within it by seed.
+func (p *Plan) cellCount() int { return len(p.Variants) * len(p.Seeds) }
+
+func (p *Plan) cell(index int) (*Variant, uint64) {
+	return &p.Variants[index/len(p.Seeds)], p.Seeds[index%len(p.Seeds)]
+}
+
+func (p *Plan) cellFolder(index int) string {
+	variant, seed := p.cell(index)
+	return filepath.Join(runsDir, variant.Folder, fmt.Sprintf("seed-%d", seed))
+}
+
+func logPath(dir string, index int) string {
+	return filepath.Join(dir, logsDir, fmt.Sprintf("%d.log", index))
+}
+
+// freeze resolves each variant's scenario into the staging folder, so that later edits cannot reach the sweep.
+// It fails only if no variant can run.
+func freeze(ctx context.Context, spec *Spec, folder *results.Folder, options *Options) (*Plan, error) {
+	combinations, err := spec.combinations()
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{Format: planFormat, Build: buildID(), Datapath: options.Datapath, Seeds: spec.Seeds, Metrics: spec.Metrics}
+	for _, axis := range spec.Axes {
+		plan.Axes = append(plan.Axes, axis.Name)
+	}
+	var refusals []error
+	taken := map[string]bool{}
+	for _, combination := range combinations {
+		overrides, err := spec.overrides(combination)
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		variant := newVariant(combination, taken)
+		loaded, err := spec.load(overrides)
+		if err != nil {
+			variant.Refused, refusals = err.Error(), append(refusals, err)
+		} else if err := plan.admit(&variant, loaded, folder, options); err != nil {
+			return nil, err
+		}
+		plan.Variants = append(plan.Variants, variant)
+	}
+	if len(refusals) == len(combinations) {
+		return nil, refusals[0]
+	}
+	return plan, folder.Write(PlanFile, plan.write)
+}
+
+// admit saves the scenario of the variant that comes next in the plan.
+func (p *Plan) admit(variant *Variant, s *scenario.Scenario, folder *results.Folder, options *Options) error {
+	if len(p.Seeds) == 0 {
+		p.Seeds = []uint64{s.Seed}
+	}
+	for _, remark := range slices.Concat(s.Notes, s.Warnings) {
+		options.warnOnce(remark)
+	}
+	hash := sha256.New()
+	err := s.Save(func(name string, fill func(io.Writer) error) error {
+		fmt.Fprintf(hash, "%q", name)
+		return folder.Write(filepath.Join(runsDir, variant.Folder, name), func(out io.Writer) error { return fill(io.MultiWriter(out, hash)) })
+	})
+	variant.Fingerprint = fmt.Sprintf("%x", hash.Sum(nil)[:16])
+	if i := slices.IndexFunc(p.Variants, func(v Variant) bool { return v.Fingerprint == variant.Fingerprint }); i >= 0 {
+		options.warnOnce(fmt.Sprintf("%q and %q resolve to the same scenario", p.Variants[i].Name(), variant.Name()))
+	}
+	return err
+}
+
+// newVariant names the variant's folder after its labels, in characters that are safe anywhere.
+func newVariant(combination []Choice, taken map[string]bool) Variant {
+	const longestName = 80
+	variant := Variant{Labels: []string{}}
+	for _, choice := range combination {
+		variant.Labels = append(variant.Labels, choice.Label)
+	}
+	words := strings.FieldsFunc(strings.ToLower(variant.Name()), func(c rune) bool {
+		return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyz0123456789.+-", c)
+	})
+	base := strings.TrimLeft(strings.Join(words, "_"), ".-")
+	if base = base[:min(len(base), longestName)]; base == "" {
+		base = variantAxis
+	}
+	variant.Folder = base
+	for number := 2; taken[variant.Folder]; number++ {
+		variant.Folder = fmt.Sprintf("%s_%d", base, number)
+	}
+	taken[variant.Folder] = true
+	return variant
+}
+
+// buildID adds to the version a hash of the linker's build ID, which changes with any change of the code.
+func buildID() string {
+	var note []byte
+	if program, err := elf.Open("/proc/self/exe"); err == nil {
+		defer program.Close()
+		if section := program.Section(".note.go.buildid"); section != nil {
+			note, _ = section.Data() // without it the version must do
+		}
+	}
+	sum := sha256.Sum256(note)
+	return fmt.Sprintf("%s/%x", version.String(), sum[:8])
+}
+
+func (p *Plan) write(out io.Writer) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(p)
+}
+
+func readPlan(dir string) (*Plan, error) {
+	path := filepath.Join(dir, PlanFile)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{}
+	if err := json.Unmarshal(text, plan); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	damaged := slices.ContainsFunc(plan.Variants, func(v Variant) bool { return len(v.Labels) != len(plan.Axes) || !filepath.IsLocal(v.Folder) })
+	if damaged || plan.Format != planFormat || plan.cellCount() == 0 || plan.cellCount() > MaxCells {
+		return nil, fmt.Errorf("%s is not a sweep's plan of format %d", path, planFormat)
+	}
+	return plan, nil
+}
+
+// conflict says why the plan cannot take over the earlier one's results. More seeds or more values are no conflict.
+func (p *Plan) conflict(earlier *Plan) error {
+	switch {
+	case p.Build != earlier.Build:
+		return errors.New("another build of rocelab started it")
+	case !slices.Equal(p.Axes, earlier.Axes):
+		return fmt.Errorf("it varies [%s]", strings.Join(earlier.Axes, ", "))
+	}
+	seeds, variants := map[uint64]bool{}, map[string]Variant{}
+	for _, seed := range p.Seeds {
+		seeds[seed] = true
+	}
+	for _, variant := range p.Variants {
+		variants[variant.Folder] = variant
+	}
+	if i := slices.IndexFunc(earlier.Seeds, func(seed uint64) bool { return !seeds[seed] }); i >= 0 {
+		return fmt.Errorf("it also has the seed %d", earlier.Seeds[i])
+	}
+	for _, old := range earlier.Variants {
+		switch now, kept := variants[old.Folder]; {
+		case old.Refused != "":
+		case !kept:
+			return fmt.Errorf("it also has %q", old.Name())
+		case now.Fingerprint != old.Fingerprint:
+			return fmt.Errorf("the scenario of %q has changed", old.Name())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package sweep
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/rocelab/rocelab/internal/results"
+)
+
+// Status is how a cell ended.
+type Status string
+
+// The statuses.
+const (
+	OK     Status = "ok"
+	Failed Status = "failed" // it ran, and a flow failed, it stalled, or an expect line was false
+	Broken Status = "error"  // it has no results
+)
+
+// Cell is one run of a sweep.
+type Cell struct {
+	Variant *Variant
+	Seed    uint64
+	// Folder is the path of its results from the sweep's folder.
+	Folder string
+	Status Status
+	// Reason explains a status other than OK.
+	Reason string
+	// Run is nil if the status is Broken.
+	Run *results.Run
+}
+
+// Result is a sweep's plan with the cells that it has now.
+type Result struct {
+	*Plan
+	Dir string
+	// Cells is ordered by variant, and within it by seed.
+	Cells []Cell
+}
+
+// Holds reports whether dir is a sweep's folder.
+func Holds(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, PlanFile))
+	return err == nil
+}
+
+// Open reads a sweep's folder. If the sweep is not finished, the cells that are left are Broken.
+func Open(dir string) (*Result, error) {
+	plan, err := readPlan(dir)
+	if err != nil {
+		return nil, err
+	}
+	return gather(dir, plan), nil
+}
+
+// CellsOf returns the cells of the variant with that index, one for each seed.
+func (r *Result) CellsOf(variant int) []Cell { return r.Cells[variant*len(r.Seeds):][:len(r.Seeds)] }
+
+func gather(dir string, plan *Plan) *Result {
+	result := &Result{Plan: plan, Dir: dir, Cells: make([]Cell, plan.cellCount())}
+	for index := range result.Cells {
+		cell := Cell{Folder: plan.cellFolder(index), Status: Broken}
+		cell.Variant, cell.Seed = plan.cell(index)
+		run, err := results.Open(filepath.Join(dir, cell.Folder))
+		switch {
+		case cell.Variant.Refused != "":
+			cell.Reason = cell.Variant.Refused
+		case errors.Is(err, os.ErrNotExist) || errors.Is(err, results.ErrNoResults):
+			cell.Reason = reasonInLog(logPath(dir, index))
+		case err != nil:
+			cell.Reason = err.Error()
+		default:
+			cell.Run, cell.Status, cell.Reason = run, OK, strings.Join(run.Summary.Faults(), "; ")
+			if cell.Reason != "" {
+				cell.Status = Failed
+			}
+		}
+		result.Cells[index] = cell
+	}
+	return result
+}
+
+// reasonInLog returns a log's first line, which for a crash is the panic's message.
+func reasonInLog(path string) string {
+	text, _ := os.ReadFile(path) // a missing log says the same as an empty one
+	line, _, _ := strings.Cut(strings.TrimSpace(string(text)), "\n")
+	if line == "" {
+		return "it did not run to its end"
+	}
+	return strings.TrimPrefix(line, "rocelab: ")
+}
+
+// tidyLogs keeps only the logs that have something to say.
+func (r *Result) tidyLogs() {
+	for index, cell := range r.Cells {
+		if cell.Status != Broken || cell.Variant.Refused != "" {
+			_ = os.Remove(logPath(r.Dir, index))
+		}
+	}
+	slurmLog := filepath.Join(r.Dir, logsDir, "slurm.log")
+	if info, err := os.Stat(slurmLog); err == nil && info.Size() == 0 {
+		_ = os.Remove(slurmLog)
+	}
+	_ = os.Remove(filepath.Join(r.Dir, logsDir)) // only if it is empty
+}
