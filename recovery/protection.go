@@ -8,7 +8,6 @@ import (
 // Outgoing describes a data packet or a request to a Marker.
 type Outgoing struct {
 	// Role is RoundStart for the first response to a repeated READ request, and Round for the rest.
-	// Under a scheme that keeps packets past a hole, they are all Selective.
 	Role Role
 	// Last says that the packet ends its message, and RoundEnd that it ends a round.
 	Last, RoundEnd bool

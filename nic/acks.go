@@ -1,0 +1,231 @@
+package nic
+
+import (
+	"github.com/rocelab/rocelab/congestion"
+	"github.com/rocelab/rocelab/internal/random"
+	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// rnrWaits decodes the timer field of an RNR NAK, in units of 10 µs.
+var rnrWaits = [32]units.Time{
+	65536, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192,
+	256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192, 12288, 16384, 24576, 32768, 49152,
+}
+
+// RNRWait returns the wait that an RNR timer code stands for.
+func RNRWait(code uint8) units.Time { return rnrWaits[code&31] * 10 * units.Microsecond }
+
+func (r *requester) onAcknowledge(now units.Time, p *roce.Packet) Fate {
+	seq, syndrome := r.seqOf(p.PSN), p.AETH.Syndrome
+	// A NAK acknowledges what comes before its PSN.
+	through := seq
+	if syndrome.IsACK() {
+		through++
+	}
+	if r.sender == nil || seq >= r.flight.Sent {
+		return Invalid
+	}
+	r.qp.nic.receipt.Seq, r.qp.nic.receipt.Expected = seq, r.flight.Acked
+	stale := through < r.executed
+	ack := recovery.Ack{Reply: recovery.Reply{Kind: recovery.ACK}, Progress: r.acknowledge(now, through)}
+	if syndrome == roce.SequenceNAK {
+		ack.Kind, ack.Lost, ack.LostCount = recovery.NAK, seq, 1
+	}
+	if len(p.Payload) == selectiveLen {
+		r.readSelective(p.Payload, &ack.Reply)
+	}
+	r.vet(&ack.Reply)
+	r.feed(now, ack)
+	r.impliedNAK(now, through)
+	switch {
+	case r.qp.state != Ready:
+		return Handled
+	case stale || syndrome.IsACK() || syndrome == roce.SequenceNAK:
+	case syndrome.IsRNR():
+		r.onRNR(now, seq, uint8(syndrome))
+	default:
+		r.qp.fail(seq, statusOf(syndrome))
+	}
+	r.observe(now, p)
+	return Handled
+}
+
+func statusOf(syndrome roce.Syndrome) Status {
+	switch syndrome {
+	case roce.InvalidRequestNAK:
+		return RemoteInvalidRequest
+	case roce.RemoteAccessNAK:
+		return RemoteAccessError
+	case roce.RemoteFailureNAK:
+		return RemoteOperationError
+	}
+	return BadResponse
+}
+
+// vet takes out of a reply from the wire what is stale or out of range, so that no scheme needs to.
+func (r *requester) vet(reply *recovery.Reply) {
+	if reply.Selective {
+		// A SACK of a READ request does not say that its response came.
+		reply.Selective = reply.Received < r.flight.Sent && !r.isFetch(reply.Received)
+	}
+	start, end := max(reply.Lost, r.executed), min(reply.Lost+recovery.Seq(reply.LostCount), r.flight.Sent)
+	reply.Lost, reply.LostCount = start, uint8(max(0, end-start))
+	if reply.LostCount == 0 {
+		reply.Kind = recovery.ACK
+	}
+}
+
+// acknowledge notes how far the responder has got, completes what that allows, and reports any progress.
+func (r *requester) acknowledge(now units.Time, through recovery.Seq) bool {
+	r.executed = max(r.executed, through)
+	acked := r.flight.Acked
+	for acked < r.executed {
+		w := r.queue.At(0)
+		if !w.request.Operation.fetches() {
+			acked = min(w.end, r.executed)
+		} else {
+			for acked < w.end && r.hasResponse(acked) {
+				acked++
+			}
+		}
+		if acked < w.end {
+			break
+		}
+		r.retire(Success)
+	}
+	if acked == r.flight.Acked {
+		return false
+	}
+	r.flight.Acked, r.rnrCount = acked, 0
+	r.resends.Advance(acked)
+	for r.reads.Len() > 0 && *r.reads.At(0) <= acked {
+		r.reads.Skip()
+	}
+	if r.fetched != nil {
+		r.fetched.arrived.Advance(acked)
+	}
+	if r.timedEnd != 0 && acked >= r.timedEnd {
+		r.rtt, r.timedEnd, r.freshRTT = now-r.timedAt, 0, true
+	}
+	r.moveIfDrained()
+	return true
+}
+
+// feed hands a reply to the scheme.
+func (r *requester) feed(now units.Time, ack recovery.Ack) {
+	if r.qp.state != Ready {
+		return
+	}
+	if r.sender.OnAck(now, r.flight, ack) == recovery.Exhausted {
+		r.qp.fail(r.flight.Acked, RetryExceeded)
+	}
+	r.failIfFaulty()
+}
+
+// observe shows an ACK or NAK to congestion control, the path chooser and the marker.
+func (r *requester) observe(now units.Time, p *roce.Packet) {
+	qp := r.qp
+	if p.BECN {
+		qp.onNotification(now, congestion.Notification{})
+	}
+	if qp.nic.config.Congestion.EveryAck {
+		ack := congestion.Ack{Acked: int64(r.flight.Acked), Sent: int64(r.flight.Sent), Marked: p.FECN, Telemetry: p.Trailer}
+		if r.freshRTT {
+			ack.RTT, r.freshRTT = r.rtt, false
+		}
+		qp.controller.OnAck(now, ack)
+		qp.repace(now)
+	}
+	if qp.chooser != nil {
+		qp.chooser.OnAck(now, p.SrcPort&entropyMask, p.FECN)
+	}
+	if qp.clocked != nil && p.DSCP.Tag() == roce.ImportantEcho {
+		qp.clocked.OnEcho()
+	}
+}
+
+func (r *requester) onRNR(now units.Time, seq recovery.Seq, code uint8) {
+	if r.rnrUntil != 0 {
+		return
+	}
+	if r.rnrCount == r.rnrLimit {
+		r.qp.fail(seq, RNRRetryExceeded)
+		return
+	}
+	r.rnrCount++
+	r.rnrUntil = now + RNRWait(code)
+}
+
+// onHeader takes a trimmed packet of ours that the receiver sent back.
+func (r *requester) onHeader(now units.Time, p *roce.Packet) Fate {
+	seq := r.seqOf(p.PSN)
+	if r.sender == nil || r.qp.responder.tracker == nil || seq >= r.flight.Sent {
+		return Invalid
+	}
+	r.qp.nic.receipt.Seq = seq
+	if seq >= r.flight.Acked {
+		r.feed(now, recovery.Ack{Reply: recovery.Reply{Kind: recovery.Header, Lost: seq, LostCount: 1}, Retry: p.Retry})
+	}
+	return Handled
+}
+
+func (r *requester) startMove() {
+	r.moving = true
+	r.moveIfDrained()
+}
+
+// moveIfDrained waits for the old path to empty, so that the new one cannot overtake it.
+func (r *requester) moveIfDrained() {
+	if qp := r.qp; r.moving && r.flight.Acked == r.flight.Sent && !qp.responder.hasResponse() {
+		// An odd step visits every port before it repeats one.
+		step := uint16(random.Mix(qp.nic.config.Seed+uint64(qp.number))) | 1
+		qp.sourcePort = firstSourcePort | (qp.sourcePort+step)&entropyMask
+	}
+	r.moving = r.moving && r.flight.Acked < r.flight.Sent
+}
+
+func (r *requester) deadline() units.Time {
+	switch {
+	case r.sender == nil:
+		return units.Never
+	case r.rnrUntil != 0:
+		return r.rnrUntil
+	case r.fetched != nil && r.fetched.timed != nil:
+		return min(r.sender.Deadline(), r.fetched.timed.Deadline())
+	}
+	return r.sender.Deadline()
+}
+
+func (r *requester) expire(now units.Time) {
+	switch {
+	case r.deadline() > now:
+	case r.rnrUntil != 0:
+		if r.rnrUntil = 0; r.flight.Acked < r.flight.Sent {
+			r.sender.Rewind(r.flight)
+		}
+	case r.sender.Deadline() > now:
+		r.feedLocal(now, r.fetched.timed.OnDeadline(now), false)
+	default:
+		if verdict := r.sender.OnDeadline(now, r.flight); verdict != recovery.Carry {
+			r.timedOut(now, verdict)
+		}
+	}
+}
+
+func (r *requester) timedOut(now units.Time, verdict recovery.Verdict) {
+	qp := r.qp
+	if qp.nic.config.OnTimeout != nil {
+		qp.nic.config.OnTimeout(now, qp, r.flight)
+	}
+	if qp.chooser != nil {
+		qp.chooser.OnTimeout(now)
+	}
+	if qp.clocked != nil {
+		qp.clocked.OnEcho()
+	}
+	if verdict == recovery.Exhausted {
+		qp.fail(r.flight.Acked, RetryExceeded)
+	}
+}

@@ -1,0 +1,134 @@
+package nic
+
+import (
+	"encoding/binary"
+
+	"github.com/rocelab/rocelab/congestion"
+	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// fetchState is the requester's side of READs and atomics. Their responses pass through a receiver of the
+// recovery scheme, whose replies go to the sender without crossing the wire.
+type fetchState struct {
+	receiver recovery.Receiver
+	timed    recovery.TimedReceiver
+	arrived  ring.Window[recovery.Seq, bool]
+}
+
+func (r *requester) fetches() *fetchState {
+	if r.fetched == nil {
+		r.fetched = &fetchState{receiver: r.qp.nic.config.Recovery.NewReceiver(r)}
+		r.fetched.timed, _ = r.fetched.receiver.(recovery.TimedReceiver)
+		r.fetched.arrived.Advance(r.flight.Acked)
+	}
+	return r.fetched
+}
+
+func (r *requester) isFetch(seq recovery.Seq) bool {
+	return r.reads.Len() > 0 && seq >= r.flight.Acked && r.workAt(seq).request.Operation.fetches()
+}
+
+func (r *requester) hasResponse(seq recovery.Seq) bool {
+	return r.fetched != nil && r.fetched.arrived.Get(seq)
+}
+
+// Expected and Has make the requester the recovery.Holdings of its own receiver.
+func (r *requester) Expected() recovery.Seq { return r.flight.Acked }
+
+func (r *requester) Has(seq recovery.Seq) bool {
+	return seq < r.flight.Acked || r.hasResponse(seq) || seq < r.executed && !r.isFetch(seq)
+}
+
+// fetchRange returns the responses that a request for the turn asks for.
+func (r *requester) fetchRange(w *work, turn recovery.Turn) (start, end recovery.Seq) {
+	start, end = r.segmentAt(w, turn.Seq)
+	switch {
+	case turn.Seq >= r.executed:
+		// The first request may never have arrived, and the responder would take a part of it for the whole.
+		return max(start, r.flight.Acked), end
+	case turn.Role < recovery.Selective:
+		return turn.Seq, end
+	}
+	limit := min(end, turn.Seq+recovery.Seq(turn.Count))
+	for end = turn.Seq + 1; end < limit && !r.hasResponse(end); {
+		end++
+	}
+	return turn.Seq, end
+}
+
+// onResponse places a response by its PSN alone, since Soft-RoCE resumes a READ with a MIDDLE packet.
+func (r *requester) onResponse(now units.Time, p *roce.Packet) Fate {
+	seq, receipt := r.seqOf(p.PSN), &r.qp.nic.receipt
+	receipt.Seq, receipt.Expected = seq, r.flight.Acked
+	switch {
+	case r.sender == nil || seq >= r.flight.Sent:
+		return Invalid
+	case seq < r.flight.Acked:
+		return Duplicate
+	}
+	w := r.workAt(seq)
+	offset, payload := int64(seq-w.start)*r.qp.mtu, p.Payload
+	if p.Opcode == roce.AtomicAcknowledge {
+		payload = binary.NativeEndian.AppendUint64(r.qp.nic.extension[:0], p.Original)
+	}
+	if op := w.request.Operation; !op.fetches() || (op == Read) != p.Opcode.IsReadResponse() || int64(len(payload)) != min(r.qp.mtu, w.length-offset) {
+		r.qp.fail(seq, BadResponse)
+		return Invalid
+	}
+
+	// A response shows that the responder has executed its request, and all before it.
+	_, through := r.segmentAt(w, seq)
+	progress, state := r.acknowledge(now, through), r.fetches()
+	arrival, fate := recovery.Arrival{Seq: seq, AckRequest: true, Response: true}, Accepted
+	switch receipt.Expected = r.flight.Acked; {
+	case seq == r.flight.Acked:
+	case state.arrived.Get(seq):
+		arrival.Order, fate = recovery.AheadAgain, Duplicate
+	case r.qp.nic.config.Recovery.KeepsAhead:
+		arrival.Order = recovery.Ahead
+	default:
+		arrival.Order, fate = recovery.Ahead, Discarded
+	}
+	if fate == Accepted {
+		if !w.local.write(payload, offset) {
+			r.qp.fail(seq, LocalProtectionError)
+			return Invalid
+		}
+		state.arrived.Set(seq, true)
+		progress = r.acknowledge(now, through) || progress
+	}
+	arrival.Expected, arrival.Holding = r.flight.Acked, state.arrived.Top() > r.flight.Acked
+	pathTag(p, &arrival)
+	r.feedLocal(now, state.receiver.OnPacket(now, arrival), progress)
+	if r.qp.clocked != nil && p.DSCP.Tag()&roce.Important != 0 {
+		r.qp.clocked.OnEcho()
+	}
+	return fate
+}
+
+// impliedNAK takes an ACK of later work as a sign that a response before it went missing.
+func (r *requester) impliedNAK(now units.Time, through recovery.Seq) {
+	if r.qp.state != Ready || through <= r.flight.Acked || r.isFetch(through-1) {
+		return
+	}
+	arrival := recovery.Arrival{Seq: through - 1, Expected: r.flight.Acked, Holding: true, Order: recovery.Ahead, AckRequest: true, Response: true}
+	r.feedLocal(now, r.fetches().receiver.OnPacket(now, arrival), false)
+}
+
+func (r *requester) feedLocal(now units.Time, reply recovery.Reply, progress bool) {
+	if reply.Kind == recovery.Silence {
+		if reply.Kind = recovery.ACK; !progress {
+			return
+		}
+	}
+	if reply.Kind == recovery.NAK && reply.LostCount == 0 {
+		reply.Lost, reply.LostCount = r.flight.Acked, 1
+	}
+	if reply.Congested && r.qp.notifier != nil {
+		r.qp.sendCNP(congestion.Notification{})
+	}
+	r.feed(now, recovery.Ack{Reply: reply, Progress: progress})
+}

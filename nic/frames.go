@@ -1,0 +1,175 @@
+package nic
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/rocelab/rocelab/congestion"
+	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// begin resets the NIC's outgoing packet to a bare one for the queue pair's peer.
+func (qp *QP) begin(opcode roce.Opcode, psn roce.PSN, dscp roce.DSCP) *roce.Packet {
+	p := &qp.nic.out
+	p.DstMAC, p.Dst, p.SrcPort = qp.peer.MAC, qp.peer.Address, qp.sourcePort
+	p.DSCP, p.ECN, p.ID, p.Payload, p.Trailer = dscp, roce.NotECT, 1, nil, nil
+	// Some NICs drop packets without MigReq.
+	p.BTH = roce.BTH{Opcode: opcode, MigReq: true, PKey: roce.DefaultPKey, DestQP: qp.peer.QP, PSN: psn}
+	return p
+}
+
+// beginData starts a packet that is paced and may be marked.
+func (qp *QP) beginData(now units.Time, opcode roce.Opcode, psn roce.PSN, attempt int, important bool) *roce.Packet {
+	tag := roce.Plain
+	if important {
+		tag = roce.Important
+	}
+	p := qp.begin(opcode, psn, roce.NewDSCP(int(qp.class), tag))
+	p.ID = uint16(attempt)
+	if opcode.IsData() {
+		p.ECN, p.Trailer = roce.ECT0, qp.nic.blankTrailer
+	}
+	if qp.chooser != nil {
+		p.SrcPort = firstSourcePort | qp.chooser.Entropy(now)&entropyMask
+	}
+	return p
+}
+
+// room gets the frame's memory, and points the packet's payload at its place there, to be filled.
+func (n *NIC) room(p *roce.Packet, payload int64) []byte {
+	const padAndICRC = 7
+	start := p.HeaderLen()
+	buf := n.config.Buffer(start + int(payload) + padAndICRC + len(p.Trailer))
+	p.Payload = buf[start : start+int(payload)]
+	return buf
+}
+
+// emit encodes the packet as the NIC's transmission.
+func (qp *QP) emit(p *roce.Packet, buf []byte, seq recovery.Seq, role recovery.Role, stalls bool) {
+	length, payload := p.Encode(buf), -1
+	if p.Opcode.IsData() {
+		payload = len(p.Payload)
+	}
+	t := &qp.nic.transmission
+	t.Frame, t.Charge, t.DSCP, t.Opcode = buf[:length], qp.nic.config.Charge(length, payload), p.DSCP, p.Opcode
+	t.QP, t.Seq, t.Attempt, t.Role, t.Stalls = qp, seq, int(p.ID), role, stalls
+}
+
+// messageOpcode picks among a message's FIRST, MIDDLE, LAST and ONLY. The order of the opcodes is the standard's.
+func messageOpcode(base roce.Opcode, first, last, immediate bool) roce.Opcode {
+	switch {
+	case !last && first:
+		return base
+	case !last:
+		return base + 1
+	case first:
+		base += 2
+	}
+	if immediate {
+		return base + 3
+	}
+	return base + 2
+}
+
+// encodedReply waits for the link. Its memory is reused.
+type encodedReply struct {
+	frame    []byte
+	dscp     roce.DSCP
+	opcode   roce.Opcode
+	syndrome roce.Syndrome
+}
+
+// maxReplies bounds what a paused link, or a peer that floods, makes a NIC keep.
+const maxReplies = 1 << 16
+
+func (qp *QP) queueReply(p *roce.Packet) {
+	class := p.DSCP.Class()
+	queue := &qp.port.replies[class]
+	if queue.Len() == maxReplies {
+		return
+	}
+	reply := queue.Extend()
+	if size := roce.MaxOverhead + len(p.Payload) + len(p.Trailer); cap(reply.frame) < size {
+		reply.frame = make([]byte, size)
+	}
+	reply.frame = reply.frame[:p.Encode(reply.frame[:cap(reply.frame)])]
+	reply.dscp, reply.opcode, reply.syndrome = p.DSCP, p.Opcode, p.AETH.Syndrome
+	qp.port.replyMask |= 1 << class
+}
+
+func (n *NIC) transmitReply(p *port, class int) *Transmission {
+	queue := &p.replies[class]
+	reply := queue.At(0)
+	if queue.Skip(); queue.Len() == 0 {
+		p.replyMask &^= 1 << class
+	}
+	frame := n.config.Buffer(len(reply.frame))[:len(reply.frame)]
+	copy(frame, reply.frame)
+	return n.replyLeaves(frame, reply.dscp, reply.opcode, reply.syndrome)
+}
+
+func (n *NIC) replyLeaves(frame []byte, dscp roce.DSCP, opcode roce.Opcode, syndrome roce.Syndrome) *Transmission {
+	t := &n.transmission
+	t.Frame, t.Charge, t.DSCP, t.Opcode, t.Syndrome, t.QP = frame, n.config.Charge(len(frame), -1), dscp, opcode, syndrome, nil
+	return t
+}
+
+const cnpPayloadLen = 16
+
+func (qp *QP) sendCNP(notification congestion.Notification) {
+	p := qp.begin(roce.CongestionNotification, encodeRate(notification.Rate), roce.NewDSCP(roce.ControlClass, roce.Plain))
+	clear(qp.nic.extension[:])
+	p.BECN, p.MigReq, p.Payload = true, false, qp.nic.extension[:]
+	qp.queueReply(p)
+}
+
+// A CNP's PSN field carries a rate as 5 bits of exponent and 19 of mantissa.
+const rateMantissaBits = 19
+
+func encodeRate(rate units.Rate) roce.PSN {
+	exponent := max(0, bits.Len64(uint64(rate))-rateMantissaBits)
+	return roce.PSN(exponent<<rateMantissaBits) | roce.PSN(rate>>exponent)
+}
+
+func decodeRate(field roce.PSN) units.Rate {
+	return units.Rate(field&(1<<rateMantissaBits-1)) << (field >> rateMantissaBits)
+}
+
+// The selective extension follows the AETH: a byte of flags and the PSN received, then a count and the
+// first PSN lost.
+const (
+	selectiveLen  = 8
+	flagSelective = 1 << 24
+	flagDuplicate = 1 << 25
+)
+
+func appendSelective(b []byte, reply *recovery.Reply, first roce.PSN) []byte {
+	received, lost := uint32(0), uint32(0)
+	if reply.Selective {
+		received = flagSelective | uint32(first.Add(int64(reply.Received)))
+	}
+	if reply.Duplicate {
+		received |= flagDuplicate
+	}
+	if reply.LostCount > 0 {
+		lost = uint32(reply.LostCount)<<24 | uint32(first.Add(int64(reply.Lost)))
+	}
+	return binary.BigEndian.AppendUint64(b, uint64(received)<<32|uint64(lost))
+}
+
+func (r *requester) readSelective(b []byte, reply *recovery.Reply) {
+	received, lost := binary.BigEndian.Uint32(b), binary.BigEndian.Uint32(b[4:])
+	reply.Selective, reply.Duplicate = received&flagSelective != 0, received&flagDuplicate != 0
+	reply.Received = r.seqOf(roce.PSN(received))
+	if count := uint8(lost >> 24); count > 0 {
+		reply.Lost, reply.LostCount = r.seqOf(roce.PSN(lost)), count
+	}
+}
+
+// pathTag reads what switches wrote in the source address, as bpf/rewrite.h has it.
+func pathTag(p *roce.Packet, arrival *recovery.Arrival) {
+	const prefix, tagBits = 0x0a, 40
+	arrival.Tagged, arrival.PathTag = p.SrcMAC>>tagBits == prefix, uint64(p.SrcMAC)&(1<<tagBits-1)
+}

@@ -1,0 +1,334 @@
+package nic
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/rocelab/rocelab/congestion"
+	"github.com/rocelab/rocelab/internal/random"
+	"github.com/rocelab/rocelab/lb"
+	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// State is a queue pair's state.
+type State uint8
+
+// The states, in the order that a queue pair passes them.
+const (
+	Created   State = iota
+	Receiving       // connected, and answering requests
+	Ready           // sending too
+	Failed
+	Closed
+)
+
+// QPConfig describes a queue pair.
+type QPConfig struct {
+	// Number is a 24-bit number that no other open queue pair of the NIC has.
+	Number uint32
+	Domain Domain
+	// Datagram makes it an unreliable datagram (UD) queue pair, not a reliable connected (RC) one.
+	Datagram bool
+	// Shared, if set, takes the place of a receive queue of its own.
+	Shared *ReceiveQueue
+	// Context is for the owner's use.
+	Context int
+}
+
+// Connection is what the two ends of a queue pair agree on out of band.
+type Connection struct {
+	// Peer is unused by a datagram queue pair, and QKey by a connected one.
+	Peer Peer
+	QKey uint32
+	// ReceivePSN is the first PSN that the peer sends.
+	ReceivePSN roce.PSN
+	// MTU is the payload of a full packet.
+	MTU int
+	// Class is the traffic class, below roce.ControlClass.
+	Class int
+	// Entropy chooses the UDP source port by its low 14 bits.
+	Entropy uint16
+	// Access is what the peer may do, as far as the regions allow it too.
+	Access Access
+	// MaxReads is how many READs and atomics the peer may have outstanding.
+	MaxReads int
+	// RNRTimer is the code of the wait that an RNR NAK asks for.
+	RNRTimer uint8
+}
+
+// Sending is what a queue pair needs in order to send.
+type Sending struct {
+	FirstPSN roce.PSN
+	// MaxReads bounds the READs and atomics outstanding.
+	MaxReads int
+	// RNRRetries is negative for no limit.
+	RNRRetries int
+	// Timeout, unless 0, and Retries replace those of a scheme that has the standard's timer.
+	// A Timeout of -1 turns that timer off.
+	Timeout units.Time
+	Retries int
+}
+
+const (
+	firstSourcePort = 0xc000
+	entropyMask     = 0x3fff
+)
+
+// QP is a queue pair.
+type QP struct {
+	// Context is for the owner's use.
+	Context int
+
+	nic        *NIC
+	state      State
+	datagram   bool
+	class      uint8
+	sourcePort uint16
+	number     uint32
+	qkey       uint32
+	domain     Domain
+	peer       Peer
+	mtu        int64
+
+	turn
+	controller congestion.Controller
+	notifier   congestion.Notifier
+	marker     recovery.Marker
+	clocked    recovery.ClockedMarker
+	chooser    lb.Chooser
+
+	requester requester
+	responder responder
+}
+
+// CreateQP returns a queue pair that takes receives but is not connected yet.
+func (n *NIC) CreateQP(config QPConfig) (*QP, error) {
+	if config.Number >= 1<<24 || n.qps[config.Number] != nil {
+		return nil, fmt.Errorf("queue pair number %d is taken or too large", config.Number)
+	}
+	qp := &QP{Context: config.Context, nic: n, number: config.Number, domain: config.Domain, datagram: config.Datagram}
+	qp.requester.qp, qp.responder.qp = qp, qp
+	qp.responder.own = ReceiveQueue{nic: n, domain: config.Domain}
+	if qp.responder.receives = config.Shared; config.Shared == nil {
+		qp.responder.receives = &qp.responder.own
+	}
+	n.qps[qp.number] = qp
+	return qp, nil
+}
+
+// Number returns the queue pair's number.
+func (qp *QP) Number() uint32 { return qp.number }
+
+// State returns the queue pair's state.
+func (qp *QP) State() State { return qp.state }
+
+// Connect lets a new queue pair receive.
+func (qp *QP) Connect(c Connection) error {
+	const largestMTU = 16384
+	switch {
+	case qp.state != Created:
+		return errors.New("the queue pair was connected before")
+	case c.MTU < 8 || c.MTU > largestMTU:
+		return fmt.Errorf("an MTU of %d is outside 8 to %d", c.MTU, largestMTU)
+	case c.Class < 0 || c.Class >= roce.ControlClass:
+		return fmt.Errorf("traffic class %d is not one for data", c.Class)
+	}
+	n, config := qp.nic, &qp.nic.config
+	qp.state, qp.peer, qp.qkey, qp.mtu, qp.class = Receiving, c.Peer, c.QKey, int64(c.MTU), uint8(c.Class)
+	qp.sourcePort = firstSourcePort | c.Entropy&entropyMask
+	if qp.port = &n.ports[0]; !qp.datagram {
+		qp.port = n.portTowards(c.Peer.Address, qp.sourcePort)
+	}
+	qp.controller = config.Congestion.NewController(qp.port.rate)
+	if qp.datagram {
+		return nil
+	}
+	n.byPeer[remoteQP{c.Peer.Address, c.Peer.QP}] = qp
+	if config.Congestion.NewNotifier != nil {
+		qp.notifier = config.Congestion.NewNotifier()
+	}
+	if config.Protection.NewMarker != nil {
+		qp.marker = config.Protection.NewMarker()
+		qp.clocked, _ = qp.marker.(recovery.ClockedMarker)
+	}
+	if config.Paths.NewChooser != nil {
+		qp.chooser = config.Paths.NewChooser(random.Seed(config.Seed, "paths", int(qp.number)))
+	}
+	qp.responder.connect(&c)
+	return nil
+}
+
+// StartSending lets a connected queue pair take work requests.
+func (qp *QP) StartSending(s Sending) error {
+	if qp.state != Receiving {
+		return errors.New("the queue pair is not connected, or sends already")
+	}
+	qp.state = Ready
+	qp.requester.start(&s)
+	return nil
+}
+
+// PostSend adds work to the send queue. What is wrong with its memory shows in its completion.
+func (qp *QP) PostSend(now units.Time, request *WorkRequest) error {
+	switch {
+	case qp.state == Failed:
+		qp.complete(Completion{ID: request.ID, Operation: request.Operation, Status: Flushed})
+		return nil
+	case qp.state != Ready:
+		return errors.New("the queue pair is not ready to send")
+	case request.Operation >= Receive || qp.datagram && request.Operation != Send:
+		return errors.New("this queue pair has no such operation")
+	case request.Operation.fetches() && (request.Inline != nil || request.HasImmediate):
+		return errors.New("a READ or atomic has no inline or immediate data")
+	case request.Operation.fetches() && qp.nic.config.Recovery.NewTracker != nil:
+		return errors.New("this recovery scheme covers WRITE and SEND only")
+	}
+	qp.requester.post(request)
+	qp.refresh(now)
+	return nil
+}
+
+// PostReceive adds a receive to the queue pair's own queue.
+func (qp *QP) PostReceive(id uint64, segments []Segment) error {
+	switch {
+	case qp.state == Closed || qp.responder.receives != &qp.responder.own:
+		return errors.New("the queue pair is closed or has a shared receive queue")
+	case qp.state == Failed:
+		qp.complete(Completion{ID: id, Operation: Receive, Status: Flushed})
+	default:
+		qp.responder.own.Post(id, segments)
+	}
+	return nil
+}
+
+// Fail puts the queue pair in the error state, and flushes its work.
+func (qp *QP) Fail() { qp.fail(-1, Flushed) }
+
+// fail gives the status to the work request that has the packet.
+func (qp *QP) fail(at recovery.Seq, status Status) {
+	if qp.state >= Failed {
+		return
+	}
+	qp.state = Failed
+	qp.requester.flush(at, status)
+	qp.responder.flush()
+	qp.unschedule()
+}
+
+// Close removes the queue pair. Its work ends without completions.
+func (qp *QP) Close() {
+	if qp.state == Closed {
+		return
+	}
+	qp.state = Closed
+	qp.responder.releaseHeld()
+	qp.unschedule()
+	delete(qp.nic.qps, qp.number)
+	if peer := (remoteQP{qp.peer.Address, qp.peer.QP}); qp.nic.byPeer[peer] == qp {
+		delete(qp.nic.byPeer, peer)
+	}
+}
+
+func (qp *QP) complete(c Completion) {
+	c.QP = qp
+	qp.nic.completions.Push(c)
+}
+
+// Gauges is a queue pair's progress and pace.
+type Gauges struct {
+	recovery.Flight
+	// Posted is the first packet that no work request has yet.
+	Posted recovery.Seq
+	Rate   units.Rate
+	// Window is 0 if there is none, and RTT if there has been no sample.
+	Window units.Bytes
+	RTT    units.Time
+}
+
+// Gauges reads a connected queue pair. It changes nothing that the queue pair will do.
+func (qp *QP) Gauges(now units.Time) Gauges {
+	r := &qp.requester
+	g := Gauges{Flight: r.flight, Posted: r.posted, Rate: qp.controller.Rate(now), Window: qp.byteWindow(now), RTT: r.rtt}
+	if packets := units.Bytes(qp.nic.config.Recovery.Window * qp.mtu); packets > 0 && (g.Window == 0 || packets < g.Window) {
+		g.Window = packets
+	}
+	return g
+}
+
+// byteWindow returns the tighter of congestion control's window and the NIC's, or 0 if there is neither.
+func (qp *QP) byteWindow(now units.Time) units.Bytes {
+	config := &qp.nic.config
+	window, limit := qp.controller.Window(), config.Window
+	if limit == 0 {
+		return window
+	}
+	if config.WindowFollowsRate {
+		limit = max(1, units.Bytes(float64(limit)*float64(qp.controller.Rate(now))/float64(qp.port.rate)))
+	}
+	if window == 0 {
+		return limit
+	}
+	return min(window, limit)
+}
+
+// packetsFor returns how many packets carry a message. An empty one takes one.
+func (qp *QP) packetsFor(length int64) recovery.Seq {
+	return recovery.Seq(max(1, (length+qp.mtu-1)/qp.mtu))
+}
+
+func (qp *QP) receive(now units.Time, p *roce.Packet, length int) Fate {
+	switch op := p.Opcode; {
+	case qp.datagram:
+		return qp.receiveDatagram(p)
+	case p.Src != qp.peer.Address:
+		return Invalid
+	case op == roce.CongestionNotification:
+		qp.onNotification(now, congestion.Notification{Fabric: p.FECN, Rate: decodeRate(p.PSN)})
+		return Handled
+	case !op.IsReliable():
+		return Invalid
+	case p.Trimmed() && p.BECN:
+		return qp.requester.onHeader(now, p)
+	case p.Trimmed():
+		return qp.responder.reflect(p)
+	case op == roce.Acknowledge:
+		return qp.requester.onAcknowledge(now, p)
+	case op == roce.AtomicAcknowledge || op.IsReadResponse():
+		qp.notice(now, p, length, false)
+		return qp.requester.onResponse(now, p)
+	}
+	return qp.responder.onRequest(now, p, qp.notice(now, p, length, qp.nic.config.Congestion.NotifyByAck))
+}
+
+func isMarked(p *roce.Packet) bool { return p.ECN == roce.CE || p.FECN }
+
+// notice shows a packet to congestion control, and returns whether its ACK must carry a notification.
+func (qp *QP) notice(now units.Time, p *roce.Packet, length int, byAck bool) bool {
+	if qp.notifier == nil || !p.Opcode.IsData() {
+		return false
+	}
+	if byAck {
+		return isMarked(p)
+	}
+	charge := units.Bytes(qp.nic.config.Charge(length, len(p.Payload)))
+	if notification, send := qp.notifier.OnData(now, charge, isMarked(p)); send {
+		qp.sendCNP(notification)
+	}
+	return false
+}
+
+func (qp *QP) onNotification(now units.Time, notification congestion.Notification) {
+	if qp.controller.OnNotification(now, notification) == congestion.Move {
+		qp.requester.startMove()
+	}
+	qp.repace(now)
+}
+
+func (qp *QP) deadline() units.Time { return min(qp.requester.deadline(), qp.responder.deadline()) }
+
+func (qp *QP) expire(now units.Time) {
+	qp.responder.expire(now)
+	qp.requester.expire(now)
+}

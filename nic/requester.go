@@ -1,0 +1,341 @@
+package nic
+
+import (
+	"sort"
+
+	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// These bound the packets outstanding when a scheme has no window: well within half the PSNs, and what a
+// receiver is willing to keep out of order.
+const (
+	mostOutstanding = 1 << 22
+	mostKept        = 1 << 17
+)
+
+// work is a posted work request.
+type work struct {
+	// It has the packets from start up to end.
+	start, end recovery.Seq
+	length     int64
+	// sentBefore is the payload of all earlier work, as a window counts it.
+	sentBefore int64
+	local      scatterList
+	inline     []byte
+	// fault is what it will fail with when its turn comes.
+	fault    Status
+	isInline bool
+	msn, ssn uint32
+	request  WorkRequest // without its Segments and Inline
+}
+
+// requester is the half of a queue pair that sends requests.
+type requester struct {
+	qp       *QP
+	sender   recovery.Sender
+	firstPSN roce.PSN
+	flight   recovery.Flight
+	window   recovery.Seq
+	// asked says that the latest packet in order asked for an ACK. No window stops the sender before one has.
+	asked bool
+	// moving holds back new packets until all are acknowledged, and then changes the source port.
+	moving bool
+
+	queue       ring.Queue[work]
+	latest      int // index in queue of the latest work looked up
+	posted      recovery.Seq
+	postedBytes int64
+	msn, ssn    uint32
+	resends     ring.Window[recovery.Seq, uint16]
+
+	// executed is how far the responder is known to have got. Flight.Acked lags it while a response is missing.
+	executed recovery.Seq
+	maxReads int
+	reads    ring.Queue[recovery.Seq] // the end of each READ or atomic request outstanding
+	fetched  *fetchState
+
+	rnrLimit, rnrCount int
+	rnrUntil           units.Time // 0 unless it waits
+
+	// One packet at a time is timed, and none that is resent.
+	timedEnd recovery.Seq
+	timedAt  units.Time
+	rtt      units.Time
+	// freshRTT says that congestion control has not seen rtt yet.
+	freshRTT bool
+}
+
+func (r *requester) start(s *Sending) {
+	r.firstPSN, r.maxReads, r.rnrLimit = s.FirstPSN, max(1, s.MaxReads), s.RNRRetries
+	if r.qp.datagram {
+		return
+	}
+	scheme := &r.qp.nic.config.Recovery
+	r.sender, r.window = scheme.NewSender(), windowOf(scheme)
+	if limited, ok := r.sender.(recovery.Limited); ok && s.Timeout != 0 {
+		limited.SetLimits(s.Timeout, s.Retries)
+	}
+}
+
+func windowOf(scheme *recovery.Scheme) recovery.Seq {
+	limit := int64(mostOutstanding)
+	if scheme.KeepsAhead {
+		limit = mostKept
+	}
+	if scheme.Window > 0 {
+		limit = min(limit, scheme.Window)
+	}
+	return recovery.Seq(limit)
+}
+
+func (r *requester) psnOf(seq recovery.Seq) roce.PSN { return r.firstPSN.Add(int64(seq)) }
+
+func (r *requester) seqOf(psn roce.PSN) recovery.Seq {
+	return r.flight.Acked + recovery.Seq(psn.Sub(r.psnOf(r.flight.Acked)))
+}
+
+func (r *requester) post(request *WorkRequest) {
+	w, qp, op := r.queue.Extend(), r.qp, request.Operation
+	w.request, w.fault, w.isInline = *request, Success, request.Inline != nil
+	w.request.Segments, w.request.Inline = nil, nil
+	access := Access(0)
+	if op.fetches() {
+		access = LocalWrite
+	}
+	if w.isInline {
+		w.inline, w.length = append(w.inline[:0], request.Inline...), int64(len(request.Inline))
+	} else {
+		if !w.local.fill(qp.nic, qp.domain, request.Segments, access) {
+			w.fault = LocalProtectionError
+		}
+		w.length = w.local.length
+	}
+	const atomicLength = 8
+	if w.length > maxMessage || qp.packetsFor(w.length) > mostOutstanding && qp.responder.tracker != nil ||
+		qp.datagram && w.length > qp.mtu || op.fetches() && op != Read && w.length != atomicLength {
+		w.fault, w.length = LocalLengthError, 0
+	}
+	w.start, w.end, w.sentBefore, w.msn, w.ssn = r.posted, r.posted+qp.packetsFor(w.length), r.postedBytes, r.msn, r.ssn
+	r.posted, r.msn = w.end, r.msn+1
+	if !op.fetches() {
+		r.postedBytes += w.length
+	}
+	if op == Send || request.HasImmediate {
+		r.ssn++
+	}
+	r.failIfFaulty()
+}
+
+// failIfFaulty fails work that cannot be sent, once all before it has completed.
+func (r *requester) failIfFaulty() {
+	if r.queue.Len() > 0 && r.queue.At(0).fault != Success {
+		r.qp.fail(r.queue.At(0).start, r.queue.At(0).fault)
+	}
+}
+
+// workAt returns the work that has a packet from Flight.Acked up to posted.
+func (r *requester) workAt(seq recovery.Seq) *work {
+	if r.latest < r.queue.Len() {
+		if w := r.queue.At(r.latest); seq >= w.start && seq < w.end {
+			return w
+		}
+	}
+	r.latest = sort.Search(r.queue.Len(), func(i int) bool { return r.queue.At(i).end > seq })
+	return r.queue.At(r.latest)
+}
+
+// bytesBefore returns the payload that a window counts before one of the work's packets.
+func (r *requester) bytesBefore(w *work, seq recovery.Seq) int64 {
+	if w.request.Operation.fetches() {
+		return w.sentBefore
+	}
+	return w.sentBefore + int64(seq-w.start)*r.qp.mtu
+}
+
+// admits reports whether the packet may go as the next in order.
+func (r *requester) admits(now units.Time, seq recovery.Seq, asked bool) bool {
+	if seq >= r.posted {
+		return false
+	}
+	w, ahead := r.workAt(seq), seq-r.flight.Acked
+	if ahead == 0 {
+		return true
+	}
+	if seq >= r.flight.Sent && !r.admitsNew(w, seq, asked) {
+		return false
+	}
+	if !asked {
+		return true
+	}
+	window := r.qp.byteWindow(now)
+	return window == 0 || units.Bytes(r.bytesBefore(w, seq)-r.bytesBefore(r.queue.At(0), r.flight.Acked)) < window
+}
+
+func (r *requester) admitsNew(w *work, seq recovery.Seq, asked bool) bool {
+	end := seq + 1
+	if w.request.Operation.fetches() {
+		if _, end = r.segmentAt(w, seq); r.reads.Len() >= r.maxReads {
+			return false
+		}
+	}
+	if end-r.flight.Acked > r.window || r.moving && asked {
+		return false
+	}
+	if seq != w.start {
+		return true
+	}
+	messages := r.qp.nic.config.Recovery.Messages
+	return w.fault == Success && (!w.request.Fence || r.reads.Len() == 0) &&
+		(messages == 0 || int64(w.msn-r.queue.At(0).msn) < messages)
+}
+
+// segmentAt returns the part of a READ that one request asks for. Asking in parts is what lets a window hold
+// the responder back. The bounds are fixed, since a repeated request must lie within the first.
+func (r *requester) segmentAt(w *work, seq recovery.Seq) (start, end recovery.Seq) {
+	size := max(1, r.window/4)
+	start = seq - (seq-w.start)%size
+	return start, min(w.end, start+size)
+}
+
+func (r *requester) next(now units.Time) (recovery.Turn, bool) {
+	if r.queue.Len() == 0 || r.rnrUntil != 0 {
+		return recovery.Turn{}, false
+	}
+	if r.qp.datagram {
+		return recovery.Turn{}, true
+	}
+	turn := r.sender.Next(r.flight)
+	switch {
+	case turn.Seq < r.flight.Acked || turn.Seq > r.flight.Sent:
+		// A scheme's mistake shows as a stall, not as a wrong packet.
+	case turn.Seq < r.flight.Sent && turn.Role >= recovery.Selective, r.admits(now, turn.Seq, r.asked):
+		return turn, true
+	case r.qp.clocked != nil && r.flight.Acked < r.flight.Sent && r.qp.clocked.Owed():
+		return recovery.Turn{Seq: r.flight.Acked, Role: recovery.Probe}, true
+	}
+	return turn, false
+}
+
+func (r *requester) hasPacket(now units.Time) bool {
+	_, found := r.next(now)
+	return found
+}
+
+func (r *requester) transmit(now units.Time) bool {
+	turn, found := r.next(now)
+	if !found {
+		return false
+	}
+	if r.qp.datagram {
+		return r.transmitDatagram(now)
+	}
+	w := r.workAt(turn.Seq)
+	packet := recovery.Sent{Turn: turn, Seq: turn.Seq, End: turn.Seq + 1, MessageStart: w.start, MessageEnd: w.end, Fetch: w.request.Operation.fetches()}
+	if packet.Fetch {
+		packet.Seq, packet.End = r.fetchRange(w, turn)
+	}
+	attempt := r.countAttempt(&packet)
+
+	config, qp, inOrder := &r.qp.nic.config, r.qp, turn.Role < recovery.Selective
+	stalls := inOrder && !r.admits(now, packet.End, true)
+	important := qp.marker != nil && qp.marker.Important(recovery.Outgoing{
+		Role: turn.Role, Last: packet.End == w.end, Stalls: stalls, Fetch: packet.Fetch,
+		RoundEnd: inOrder && attempt > 1 && packet.End == r.flight.Sent,
+	})
+	packet.Urgent = stalls || packet.End == w.end || packet.Fetch || config.Congestion.EveryAck ||
+		qp.chooser != nil || important && qp.clocked != nil
+	ackRequest := r.sender.OnSent(now, r.flight, packet)
+	if inOrder {
+		r.asked = ackRequest || packet.Urgent
+	}
+	if attempt == 1 && ackRequest && r.timedEnd == 0 {
+		r.timedEnd, r.timedAt = packet.Seq+1, now
+	}
+
+	p := qp.beginData(now, w.opcodeAt(packet.Seq), r.psnOf(packet.Seq), attempt, important)
+	p.AckRequest = ackRequest
+	buf, filled := r.fill(p, w, &packet)
+	if !filled {
+		qp.fail(packet.Seq, LocalProtectionError)
+		return false
+	}
+	qp.emit(p, buf, packet.Seq, turn.Role, stalls)
+	return true
+}
+
+func (r *requester) countAttempt(packet *recovery.Sent) int {
+	if packet.Seq < r.flight.Sent {
+		const most = 1<<16 - 2
+		resends := min(r.resends.Get(packet.Seq)+1, most)
+		r.resends.Set(packet.Seq, resends)
+		r.timedEnd = 0
+		return int(resends) + 1
+	}
+	if r.flight.Sent = packet.End; packet.Fetch {
+		r.reads.Push(packet.End)
+	}
+	return 1
+}
+
+func (w *work) opcodeAt(seq recovery.Seq) roce.Opcode {
+	switch w.request.Operation {
+	case Read:
+		return roce.ReadRequest
+	case CompareSwap:
+		return roce.CompareSwap
+	case FetchAdd:
+		return roce.FetchAdd
+	case Send:
+		return messageOpcode(roce.SendFirst, seq == w.start, seq == w.end-1, w.request.HasImmediate)
+	}
+	return messageOpcode(roce.WriteFirst, seq == w.start, seq == w.end-1, w.request.HasImmediate)
+}
+
+// fill gives the packet its headers and payload, and reports whether the memory could be read.
+func (r *requester) fill(p *roce.Packet, w *work, packet *recovery.Sent) ([]byte, bool) {
+	request, offset := &w.request, int64(packet.Seq-w.start)*r.qp.mtu
+	length := min(w.length-offset, int64(packet.End-packet.Seq)*r.qp.mtu)
+	p.RETH = roce.RETH{Address: request.RemoteAddress + uint64(offset), Key: request.RemoteKey, Length: uint32(w.length)}
+	if packet.Fetch {
+		p.RETH.Length = uint32(length)
+		p.Atomic = roce.AtomicETH{Address: request.RemoteAddress, Key: request.RemoteKey, SwapOrAdd: request.SwapOrAdd, Compare: request.Compare}
+		return r.qp.nic.room(p, 0), true
+	}
+	p.Immediate, p.Solicited = request.Immediate, request.Solicited && packet.End == w.end
+	if r.qp.responder.tracker != nil {
+		p.Placed, p.Retry, p.DSCP = true, packet.Turn.Retry, roce.NewDSCP(int(r.qp.class), roce.Trimmable)
+		p.Placement = roce.Placement{MSN: w.msn, SSN: w.ssn, Offset: uint32(offset), Length: uint32(w.length)}
+	}
+	buf := r.qp.nic.room(p, length)
+	return buf, w.read(p.Payload, offset)
+}
+
+func (w *work) read(p []byte, offset int64) bool {
+	if w.isInline {
+		copy(p, w.inline[offset:])
+		return true
+	}
+	return w.local.read(p, offset)
+}
+
+// retire completes the oldest work.
+func (r *requester) retire(status Status) {
+	if w := r.queue.At(0); status != Success || !w.request.Unsignalled {
+		r.qp.complete(Completion{ID: w.request.ID, Operation: w.request.Operation, Status: status, Bytes: w.length})
+	}
+	r.queue.Skip()
+	r.latest = max(0, r.latest-1)
+}
+
+func (r *requester) flush(at recovery.Seq, status Status) {
+	for r.queue.Len() > 0 {
+		if w := r.queue.At(0); at >= w.start && at < w.end {
+			r.retire(status)
+		} else {
+			r.retire(Flushed)
+		}
+	}
+}

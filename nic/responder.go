@@ -1,0 +1,187 @@
+package nic
+
+import (
+	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// heldPacket came past a hole, and waits to be executed in order.
+type heldPacket struct{ roce.Transport }
+
+// responder is the half of a queue pair that executes requests.
+type responder struct {
+	qp       *QP
+	receiver recovery.Receiver
+	timed    recovery.TimedReceiver
+	firstPSN roce.PSN
+	expected recovery.Seq
+	// msn counts the messages completed.
+	msn      int64
+	access   Access
+	rnrTimer uint8
+	// notReady is set from an RNR NAK until its packet comes again. Later packets then draw no NAK.
+	notReady bool
+	held     ring.Window[recovery.Seq, *heldPacket]
+
+	message  incoming
+	receives *ReceiveQueue
+	own      ReceiveQueue
+
+	responses
+
+	tracker recovery.Tracker
+	placed  *placement
+}
+
+func (r *responder) connect(c *Connection) {
+	r.firstPSN, r.access, r.rnrTimer, r.maxSaved = c.ReceivePSN, c.Access, c.RNRTimer&31, max(1, c.MaxReads)
+	if scheme := &r.qp.nic.config.Recovery; scheme.NewTracker != nil {
+		r.tracker = scheme.NewTracker()
+	} else {
+		r.receiver = scheme.NewReceiver(r)
+		r.timed, _ = r.receiver.(recovery.TimedReceiver)
+	}
+}
+
+func (r *responder) psnOf(seq recovery.Seq) roce.PSN { return r.firstPSN.Add(int64(seq)) }
+
+func (r *responder) seqOf(psn roce.PSN) recovery.Seq {
+	return r.expected + recovery.Seq(psn.Sub(r.psnOf(r.expected)))
+}
+
+// Expected and Has make the responder the recovery.Holdings of its receiver.
+func (r *responder) Expected() recovery.Seq { return r.expected }
+
+func (r *responder) Has(seq recovery.Seq) bool { return seq < r.expected || r.held.Get(seq) != nil }
+
+func isFetch(op roce.Opcode) bool { return op == roce.ReadRequest || op.IsAtomic() }
+
+// onRequest takes a request or a data packet. With notify, it must answer with a congestion notification.
+func (r *responder) onRequest(now units.Time, p *roce.Packet, notify bool) Fate {
+	seq, receipt := r.seqOf(p.PSN), &r.qp.nic.receipt
+	receipt.Seq, receipt.Expected = seq, r.expected
+	if p.Placed != (r.tracker != nil) || seq < 0 || int64(len(p.Payload)) > r.qp.mtu && seq != r.expected {
+		return Invalid
+	}
+	if p.Placed {
+		return r.place(p, seq)
+	}
+	arrival, fate := recovery.Arrival{Seq: seq, AckRequest: p.AckRequest || notify}, Accepted
+	answered := isFetch(p.Opcode)
+	switch {
+	case seq == r.expected:
+		if fate = r.execute(&p.Transport); fate != Accepted {
+			return fate
+		}
+		answered = r.drain(&arrival, answered)
+	case seq > r.expected:
+		arrival.Order, fate = r.keep(p, seq)
+		answered = false
+	case answered:
+		r.replay(p, seq)
+		return Duplicate
+	default:
+		arrival.Order, fate = recovery.Behind, Duplicate
+	}
+	arrival.Expected, arrival.Holding = r.expected, r.held.Top() > r.expected
+	pathTag(p, &arrival)
+	reply := r.receiver.OnPacket(now, arrival)
+	reply.Congested = reply.Congested || notify && reply.Kind != recovery.Silence
+	// A response is its own acknowledgement.
+	if r.qp.state < Failed && !r.notReady && (!answered || reply != recovery.Reply{Kind: recovery.ACK}) {
+		r.reply(&reply, p)
+	}
+	return fate
+}
+
+func (r *responder) keep(p *roce.Packet, seq recovery.Seq) (recovery.Order, Fate) {
+	// The bound is on the whole NIC, so that many queue pairs cannot multiply it.
+	const mostHeld = units.GiB
+	n := r.qp.nic
+	switch {
+	case !n.config.Recovery.KeepsAhead:
+		return recovery.Ahead, Discarded
+	case r.held.Get(seq) != nil:
+		return recovery.AheadAgain, Duplicate
+	case seq-r.expected >= mostKept || n.heldBytes > mostHeld:
+		// To the scheme this is no news, so it acknowledges nothing that was not kept.
+		return recovery.Behind, Discarded
+	}
+	var held *heldPacket
+	if last := len(n.spare) - 1; last >= 0 {
+		held, n.spare = n.spare[last], n.spare[:last]
+	} else {
+		held = &heldPacket{}
+	}
+	payload := append(held.Payload[:0], p.Payload...)
+	held.Transport = p.Transport
+	held.Payload = payload
+	r.held.Advance(r.expected)
+	r.held.Set(seq, held)
+	n.heldBytes += units.Bytes(len(payload))
+	return recovery.Ahead, Accepted
+}
+
+// drain executes the packets that waited for the one just taken. It returns whether a response stands as the
+// acknowledgement of them all.
+func (r *responder) drain(arrival *recovery.Arrival, answered bool) bool {
+	for seq := arrival.Seq + 1; seq < r.held.Top() && seq <= r.expected; seq++ {
+		held := r.held.Get(seq)
+		if held == nil {
+			continue
+		}
+		r.held.Set(seq, nil)
+		// One that lies within a READ just executed is no request of a sound peer.
+		if seq == r.expected && r.execute(&held.Transport) == Accepted {
+			arrival.AckRequest, answered = arrival.AckRequest || held.AckRequest, isFetch(held.Opcode)
+		}
+		r.release(held)
+	}
+	r.held.Advance(r.expected)
+	return answered
+}
+
+func (r *responder) release(held *heldPacket) {
+	n := r.qp.nic
+	n.heldBytes -= units.Bytes(len(held.Payload))
+	n.spare = append(n.spare, held)
+}
+
+func (r *responder) releaseHeld() {
+	for seq := r.expected; seq < r.held.Top(); seq++ {
+		if held := r.held.Get(seq); held != nil {
+			r.release(held)
+		}
+	}
+	r.held.Clear()
+}
+
+func (r *responder) flush() {
+	r.releaseHeld()
+	r.pending = nil
+	if r.message.hasReceive {
+		r.finishReceive(&r.message, Flushed)
+	}
+	r.flushPlaced()
+	for r.own.take(&r.message.receive) {
+		r.finishReceive(&r.message, Flushed)
+	}
+}
+
+func (r *responder) deadline() units.Time {
+	if r.timed == nil {
+		return units.Never
+	}
+	return r.timed.Deadline()
+}
+
+func (r *responder) expire(now units.Time) {
+	if r.deadline() > now {
+		return
+	}
+	if reply := r.timed.OnDeadline(now); !r.notReady {
+		r.reply(&reply, nil)
+	}
+}

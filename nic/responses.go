@@ -1,0 +1,261 @@
+package nic
+
+import (
+	"slices"
+
+	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+type responseKind uint8
+
+const (
+	readResponse responseKind = iota
+	atomicResponse
+	acknowledgement
+)
+
+// response is something that the responder owes, for the packets from start up to end.
+type response struct {
+	kind             responseKind
+	start, next, end recovery.Seq
+	msn              int64
+	repeated         bool
+
+	source   span // a READ's memory from start on
+	address  uint64
+	key      uint32
+	original uint64
+	ack      ackFrame
+}
+
+// ackFrame is an ACK or NAK before it is encoded.
+type ackFrame struct {
+	syndrome roce.Syndrome
+	// expected is the first packet missing.
+	expected   recovery.Seq
+	msn        int64
+	reply      recovery.Reply
+	tag        roce.Tag
+	marked     bool
+	sourcePort uint16
+}
+
+// responses keeps what the responder sends in the order of the requests. An ACK that overtook a READ's
+// data would tell the requester that the data was lost.
+type responses struct {
+	pending []response
+	// saved holds the latest READs and atomics, in case their requests are repeated.
+	saved    ring.Queue[response]
+	maxSaved int
+	// responded is one past the highest response sent, and repeats counts how often each was sent again.
+	responded recovery.Seq
+	repeats   ring.Window[recovery.Seq, uint16]
+}
+
+// maxPending bounds what a peer that ignores its limits makes the responder keep.
+const maxPending = 4096
+
+func (r *responder) hasResponse() bool { return len(r.pending) > 0 }
+
+// respond takes a new READ or atomic.
+func (r *responder) respond(owed response) Fate {
+	if len(r.pending) >= 2*maxPending {
+		return r.refuse(roce.InvalidRequestNAK)
+	}
+	r.expected, r.msn = owed.end, r.msn+1
+	owed.next, owed.msn = owed.start, r.msn
+	if r.saved.Len() == r.maxSaved {
+		r.saved.Pop()
+	}
+	r.saved.Push(owed)
+	r.repeats.Advance(r.saved.At(0).start)
+	r.pending = append(r.pending, owed)
+	return Accepted
+}
+
+// replay answers a repeated request without executing it again. One that matches nothing is dropped in silence.
+func (r *responder) replay(p *roce.Packet, seq recovery.Seq) {
+	for i := range r.saved.Len() {
+		owed := *r.saved.At(i)
+		if seq < owed.start || seq >= owed.end || (owed.kind == readResponse) != (p.Opcode == roce.ReadRequest) {
+			continue
+		}
+		if owed.kind == readResponse {
+			skipped, length := int64(seq-owed.start)*r.qp.mtu, int64(p.RETH.Length)
+			if p.RETH.Key != owed.key || p.RETH.Address != owed.address+uint64(skipped) || length > owed.source.length-skipped {
+				return
+			}
+			owed.source.offset, owed.source.length, owed.end = owed.source.offset+skipped, length, seq+r.qp.packetsFor(length)
+		}
+		owed.start, owed.next, owed.repeated = seq, seq, true
+		r.schedule(owed)
+		return
+	}
+}
+
+// schedule puts a repeated response in its place, in the stead of any that it covers.
+func (r *responder) schedule(owed response) {
+	for i := range r.pending {
+		if waiting := &r.pending[i]; waiting.kind != acknowledgement && waiting.next <= owed.start && owed.end <= waiting.end {
+			return
+		}
+	}
+	r.pending = slices.DeleteFunc(r.pending, func(waiting response) bool {
+		return waiting.kind != acknowledgement && owed.start <= waiting.next && waiting.end <= owed.end
+	})
+	place := 0
+	for place < len(r.pending) && r.pending[place].next <= owed.start {
+		place++
+	}
+	if len(r.pending) < maxPending {
+		r.pending = slices.Insert(r.pending, place, owed)
+	}
+}
+
+func (r *responder) transmit(now units.Time) bool {
+	owed := &r.pending[0]
+	switch owed.kind {
+	case acknowledgement:
+		r.sendNow(r.beginAck(&owed.ack))
+	case atomicResponse:
+		p := r.beginAck(&ackFrame{syndrome: roce.ACK, expected: owed.end, msn: owed.msn, tag: r.replyTag(nil), sourcePort: r.qp.sourcePort})
+		p.Opcode, p.Original = roce.AtomicAcknowledge, owed.original
+		r.sendNow(p)
+	default:
+		if !r.transmitRead(now, owed) {
+			r.refuseAt(owed.next, roce.RemoteAccessNAK)
+			return false
+		}
+	}
+	if owed.next++; owed.next >= owed.end {
+		r.pending = slices.Delete(r.pending, 0, 1)
+	}
+	return true
+}
+
+func (r *responder) sendNow(p *roce.Packet) {
+	n := r.qp.nic
+	buf := n.config.Buffer(roce.MaxOverhead + len(p.Payload))
+	n.replyLeaves(buf[:p.Encode(buf)], p.DSCP, p.Opcode, p.AETH.Syndrome)
+}
+
+func (r *responder) transmitRead(now units.Time, owed *response) bool {
+	qp, seq := r.qp, owed.next
+	first, last := seq == owed.start, seq == owed.end-1
+	attempt, role := 1, recovery.Fresh
+	if seq < r.responded {
+		const most = 1<<16 - 2
+		r.repeats.Set(seq, min(r.repeats.Get(seq)+1, most))
+		attempt, role = max(2, int(r.repeats.Get(seq))+1), recovery.Round
+	}
+	if owed.repeated && first {
+		role = recovery.RoundStart
+	}
+	r.responded = max(r.responded, seq+1)
+	stalls := last && len(r.pending) == 1
+	important := qp.marker != nil && qp.marker.Important(recovery.Outgoing{
+		Role: role, Last: last, RoundEnd: last && owed.repeated, Stalls: stalls, Response: true,
+	})
+
+	opcode := messageOpcode(roce.ReadResponseFirst, first, last, false)
+	if first && last {
+		opcode = roce.ReadResponseOnly
+	}
+	p := qp.beginData(now, opcode, r.psnOf(seq), attempt, important)
+	p.AETH = roce.AETH{Syndrome: roce.ACK, MSN: uint32(owed.msn)}
+	offset := int64(seq-owed.start) * qp.mtu
+	buf := qp.nic.room(p, min(qp.mtu, owed.source.length-offset))
+	if !owed.source.read(p.Payload, offset) {
+		return false
+	}
+	qp.emit(p, buf, seq, role, stalls)
+	return true
+}
+
+// replyTag marks every reply as important if the NIC marks at all. to is the packet answered, or nil.
+func (r *responder) replyTag(to *roce.Packet) roce.Tag {
+	switch {
+	case r.qp.marker == nil:
+		return roce.Plain
+	case r.qp.clocked != nil && to != nil && to.DSCP.Tag() == roce.Important:
+		return roce.ImportantEcho
+	}
+	return roce.Important
+}
+
+func (r *responder) ackFor(syndrome roce.Syndrome, to *roce.Packet) ackFrame {
+	return ackFrame{syndrome: syndrome, expected: r.expected, msn: r.msn, tag: r.replyTag(to), sourcePort: r.qp.sourcePort}
+}
+
+// reply sends a scheme's answer to a packet, or with a nil packet to a deadline.
+func (r *responder) reply(reply *recovery.Reply, to *roce.Packet) {
+	if reply.Kind == recovery.Silence {
+		return
+	}
+	ack := r.ackFor(roce.ACK, to)
+	if ack.reply = *reply; reply.Kind == recovery.NAK {
+		ack.syndrome = roce.SequenceNAK
+	}
+	var telemetry []byte
+	if config := &r.qp.nic.config; to != nil {
+		ack.marked = isMarked(to) && (config.Congestion.EveryAck || r.qp.chooser != nil)
+		if r.qp.chooser != nil {
+			ack.sourcePort = to.SrcPort
+		}
+		if len(to.Trailer) == config.Congestion.Trailer {
+			telemetry = to.Trailer
+		}
+	}
+	r.sendAck(&ack, telemetry)
+}
+
+func (r *responder) sendRNR() {
+	ack := r.ackFor(roce.RNRNAK|roce.Syndrome(r.rnrTimer), nil)
+	r.sendAck(&ack, nil)
+}
+
+func (r *responder) sendAck(ack *ackFrame, telemetry []byte) {
+	last := len(r.pending) - 1
+	if last < 0 {
+		p := r.beginAck(ack)
+		p.Trailer = telemetry
+		r.qp.queueReply(p)
+		return
+	}
+	owed := response{kind: acknowledgement, start: r.expected, next: r.expected, end: r.expected, ack: *ack}
+	switch waiting := &r.pending[last]; {
+	case waiting.kind == acknowledgement && waiting.ack.syndrome == roce.ACK && waiting.ack.reply == recovery.Reply{Kind: recovery.ACK} && waiting.ack.tag != roce.ImportantEcho:
+		*waiting = owed
+	case len(r.pending) < maxPending:
+		r.pending = append(r.pending, owed)
+	}
+}
+
+func (r *responder) beginAck(ack *ackFrame) *roce.Packet {
+	qp, class, seq := r.qp, int(r.qp.class), ack.expected
+	if qp.nic.config.ControlAcks {
+		class = roce.ControlClass
+	}
+	if ack.syndrome.IsACK() {
+		seq--
+	}
+	p := qp.begin(roce.Acknowledge, r.psnOf(seq), roce.NewDSCP(class, ack.tag))
+	p.SrcPort, p.FECN, p.BECN = ack.sourcePort, ack.marked, ack.reply.Congested
+	p.AETH = roce.AETH{Syndrome: ack.syndrome, MSN: uint32(ack.msn)}
+	if ack.reply.Selective || ack.reply.LostCount > 0 {
+		p.Payload = appendSelective(qp.nic.extension[:0], &ack.reply, r.firstPSN)
+	}
+	return p
+}
+
+// refuseAt sends a NAK that ends the connection. It goes at once, since the responses that wait are flushed.
+func (r *responder) refuseAt(seq recovery.Seq, syndrome roce.Syndrome) Fate {
+	ack := r.ackFor(syndrome, nil)
+	ack.expected = seq
+	r.qp.queueReply(r.beginAck(&ack))
+	r.qp.Fail()
+	return Invalid
+}
