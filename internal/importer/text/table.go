@@ -95,7 +95,7 @@ func (f Field) Plain(mark byte) (Field, error) {
 		digits = swapMarks.Replace(digits)
 	}
 	digits = strings.ReplaceAll(groupMarks.Replace(digits), ",", "_")
-	if strings.Contains(digits, "_") && !grouped.MatchString(digits) {
+	if strings.Contains(digits, "_") && !grouped.MatchString(digits) || strings.Count(digits, ".") > 1 {
 		return f, f.Errorf("%s is not a number whose decimal mark is %q, as in the rest of the file", f.Quoted(), string(mark))
 	}
 	f.Text = strings.ReplaceAll(digits, "_", "") + f.Text[len(written):]

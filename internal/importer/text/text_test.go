@@ -1,0 +1,84 @@
+package text
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestLinesKeepTheirPlaces(t *testing.T) {
+	file, err := Decode("f", []byte("\xef\xbb\xbf# title\r\n\r\n  7\t100 Gb/s 1 µs 5# note\r\n// old\rrun#2.txt 3 hosts // why\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	lines := file.Reader()
+	for line := range lines.Lines() {
+		for _, field := range line {
+			got = append(got, fmt.Sprint(field.Position(), "=", field.Text))
+		}
+	}
+	const want = "f:3:3=7|f:3:5=100 Gb/s|f:3:14=1 µs|f:3:20=5|f:5:1=run#2.txt|f:5:11=3|f:5:13=hosts"
+	if strings.Join(got, "|") != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestEncodings(t *testing.T) {
+	for _, raw := range []string{"1µ", "1\xb5", "\xff\xfe1\x00\xb5\x00", "\xfe\xff\x001\x00\xb5", "1\x00\xb5\x00", "\x001\x00\xb5"} {
+		if file, err := Decode("f", []byte(raw)); err != nil || file.Content != "1µ" {
+			t.Errorf("%q gives %v, %v", raw, file, err)
+		}
+	}
+}
+
+func TestWhatIsNoTextFileIsRefused(t *testing.T) {
+	folder := t.TempDir()
+	for name, content := range map[string]string{
+		"large": strings.Repeat("1\n", 1_500_001), "long": "1\n" + strings.Repeat("1 ", 600_000),
+		"sheet": "PK\x03\x04", "packed": "\x1f\x8b\x08", "program": "\x7fELF\x00\x00",
+	} {
+		if err := os.WriteFile(filepath.Join(folder, name), []byte(content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := syscall.Mkfifo(filepath.Join(folder, "pipe"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{
+		"large": "the limit for its kind is 3MB", "long": "long:2: the line is longer", "sheet": "save the sheet as CSV", "packed": "gzip",
+		"program": "not a text file", "pipe": "a pipe or a device", ".": "a folder", "absent": "absent: no such file",
+	} {
+		if _, err := Open(filepath.Join(folder, name), 3e6); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", name, err, want)
+		}
+	}
+	if head, err := OpenHead(filepath.Join(folder, "large")); err != nil || len(head.Content) != 2<<20 {
+		t.Errorf("the head of a large file: %v", err)
+	}
+}
+
+func TestSpreadsheetNumbers(t *testing.T) {
+	for _, c := range []struct {
+		text         string
+		shows        byte
+		point, comma string // "" if it does not fit the mark
+	}{
+		{"1500", 0, "1500", "1500"}, {"1,500", 0, "1500", "1.500"}, {"1.500 KB", 0, "1.500 KB", "1500 KB"},
+		{"0,500", ',', "", "0.500"}, {"2.5us", '.', "2.5us", ""}, {"1.234.567", ',', "", "1234567"},
+		{"1,234.5", '.', "1234.5", ""}, {"1 234,5", ',', "", "1234.5"}, {"12,34,567", '.', "1234567", ""}, {"1'000", 0, "1000", "1000"},
+	} {
+		field := Field{File: &File{}, Text: c.text}
+		if got := field.DecimalMark(); got != c.shows {
+			t.Errorf("%s shows the mark %q", c.text, got)
+		}
+		for mark, want := range map[byte]string{'.': c.point, ',': c.comma} {
+			if got, err := field.Plain(mark); (err != nil) != (want == "") || err == nil && got.Text != want {
+				t.Errorf("%s with %q gives %s, %v", c.text, mark, got.Text, err)
+			}
+		}
+	}
+}
