@@ -10,7 +10,7 @@ import (
 const (
 	eventsKey = "traffic.data-pkt-events"
 	// maxEventFaults bounds the events after they are repeated for every message, and "all" for every packet.
-	maxEventFaults = 10_000
+	maxEventFaults = 4096
 	everyPacket    = -1
 )
 

@@ -48,7 +48,7 @@ func TestBadLuminaTestsAreRefused(t *testing.T) {
 		{"mtu: 1024", "mut: 1024", `did you mean "mtu"?`},
 		{"num-qps: 2", "num-qps: 2,2", "one number"},
 		{"per-qp: 2", "per-qp: 1000000000000", "above the limit"},
-		{"per-qp: 2", "per-qp: 1000000", "pass the limit of 10000 faults"},
+		{"per-qp: 2", "per-qp: 1000000", "pass the limit of 4096 faults"},
 		{"min-time-between-cnps: 0", "adaptive-retrans: true", "adaptive-retrans is not supported"},
 		{"2\n  rdma-verb: write", "1,1\n  rdma-verb: send_read", "DCQCN settings differ"},
 	} {
