@@ -28,8 +28,7 @@ type loader struct {
 	*Scenario
 	root  *document.Node
 	files files
-	// imported is set for another tool's config.
-	imported bool
+	kind importer.Kind // of the file
 	system   System
 	// fileSchemes are the five choices before the command line changed any.
 	fileSchemes map[catalog.Kind]string

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/catalog"
 	"github.com/rocelab/rocelab/internal/document"
+	"github.com/rocelab/rocelab/internal/importer"
 )
 
 const commandLine = "--set "
@@ -94,7 +95,7 @@ func (l *loader) followSystem(old, system System) {
 		if written == nil || fromCommandLine(written) || strings.EqualFold(written.Text, wanted) {
 			continue
 		}
-		departed := !l.imported && !strings.EqualFold(written.Text, old.scheme(kind))
+		departed := l.kind != importer.KindConfig && !strings.EqualFold(written.Text, old.scheme(kind))
 		if departed && wanted == Systems[0].scheme(kind) {
 			l.note("%v: %s stays %s, although the system %s has %s", written.Position, kind, written.Text, system.Name, wanted)
 			continue

@@ -106,7 +106,7 @@ func (l *loader) open(file string, overrides []catalog.Setting) (*document.Node,
 			return nil, nil, err
 		}
 		l.report(file, imported.Report)
-		l.Keys, l.imported, l.Dialect.SimulatorIdeal = imported.Keys, true, kind == importer.KindConfig
+		l.Keys, l.kind, l.Dialect.SimulatorIdeal = imported.Keys, kind, kind == importer.KindConfig
 		return imported.Root, imported.Rest, nil
 	case importer.KindTopology:
 		return document.NewMapping(whole).PutPath("topology.file", document.NewScalar(whole, filepath.Base(file))), overrides, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/catalog"
 	"github.com/rocelab/rocelab/internal/document"
+	"github.com/rocelab/rocelab/internal/importer"
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/units"
 )
@@ -73,6 +74,11 @@ func describe(kind catalog.Kind, name string, scale units.Scale) (defaults []par
 // inherit keeps those of the file's parameters that also fit the scheme which the command line put in its place,
 // so that a sweep over schemes compares them on the same timers.
 func inherit[S any](l *loader, kind catalog.Kind, name string, entries []document.Entry, scale units.Scale) []document.Entry {
+	if l.kind == importer.KindConfig {
+		l.note("%s %s takes rocelab's defaults, since the config's values are for %s; the simulator's own schemes are chosen "+
+			"by its keys, such as --set ENABLE_IRN=0, ENABLE_PFC, CC_MODE and LB_MODE", kind, name, l.fileSchemes[kind])
+		return slices.DeleteFunc(entries, func(entry document.Entry) bool { return !fromCommandLine(entry.Value) })
+	}
 	old, _ := describe(kind, l.fileSchemes[kind], scale)
 	// A resolved scenario lists every parameter, so there a default is nobody's choice.
 	listsAll := len(entries) >= len(old) && len(old) > 1

@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/rocelab/rocelab/internal/document"
+	"github.com/rocelab/rocelab/internal/importer"
+	"github.com/rocelab/rocelab/internal/scenario"
+	"github.com/rocelab/rocelab/units"
+)
+
+func init() { register(checkCommand) }
+
+func checkCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "check",
+		Usage:     "Validate a file, and print what was read and assumed",
+		ArgsUsage: "FILE",
+		Description: "FILE is a scenario, an ns-3 config, a Lumina test, a topology, a flow list, a matrix or a CDF.\n" +
+			"For the last three, --set gives the reader's options, such as layout=hpcc.",
+		Category: categoryExperiments,
+		Flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "set", Usage: "override a key, as `KEY=VALUE`, before checking"},
+			&cli.Uint64Flag{Name: "seed", Usage: "override the seed with `N`", DefaultText: "the scenario's"},
+			&cli.BoolFlag{Name: "json", Usage: "print JSON"},
+		},
+		Action: checkFile,
+	}
+}
+
+func checkFile(c *cli.Context) error {
+	if err := wantArguments(c, 1, 1); err != nil {
+		return err
+	}
+	path := c.Args().First()
+	kind, err := importer.Detect(path)
+	if err != nil {
+		return err
+	}
+	options := scenario.Options{Set: c.StringSlice("set")}
+	if c.IsSet("seed") {
+		options.Seed = new(c.Uint64("seed"))
+	}
+	if kind == importer.KindFlows || kind == importer.KindSizes {
+		return checkPart(c, path, options)
+	}
+	s, err := scenario.Load(path, options)
+	if err != nil {
+		return err
+	}
+	found := newFindings(s)
+	if c.Bool("json") {
+		return printChecked(c, found, nil, s.Warnings)
+	}
+	var text bytes.Buffer
+	found.writeFabric(&text, s)
+	writeLines(&text, "Read", s.Facts)
+	writeLines(&text, "Assumed", s.Notes)
+	writeKeyUses(&text, s.Keys)
+	if kind != importer.KindTopology {
+		fmt.Fprintf(&text, "\n# The resolved scenario\n%s", s.YAML())
+	}
+	return printChecked(c, found, text.Bytes(), s.Warnings)
+}
+
+// checkPart is for a file that means something without a fabric, but is no scenario.
+func checkPart(c *cli.Context, path string, options scenario.Options) error {
+	settings, err := options.Settings()
+	if err != nil {
+		return err
+	}
+	report, err := importer.Describe(path, settings)
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	fmt.Fprintf(&text, "%s: %s\n", path, report.Format)
+	writeLines(&text, "Read", report.Facts)
+	writeLines(&text, "Assumed", report.Assumptions)
+	report.Facts, report.Assumptions, report.Warnings = orEmpty(report.Facts), orEmpty(report.Assumptions), orEmpty(report.Warnings)
+	return printChecked(c, report, text.Bytes(), report.Warnings)
+}
+
+func printChecked[T any](c *cli.Context, value T, text []byte, warnings []string) (err error) {
+	if c.Bool("json") {
+		err = printIndentedJSON(c.App.Writer, value)
+	} else {
+		_, err = c.App.Writer.Write(text)
+	}
+	for _, warning := range warnings {
+		warn(c, "%s", warning)
+	}
+	return err
+}
+
+func printIndentedJSON[T any](out io.Writer, value T) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// orEmpty makes JSON show no items as [] and not as null.
+func orEmpty[T any](items []T) []T { return append([]T{}, items...) }
+
+// findings is what check --json prints. The propagation figures leave out serialisation and latencies.
+type findings struct {
+	Hosts                    int               `json:"hosts"`
+	Switches                 int               `json:"switches"`
+	Links                    int               `json:"links"`
+	UnshapedLinks            int               `json:"unshaped_links"`
+	RTTNs                    float64           `json:"rtt_ns"`
+	BDPBytes                 units.Bytes       `json:"bdp_bytes"`
+	PropagationRTTNs         float64           `json:"propagation_rtt_ns"`
+	ShortestPropagationRTTNs float64           `json:"shortest_propagation_rtt_ns"`
+	PropagationBDPBytes      units.Bytes       `json:"propagation_bdp_bytes"`
+	Flows                    int               `json:"flows"`
+	Bytes                    float64           `json:"bytes"`
+	Facts                    []string          `json:"facts"`
+	Assumptions              []string          `json:"assumptions"`
+	Warnings                 []string          `json:"warnings"`
+	Keys                     []importer.KeyUse `json:"keys"`
+	Scenario                 *document.Node    `json:"scenario"`
+
+	shortest, longest units.Time
+}
+
+func newFindings(s *scenario.Scenario) *findings {
+	g := s.Graph
+	shortest, longest := g.Propagation()
+	f := &findings{
+		Hosts: len(g.Hosts), Switches: len(g.Nodes) - len(g.Hosts), Links: len(g.Links), Flows: len(s.Workload.Flows),
+		RTTNs: s.Scale.RTT.Nanoseconds(), BDPBytes: s.Scale.BDP, shortest: shortest, longest: longest,
+		PropagationRTTNs: longest.Nanoseconds(), ShortestPropagationRTTNs: shortest.Nanoseconds(), PropagationBDPBytes: s.Scale.Rate.BytesIn(longest),
+		Facts: orEmpty(s.Facts), Assumptions: orEmpty(s.Notes), Warnings: orEmpty(s.Warnings), Keys: orEmpty(s.Keys), Scenario: s.Resolved,
+	}
+	for _, link := range g.Links {
+		if link.Rate == 0 && link.Delay == 0 {
+			f.UnshapedLinks++
+		}
+	}
+	for _, flow := range s.Workload.Flows {
+		f.Bytes += float64(flow.Bytes)
+	}
+	return f
+}
+
+func (f *findings) writeFabric(out io.Writer, s *scenario.Scenario) {
+	row := func(name, format string, args ...any) {
+		fmt.Fprintf(out, "%-12s%s\n", name, fmt.Sprintf(format, args...))
+	}
+	row("hosts", "%d", f.Hosts)
+	row("switches", "%d", f.Switches)
+	if f.UnshapedLinks == 0 {
+		row("links", "%d", f.Links)
+	} else {
+		row("links", "%d, of which %d have neither rate nor delay; only a live lab takes those", f.Links, f.UnshapedLinks)
+	}
+	propagation := f.longest.String()
+	if f.shortest != f.longest {
+		propagation = fmt.Sprintf("%v to %v", f.shortest, f.longest)
+	}
+	row("round trip", "%v on the longest path, for a full packet and its ACK (propagation alone: %s)", s.Scale.RTT, propagation)
+	row("BDP", "%d bytes at %v (propagation alone: %d)", f.BDPBytes, s.Scale.Rate, f.PropagationBDPBytes)
+	switch {
+	case s.Workload.Grows():
+		row("flows", "%d at first, and a closed loop adds more", f.Flows)
+	case f.Flows > 0:
+		row("flows", "%d, with %.0f bytes", f.Flows, f.Bytes)
+	}
+}
+
+func writeLines(out io.Writer, heading string, lines []string) {
+	if len(lines) > 0 {
+		fmt.Fprintf(out, "\n%s\n", heading)
+	}
+	for _, line := range lines {
+		fmt.Fprintf(out, "  %s\n", line)
+	}
+}
+
+func writeKeyUses(out io.Writer, keys []importer.KeyUse) {
+	if len(keys) == 0 {
+		return
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, "\nKeys\n")
+	for _, key := range keys {
+		use := "ignored"
+		if key.Applied {
+			use = "applied"
+		}
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", key.Key, use, key.Detail)
+	}
+	_ = table.Flush() // into a buffer
+}
