@@ -25,12 +25,8 @@ func checkCommand() *cli.Command {
 		Description: "FILE is a scenario, an ns-3 config, a Lumina test, a topology, a flow list, a matrix or a CDF.\n" +
 			"For the last three, --set gives the reader's options, such as layout=hpcc.",
 		Category: categoryExperiments,
-		Flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "set", Usage: "override a key, as `KEY=VALUE`, before checking"},
-			&cli.Uint64Flag{Name: "seed", Usage: "override the seed with `N`", DefaultText: "the scenario's"},
-			&cli.BoolFlag{Name: "json", Usage: "print JSON"},
-		},
-		Action: checkFile,
+		Flags:    []cli.Flag{setFlag(), seedFlag(), &cli.BoolFlag{Name: "json", Usage: "print JSON"}},
+		Action:   checkFile,
 	}
 }
 
@@ -43,10 +39,7 @@ func checkFile(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options := scenario.Options{Set: c.StringSlice("set")}
-	if c.IsSet("seed") {
-		options.Seed = new(c.Uint64("seed"))
-	}
+	options := scenarioOptions(c)
 	if kind == importer.KindFlows || kind == importer.KindSizes {
 		return checkPart(c, path, options)
 	}

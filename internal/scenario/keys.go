@@ -118,16 +118,15 @@ func keysOf(fields []param.Field) []string {
 
 // read sets the tagged fields of a struct from a mapping. The caller reads the other keys, which may be there too.
 func read[P any](mapping *document.Node, settings *P, what string, otherKeys ...string) error {
-	entries, err := flatten(without(mapping, otherKeys...), what)
+	fields, own := param.Fields(settings), without(mapping, otherKeys...)
+	if err := checkKeys(own, append(keysOf(fields), otherKeys...), what); err != nil {
+		return err
+	}
+	entries, err := flatten(own, what)
 	if err != nil {
 		return err
 	}
-	fields := param.Fields(settings)
-	known := append(keysOf(fields), otherKeys...)
 	for _, entry := range entries {
-		if err := checkKey(entry, known, what); err != nil {
-			return err
-		}
 		if err := param.Set(settings, entry.Key, entry.Value.Text); err != nil {
 			return entry.Value.Errorf("%w", err)
 		}
@@ -140,29 +139,45 @@ func read[P any](mapping *document.Node, settings *P, what string, otherKeys ...
 	return nil
 }
 
+// checkKeys compares a mapping's keys, and those nested in it, with the known dotted keys.
+func checkKeys(mapping *document.Node, known []string, what string) error {
+	if mapping == nil {
+		return nil
+	}
+	for _, entry := range mapping.Entries {
+		if err := checkKey(entry, known, what); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func checkKey(entry document.Entry, known []string, what string) error {
-	var below []string
-	for _, key := range known {
-		if rest, found := strings.CutPrefix(key, entry.Key+"."); found {
+	key, value := strings.ToLower(entry.Key), entry.Value
+	var outer, below []string
+	for _, dotted := range known {
+		first, rest, nested := strings.Cut(dotted, ".")
+		if outer = append(outer, first); nested && first == key {
 			below = append(below, rest)
 		}
-		if strings.HasPrefix(entry.Key, key+".") {
-			return entry.Errorf("%s takes a single value, not keys", key)
-		}
 	}
-	switch isKnown := slices.Contains(known, entry.Key); {
-	case isKnown && entry.Value.Text == "":
-		return entry.Errorf("%s has no value", entry.Key)
+	switch isKnown := slices.Contains(known, key); {
+	case isKnown && value.Kind == document.Mapping:
+		return value.Errorf("%s takes a single value, not keys", key)
+	case isKnown && value.Text == "" && len(value.Items) == 0:
+		return entry.Errorf("%s has no value", key)
 	case isKnown:
 		return nil
+	case len(below) > 0 && value.Kind == document.Mapping:
+		return checkKeys(value, below, key)
 	case len(below) > 0:
-		return entry.Errorf("%s takes the keys %s", entry.Key, strings.Join(below, ", "))
-	case strings.Contains(entry.Key, ":"):
-		return entry.Errorf("unknown key %q in %s; YAML needs a space after the colon", entry.Key, what)
-	case entry.Value.Text == "" && startsWithDigit(entry.Key):
+		return entry.Errorf("%s takes the keys %s", key, strings.Join(below, ", "))
+	case value.IsEmpty() && startsWithDigit(key):
 		return entry.Errorf("%q stands alone in %s; a comma ends a value, so write numbers without one", entry.Key, what)
+	case value.IsEmpty() && strings.ContainsAny(key, "0123456789*"):
+		return entry.Errorf("%q stands alone in %s; a comma ends a value, so put a list in brackets", entry.Key, what)
 	}
-	return entry.Errorf("unknown key %q in %s; %s", entry.Key, what, param.Suggest(entry.Key, known))
+	return entry.Errorf("unknown key %q in %s; %s", entry.Key, what, param.Suggest(key, slices.Compact(outer)))
 }
 
 // blame places an error at the key that it is about, or else at the mapping.

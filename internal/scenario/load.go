@@ -26,10 +26,10 @@ var topKeys = []string{
 
 type loader struct {
 	*Scenario
-	root  *document.Node
-	files files
-	kind importer.Kind // of the file
-	system   System
+	root   *document.Node
+	files  files
+	kind   importer.Kind // of the file
+	system System
 	// fileSchemes are the five choices before the command line changed any.
 	fileSchemes map[catalog.Kind]string
 	// What the input files add to the scenario.

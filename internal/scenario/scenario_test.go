@@ -309,3 +309,15 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestTheManualsScenariosLoad(t *testing.T) {
+	page, err := os.ReadFile("../../docs/scenarios.md")
+	blocks := strings.Split(string(page), "```yaml\n")[1:]
+	if err != nil || len(blocks) == 0 {
+		t.Fatal("no scenario was found", err)
+	}
+	for _, block := range blocks {
+		text, _, _ := strings.Cut(block, "```")
+		checkSavedCopy(t, mustParse(t, text))
+	}
+}

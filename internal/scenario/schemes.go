@@ -29,21 +29,22 @@ func readScheme[S any](l *loader, kind catalog.Kind, choice *catalog.Choice[S]) 
 	if !known {
 		return at.Errorf("unknown %s %q; %s", kind, name, param.Suggest(name, catalog.Names(kind)))
 	}
-	var entries []document.Entry
-	if node != nil && node.Kind == document.Mapping {
-		var err error
-		if entries, err = flatten(without(node, "name"), string(kind)); err != nil {
-			return err
-		}
+	parameters := newMapping()
+	if node != nil {
+		parameters.Entries = without(node, "name").Entries
 	}
-	if name != l.fileSchemes[kind] {
-		entries = inherit[S](l, kind, name, entries, scale)
+	if name != l.fileSchemes[kind] && len(parameters.Entries) > 0 {
+		parameters.Entries = inherit[S](l, kind, name, parameters.Entries, scale)
+	}
+	if err := checkKeys(parameters, append(keysOf(defaults), "name"), string(kind)+" "+name); err != nil {
+		return err
+	}
+	entries, err := flatten(parameters, string(kind))
+	if err != nil {
+		return err
 	}
 	settings := make([]catalog.Setting, len(entries))
 	for i, entry := range entries {
-		if err := checkKey(entry, append(keysOf(defaults), "name"), string(kind)+" "+name); err != nil {
-			return err
-		}
 		settings[i] = catalog.Setting{Key: entry.Key, Value: entry.Value.Text}
 	}
 	resolved, err := catalog.Resolve[S](kind, name, settings, scale)
@@ -84,7 +85,7 @@ func inherit[S any](l *loader, kind catalog.Kind, name string, entries []documen
 	listsAll := len(entries) >= len(old) && len(old) > 1
 	var kept, dropped []string
 	entries = slices.DeleteFunc(entries, func(entry document.Entry) bool {
-		i := slices.IndexFunc(old, func(f param.Field) bool { return f.Key == entry.Key })
+		i := slices.IndexFunc(old, func(f param.Field) bool { return strings.EqualFold(f.Key, entry.Key) })
 		if fromCommandLine(entry.Value) || i < 0 {
 			return false
 		}
