@@ -118,6 +118,9 @@ func (r *flowReader) hostNamed(field text.Field, what string) (int32, error) {
 			return int32(id), nil
 		}
 		if _, known := r.named[name]; !known {
+			if len(r.named) == topology.MaxHosts {
+				return 0, field.Errorf("the file names more hosts than the limit of %d", topology.MaxHosts)
+			}
 			r.named[name] = int32(maxNodes + len(r.named))
 		}
 		return r.named[name], nil

@@ -32,6 +32,9 @@ func (t *triggerTable) find(field text.Field) (int32, error) {
 		return 0, err
 	}
 	if _, met := t.byID[id]; !met {
+		if len(t.uses) == maxTriggers {
+			return 0, field.Errorf("the matrix has more triggers than the limit of %d", maxTriggers)
+		}
 		t.byID[id] = int32(len(t.uses))
 		t.uses = append(t.uses, triggerUse{at: field})
 		t.list.Triggers = append(t.list.Triggers, workload.Trigger{})
@@ -133,7 +136,10 @@ func (m *matrixReader) readFailure(line text.Line) error {
 		return err
 	}
 	link, err := values["link_id"].Count("link_id", maxNodes)
-	if m.failures++; err != nil || m.graph == nil {
+	if m.failures++; m.failures > topology.MaxLinks {
+		return line.Errorf("the matrix has more failures than the limit of %d", topology.MaxLinks)
+	}
+	if err != nil || m.graph == nil {
 		return err
 	}
 	if m.tiers == nil {

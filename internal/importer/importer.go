@@ -16,6 +16,8 @@ const (
 	maxTableFile  = 32 * units.MB
 	maxConfigFile = units.MB
 	maxNodes      = topology.MaxHosts + topology.MaxSwitches
+	maxTriggers   = 2_000_000
+	maxWarnings   = 20
 	maxSizeRows   = 1_000_000
 	// maxTitleLines bounds the prose that may come before a file's first record.
 	maxTitleLines = 20
@@ -41,7 +43,12 @@ func (r *Report) assume(format string, args ...any) {
 }
 
 func (r *Report) warn(format string, args ...any) {
-	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+	switch {
+	case len(r.Warnings) < maxWarnings:
+		r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+	case len(r.Warnings) == maxWarnings:
+		r.Warnings = append(r.Warnings, "further warnings are left out")
+	}
 }
 
 // counted writes a number with its noun, as "1 host" or "2 switches".

@@ -18,8 +18,12 @@ import (
 	"github.com/rocelab/rocelab/units"
 )
 
-// maxLine has room for a list of 100,000 switches.
-const maxLine = units.MiB
+const (
+	// maxLine has room for a list of 100,000 switches.
+	maxLine = units.MiB
+	// maxConverted bounds a text that can triple on its way to UTF-8.
+	maxConverted = 100 * units.MB
+)
 
 // File is a text in UTF-8 whose lines end in "\n".
 type File struct{ Path, Content string }
@@ -70,7 +74,7 @@ func read(path string, limit units.Bytes, all bool) ([]byte, units.Bytes, error)
 	if err != nil {
 		return nil, 0, plainly(path, err)
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	raw := make([]byte, min(size, limit))
 	if _, err := io.ReadFull(file, raw); err != nil {
 		return nil, 0, plainly(path, err)
@@ -108,6 +112,9 @@ func Decode(path string, raw []byte) (*File, error) {
 		}
 	}
 	if from := encodingOf(raw); from != nil {
+		if units.Bytes(len(raw)) > maxConverted {
+			return nil, errorAt(path, "the file is not UTF-8, and above the limit of %v for other encodings; save it as UTF-8", maxConverted)
+		}
 		var err error
 		if raw, err = from.NewDecoder().Bytes(raw); err != nil {
 			return nil, plainly(path, err)

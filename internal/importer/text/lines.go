@@ -73,7 +73,7 @@ func (r *Reader) split(content string) Line {
 		}
 		start, word := len(content)-len(rest), firstWord(rest)
 		rest = rest[len(word):]
-		if last := len(line) - 1; last >= 0 && line[last].isBareNumber() && isUnit(word) {
+		if last := len(line) - 1; last >= 0 && isUnit(word) && line[last].isBareNumber() {
 			line[last].Text += " " + word
 			continue
 		}
@@ -95,9 +95,12 @@ func firstWord(rest string) string {
 	return rest
 }
 
+// unitEndings spares most words the full test.
+const unitEndings = "%bBcCeEgGhHiIkKmMnNsStT"
+
 func isUnit(word string) bool {
 	const longest = len("Gbits/s")
-	if len(word) > longest || (Field{Text: word}).IsNumber() {
+	if len(word) > longest || (Field{Text: word}).IsNumber() || !strings.Contains(unitEndings, word[len(word)-1:]) {
 		return false
 	}
 	_, notTime := units.ParseTime("1" + word)

@@ -39,6 +39,9 @@ func (f Field) Number(what string) (float64, error) {
 
 // Count reads a whole number from 0 to limit. Scripts and spreadsheets also write one as 3.0 or 1e+06.
 func (f Field) Count(what string, limit int) (int, error) {
+	if count, err := strconv.Atoi(f.Text); err == nil && 0 <= count && count <= limit {
+		return count, nil
+	}
 	number, err := f.Number(what)
 	switch {
 	case err != nil:
@@ -53,7 +56,33 @@ func (f Field) Count(what string, limit int) (int, error) {
 
 // Time reads a time exactly. A bare number has the given unit, such as "s"; with none it is refused.
 func (f Field) Time(what, unit string) (units.Time, error) {
+	if t, plain := plainTime(f.Text, unit); plain {
+		return t, nil
+	}
 	return quantity(f, what, unit, units.ParseTime)
+}
+
+// decimalsOf gives the digits after the point that reach a picosecond.
+var decimalsOf = map[string]int{"ns": 3, "us": 6, "ms": 9, "s": 12}
+
+// plainTime reads times like 2.000000027 without big numbers, since a list may have millions.
+func plainTime(text, unit string) (units.Time, bool) {
+	const mostDigits = 17 // below the longest time that can be written
+	decimals, known := decimalsOf[unit]
+	whole, fraction, _ := strings.Cut(text, ".")
+	if !known || whole == "" || len(fraction) > decimals || len(whole)+decimals > mostDigits {
+		return 0, false
+	}
+	var t units.Time
+	for _, digits := range []string{whole, fraction, "000000000000"[:decimals-len(fraction)]} {
+		for i := range len(digits) {
+			if !isDigit(digits[i]) {
+				return 0, false
+			}
+			t = 10*t + units.Time(digits[i]-'0')
+		}
+	}
+	return t, true
 }
 
 // Bytes reads a size. A bare number has the given unit, or else is bytes.

@@ -20,12 +20,19 @@ func (f *File) Rows(separator rune, firstLine int) iter.Seq2[Line, error] {
 		for range firstLine - 1 {
 			_, content, _ = strings.Cut(content, "\n")
 		}
-		reader := csv.NewReader(strings.NewReader(content))
+		// An open quote would make one row of the whole file.
+		source := &io.LimitedReader{R: strings.NewReader(content)}
+		reader := csv.NewReader(source)
 		reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
 		reader.TrimLeadingSpace = separator != '\t'
 		var row Line
 		for first := true; ; first = false {
+			source.N = 2 * int64(maxLine)
 			cells, err := reader.Read()
+			if source.N == 0 {
+				yield(nil, f.Errorf("a row is longer than the limit of %v; look for a quote that is not closed", maxLine))
+				return
+			}
 			if errors.Is(err, io.EOF) {
 				return
 			}

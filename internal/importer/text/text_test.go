@@ -7,6 +7,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/rocelab/rocelab/units"
 )
 
 func TestLinesKeepTheirPlaces(t *testing.T) {
@@ -58,6 +62,27 @@ func TestWhatIsNoTextFileIsRefused(t *testing.T) {
 	}
 	if head, err := OpenHead(filepath.Join(folder, "large")); err != nil || len(head.Content) != 2<<20 {
 		t.Errorf("the head of a large file: %v", err)
+	}
+}
+
+func TestTheQuickWayReadsTimesAsTheFullOneDoes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringMatching(`[0-9]{1,15}(\.[0-9]{0,14})?`).Draw(t, "text")
+		unit := rapid.SampledFrom([]string{"ns", "us", "ms", "s"}).Draw(t, "unit")
+		want, refusal := units.ParseTime(text + unit)
+		if got, err := (Field{File: &File{}, Text: text}).Time("time", unit); got != want || (err == nil) != (refusal == nil) {
+			t.Errorf("got %v, %v; want %v, %v", got, err, want, refusal)
+		}
+	})
+}
+
+func TestAnOpenQuoteDoesNotSwallowALargeFile(t *testing.T) {
+	var last error
+	for _, err := range (&File{Content: "a,\"b\n" + strings.Repeat("1,2\n", 1<<20)}).Rows(',', 1) {
+		last = err
+	}
+	if last == nil || !strings.Contains(last.Error(), "a quote that is not closed") {
+		t.Errorf("got %v", last)
 	}
 }
 
