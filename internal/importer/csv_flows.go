@@ -1,118 +1,13 @@
 package importer
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/rocelab/rocelab/internal/importer/text"
 	"github.com/rocelab/rocelab/internal/workload"
 	"github.com/rocelab/rocelab/units"
 )
-
-type column int
-
-const (
-	columnSrc column = iota
-	columnDst
-	columnSize
-	columnStart
-	columnVerb
-	columnPriority
-	columnPort
-	columnCount
-)
-
-// columnTitles are in lower case and without their units, spaces and punctuation.
-var columnTitles = [columnCount][]string{
-	columnSrc:      {"src", "source", "from", "sender", "srchost", "sourcehost", "srcid", "srcnode"},
-	columnDst:      {"dst", "dest", "destination", "to", "receiver", "dsthost", "destinationhost", "dstid", "dstnode"},
-	columnSize:     {"size", "bytes", "flowsize", "messagesize", "msgsize"},
-	columnStart:    {"start", "starttime", "time", "arrival", "arrivaltime", "timestamp"},
-	columnVerb:     {"verb", "op", "operation"},
-	columnPriority: {"priority", "prio", "pg", "prioritygroup"},
-	columnPort:     {"port", "dport", "dstport"},
-}
-
-// resultTitles are the other columns of a results folder's flows.csv.
-var resultTitles = []string{"id", "status", "fct_ns", "ideal_ns", "slowdown", "delivered_bytes", "retransmissions", "timeouts"}
-
-var unitWords = map[string]string{"seconds": "s", "milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
-
-// splitTitle separates "Start time (µs)" or "start_us" into "starttime" and the unit.
-func splitTitle(title string) (name, unit string) {
-	words := strings.FieldsFunc(title, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	if len(words) > 1 {
-		// A change of case turns the micro sign into a Greek capital.
-		last := strings.ToLower(words[len(words)-1])
-		if short, found := unitWords[last]; found {
-			last = short
-		}
-		_, notTime := units.ParseTime("1" + last)
-		if _, notSize := units.ParseBytes("1" + last); notTime == nil || notSize == nil {
-			unit, words = last, words[:len(words)-1]
-			if written := strings.TrimRight(title, ")] "); notSize == nil && strings.ContainsAny(title, "([") {
-				unit = written[max(0, len(written)-len(last)):] // "Mb" is not "MB"
-			}
-		}
-	}
-	if len(words) > 1 && strings.EqualFold(words[len(words)-1], "in") {
-		words = words[:len(words)-1]
-	}
-	return strings.ToLower(strings.Join(words, "")), unit
-}
-
-func columnOf(title string) (column, string, bool) {
-	name, unit := splitTitle(title)
-	i := slices.IndexFunc(columnTitles[:], func(titles []string) bool { return slices.Contains(titles, name) })
-	return column(i), unit, i >= 0
-}
-
-// table is where a CSV file's header is.
-type table struct {
-	separator rune
-	line      int
-}
-
-// findHeader looks near the top for a row that names a source and a destination.
-func findHeader(file *text.File) *table {
-	const longestHeader = 1 << 14
-	number := 0
-	for line := range strings.Lines(file.Content) {
-		if number++; number > maxTitleLines {
-			break
-		}
-		for _, separator := range text.Separators {
-			var has [columnCount]bool
-			for title := range strings.SplitSeq(line[:min(len(line), longestHeader)], string(separator)) {
-				if c, _, known := columnOf(title); known {
-					has[c] = true
-				}
-			}
-			if has[columnSrc] && has[columnDst] && !isNS3Legend(file, line, number) {
-				return &table{separator, number}
-			}
-		}
-	}
-	return nil
-}
-
-// isNS3Legend reports whether a line only explains the columns of an ns-3 file, whose count stands alone.
-func isNS3Legend(file *text.File, line string, number int) bool {
-	lines := head(file)
-	i := slices.IndexFunc(lines, func(l text.Line) bool { return l.Numbers() > 0 })
-	if i < 0 || strings.ContainsAny(lines[i][0].Text, text.Separators) {
-		return false
-	}
-	return lines[i].Numbers() == 1 && len(lines[i]) == 1 || lines[i][0].Line < number && strings.Contains(line, "\t")
-}
-
-func isTable(file *text.File) bool {
-	lines := head(file)
-	hasCount := len(lines) > 0 && len(lines[0]) == 1 && strings.Trim(lines[0][0].Text, "0123456789") == ""
-	return findHeader(file) != nil || strings.EqualFold(filepath.Ext(file.Path), ".csv") && !hasCount
-}
 
 // csvReader reads the rows below a header.
 type csvReader struct {
@@ -138,6 +33,8 @@ func (r *flowReader) readCSV() error {
 		case c.header == nil:
 			err = c.readHeader(row)
 		case c.cell(row, columnSrc).Is(c.header[c.place[columnSrc]]): // the header again, in files that were joined
+		case len(c.Flows) == 0 && c.cell(row, columnSrc).Text+c.cell(row, columnDst).Text == "":
+			err = c.readUnits(row)
 		case c.isNote(row):
 			if note.Line == 0 {
 				note = row[0]
@@ -226,11 +123,27 @@ func (c *csvReader) cell(row text.Line, which column) text.Field {
 // isNote reports whether a row is a total, or prose in a single cell.
 func (c *csvReader) isNote(row text.Line) bool {
 	first := slices.IndexFunc(row, func(cell text.Field) bool { return cell.Text != "" })
-	label := strings.TrimSuffix(strings.ToLower(row[first].Text), ":")
-	if slices.Contains([]string{"total", "totals", "grand total", "sum"}, label) {
-		return true
+	return isTotal(row[first]) || !row[first].IsNumber() && strings.ContainsAny(row[first].Text, " :") && !c.cell(row, columnSize).IsNumber()
+}
+
+func isTotal(label text.Field) bool {
+	return slices.Contains([]string{"total", "totals", "grand total", "sum"}, strings.TrimSuffix(strings.ToLower(label.Text), ":"))
+}
+
+// readUnits takes a row of units below the header.
+func (c *csvReader) readUnits(row text.Line) error {
+	for _, which := range []column{columnSize, columnStart} {
+		cell := c.cell(row, which)
+		_, unit := splitTitle("unit " + cell.Text)
+		switch {
+		case cell.Text == "":
+		case unit == "" || c.unit[which] != "" && !strings.EqualFold(c.unit[which], unit):
+			return cell.Errorf("this row has no hosts, so it is taken for units, and %s is not the unit of its column", cell.Quoted())
+		default:
+			c.unit[which] = unit
+		}
 	}
-	return !row[first].IsNumber() && strings.ContainsAny(row[first].Text, " :") && !c.cell(row, columnSize).IsNumber()
+	return nil
 }
 
 // number returns a cell with a point for its decimal mark.

@@ -80,19 +80,23 @@ func kindOf(file *text.File) (Kind, error) {
 		return KindScenario, nil
 	case luminaKey.MatchString(start):
 		return KindLumina, nil
-	case slices.Contains([]string{".yaml", ".yml", ".json"}, extension) || len(lines) == 0:
+	case slices.Contains([]string{".yaml", ".yml", ".json"}, extension):
 		return KindScenario, nil
+	case len(lines) == 0:
+		return 0, file.Errorf("the file is empty")
 	case slices.ContainsFunc(lines, func(line text.Line) bool { return isConfigKey(line[0].Text) }):
 		return KindConfig, nil
 	case hasLine(lines, "Tiers", "Tier", "Podsize"):
 		return KindTopology, nil
 	case hasLine(lines, "Nodes", "Connections") && !hasLine(lines, "!Param", "!tailFCT"), findHeader(file) != nil:
 		return KindFlows, nil
+	case sizeLayoutOf(file).titled:
+		return KindSizes, nil
 	}
 	if what := otherFile(lines); what != "" {
 		return 0, file.Errorf("this is %s", what)
 	}
-	kind := kindByColumns(lines)
+	kind := kindByColumns(file)
 	if kind == KindScenario && (extension == ".csv" || extension == ".tsv") {
 		return KindFlows, nil
 	}
@@ -123,11 +127,15 @@ func allHave(lines []text.Line, numbers int) bool {
 }
 
 // kindByColumns tells the files of bare numbers apart by the shape of their first records.
-func kindByColumns(lines []text.Line) Kind {
+func kindByColumns(file *text.File) Kind {
 	var rows []text.Line
-	for _, line := range lines {
-		if row := sizeCells(line); row.Numbers() > 0 && len(rows) < 3 {
+	seen := 0
+	for row := range sizeLayoutOf(file).rows(file) {
+		if row.Numbers() > 0 {
 			rows = append(rows, row)
+		}
+		if seen++; len(rows) == 3 || seen == 2*maxTitleLines {
+			break
 		}
 	}
 	if len(rows) == 0 {

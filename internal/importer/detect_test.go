@@ -88,7 +88,7 @@ func TestScenariosAreNotTakenForOtherFiles(t *testing.T) {
 		"a.txt":  "seed: 1\ntopology:\n  star: {hosts: 2}\n",
 		"b":      `{"topology": {"star": {"hosts": 2}}}`,
 		"c.yaml": "1 2\n3 4\n",
-		"d.txt":  "",
+		"d.yml":  "",
 	} {
 		if kind := must(Detect(writeAt(t, filepath.Join(t.TempDir(), name), content)))(t); kind != KindScenario {
 			t.Errorf("%s is taken for %v", name, kind)

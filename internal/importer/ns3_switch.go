@@ -3,6 +3,7 @@ package importer
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/rocelab/rocelab/internal/document"
 	"github.com/rocelab/rocelab/internal/importer/text"
@@ -41,8 +42,8 @@ func (t *translation) buffer() units.Bytes {
 	const key, perPort = "BUFFER_SIZE", 375 * units.KB
 	fallback := map[dialect]units.Bytes{hpcc: 16 * units.MiB, simAI: 16 * units.MiB, ns3RDMA: 9 * units.MB}[t.dialect]
 	size := value(t.config, key, fallback, func(f text.Field) (units.Bytes, error) {
-		number, unit := splitTitle(f.Text)
-		if f.HasUnit() && unit == "mb" {
+		if number, inMB := strings.CutSuffix(strings.ToUpper(f.Text), "MB"); inMB {
+			number = strings.TrimSpace(number)
 			return 0, f.Errorf("%s is in MiB, and %s could mean that or millions of bytes; write %s or %s MiB", key, f.Quoted(), number, number)
 		}
 		return f.Bytes(key, "MiB")

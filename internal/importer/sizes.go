@@ -41,83 +41,6 @@ func ReadSizes(path string, options SizeOptions) (*Sizes, error) {
 	return parseSizes(file, options)
 }
 
-// sizeCells also cuts a line at the separators of CSV. A comma beside other separators is a decimal mark.
-func sizeCells(line text.Line) text.Line {
-	separators := `;|"`
-	if strings.Contains(line[0].Text, ",") && !strings.ContainsAny(line[0].Text, ";|") && (line.Numbers() < 2 || strings.HasSuffix(line[0].Text, ",")) {
-		separators += ","
-	}
-	var cells text.Line
-	for _, field := range line {
-		for part := range strings.FieldsFuncSeq(field.Text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-			cell := field
-			cell.Text, cell.Column = part, field.Column+strings.Index(field.Text, part)
-			cells = append(cells, cell)
-		}
-	}
-	return cells
-}
-
-// sizeTable is a CDF file's rows, before they are given a scale and a unit.
-type sizeTable struct {
-	// lone is a number that has the first line to itself: Homa's mean, or a count of rows.
-	lone          *text.Field
-	titleUnit     string
-	width         int
-	sizes, shares []text.Field
-}
-
-func readSizeTable(file *text.File, report *Report) (*sizeTable, error) {
-	var table sizeTable
-	var note text.Line
-	lines := file.Reader()
-	for line := range lines.Lines() {
-		row := sizeCells(line)
-		width := row.Numbers()
-		switch {
-		case len(row) == 0:
-		case width == 0 && len(table.sizes) == 0:
-			table.titleUnit = sizeTitleUnit(row)
-		case width == 0:
-			if note == nil {
-				note = row
-			}
-		case note != nil && width > 1:
-			return nil, note.Errorf("%s is not a size, and rows follow it; start a note with #", note[0].Quoted())
-		case note != nil:
-		case width == 1 && len(row) == 1 && table.lone == nil && len(table.sizes) == 0:
-			table.lone = &row[0]
-		case width < 2 || width > 3 || table.width != 0 && width != table.width:
-			return nil, row.Errorf("each row has a size and a cumulative probability, with pFabric's column between them in all rows or none; this one has %s", counted(width, "number"))
-		case len(table.sizes) == maxSizeRows:
-			return nil, row.Errorf("the file has more rows than the limit of %d", maxSizeRows)
-		default:
-			table.width, table.sizes, table.shares = width, append(table.sizes, row[0]), append(table.shares, row[width-1])
-			if between, err := row[1].Number("the middle column"); width == 3 && (err != nil || between != math.Trunc(between)) {
-				return nil, row[1].Errorf("pFabric's middle column is a whole number that has no effect, and this is %s; keep only the size and the cumulative probability", row[1].Quoted())
-			}
-		}
-	}
-	if len(table.sizes) == 0 {
-		return nil, file.Errorf("the file has no row of a size and a cumulative probability")
-	}
-	if note != nil {
-		report.warn("the text from line %d on is ignored", note[0].Line)
-	}
-	return &table, nil
-}
-
-// sizeTitleUnit finds the unit in titles such as "size (KB)" and "size_kb".
-func sizeTitleUnit(titles text.Line) string {
-	for _, title := range titles[:min(len(titles), 3)] {
-		_, unit := splitTitle("size " + title.Text)
-		if size, err := units.ParseBytes("1" + unit); err == nil && size > 1 {
-			return unit
-		}
-	}
-	return ""
-}
-
 // probabilities takes the scale, 1 or 100, from the last row.
 func (t *sizeTable) probabilities() ([]float64, float64, error) {
 	shares := make([]float64, len(t.shares))
@@ -216,8 +139,10 @@ func parseSizes(file *text.File, options SizeOptions) (*Sizes, error) {
 		return nil, file.Errorf("%w", err)
 	}
 	s.fact("%s, largest %d bytes, mean %.1f bytes", counted(len(points), "row"), int64(points[len(points)-1].Bytes), s.CDF.Mean())
-	if own := step.Mean() / float64(unit); isHoma && math.Abs(own-statedMean) > own/100 {
-		s.warn("line %d gives the mean as %s, and is ignored; the rows give %.1f", table.lone.Line, table.lone.Text, own)
+	// A first row that lost a column looks like a mean, so the number must be near the rows' own.
+	const slack = 1.1
+	if least, most := linear.Mean()/float64(unit), step.Mean()/float64(unit); isHoma && (statedMean < least/slack || statedMean > most*slack) {
+		return nil, table.lone.Errorf("a number alone on the first line is the mean, as in Homa's files, but the rows' mean is %.1f; correct or remove the line", most)
 	}
 	return s, nil
 }

@@ -23,6 +23,8 @@ func TestFamiliesOfCDF(t *testing.T) {
 		{"CSV", "size,cdf\n0,0\n1000,0.5\n3000,1\n", "", 1250},
 		{"quoted CSV", "\"size\",\"cdf\"\n\"0\",\"0\"\n\"1000\",\"0.5\"\n\"3000\",\"1\"\n", "", 1250},
 		{"German CSV", "Size (KB);CDF\n0;0\n1;0,5\n3;1\n", "", 1250},
+		{"columns by title", "Web search\n\nid,CDF (%),,Flow size\n1,0,,0\n2,50.0,,\"1,000\"\n3,100,,3 000\n", "", 1250},
+		{"CSV without titles", "0, 0\n1000, 0.5\n3000, 1\n", "", 1250},
 		{"units", "0 0%\n1 KB 50 %\n3KB 100%\nFrom our cluster\n", "", 1250},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -47,8 +49,12 @@ func TestBadCDFsAreRefused(t *testing.T) {
 		"0 0\n1e99 100\n":                 "above the limit",
 		"0 0\n1.000 50\n3.000 100\n":      "separator of thousands",
 		"0 0\n1,000 50\n3,000 100\n":      "comma",
-		"0 0\nNaN 50\n900 100\n":          "rows follow it",
-		"0 0\n5 1\n9 NaN\n":               "this one has 1 number",
+		"0 0\nNaN 50\n900 100\n":          `"NaN" is not a number`,
+		"0 0\nsome note\n900 100\n":       "rows follow it",
+		"size,cdf\n0,\n5,0.5\n9,1\n":      `:2:3: "" is not a number`,
+		"size,cdf\n#REF!,0\n5,0.5\n9,1\n": `"#REF!" is not a number`,
+		"0\n1000 50\n3000 100\n":          "the rows' mean is 2000.0",
+		"0 0\n5 1\n9\n":                   "this one has 1 number",
 		"0 0\n0 100\n":                    "below one byte",
 		"1 0.2 0.2\n2 0.8 1\n":            "middle column",
 		sampleTopology:                    "looks like a topology",

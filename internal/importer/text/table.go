@@ -48,14 +48,21 @@ func (f *File) Rows(separator rune, firstLine int) iter.Seq2[Line, error] {
 				filled = filled || row[i].Text != ""
 			}
 			// A header may well start with "#", as the title of a column of row numbers.
-			if filled && (first || !strings.HasPrefix(row[0].Text, "#")) && !yield(row, nil) {
+			if filled && (first || !isComment(row[0].Text)) && !yield(row, nil) {
 				return
 			}
 		}
 	}
 }
 
+// isComment tells a note from a spreadsheet's error, such as #REF! or #N/A, and from a row's label, such as #3.
+func isComment(cell string) bool {
+	rest, marked := strings.CutPrefix(cell, "#")
+	return marked && !notComment.MatchString(rest)
+}
+
 var (
+	notComment    = regexp.MustCompile(`^([A-Z/0]+[!?]|N/A|\d+)$`)
 	leadingNumber = regexp.MustCompile(`^[+-]?[\d.,]+(?:[ '’\x{a0}\x{202f}]\d{3}[\d.,]*)*`)
 	twoReadings   = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}[.,]\d{3}$`)
 	grouped       = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}(?:(?:_\d{2})*_\d{3})+(?:\.\d*)?$`)
