@@ -17,8 +17,11 @@ const (
 	dontFragment  = 0x4000
 )
 
+// longestExtension is an atomic request's header with a placement header.
+const longestExtension = 28 + 4
+
 // MaxOverhead is the most that headers, padding and the ICRC add to a payload.
-const MaxOverhead = ethernetLen + vlanLen + ipv4Len + udpLen + bthLen + 28 + 3 + icrcLen
+const MaxOverhead = ethernetLen + vlanLen + ipv4Len + udpLen + bthLen + longestExtension + 3 + icrcLen
 
 // ErrNotRoCE is returned for a frame that is not RoCEv2 over IPv4.
 var ErrNotRoCE = errors.New("not a RoCEv2 frame")

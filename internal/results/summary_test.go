@@ -1,0 +1,280 @@
+package results
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rocelab/rocelab/internal/outcome"
+	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/workload"
+	"github.com/rocelab/rocelab/units"
+)
+
+const us = units.Microsecond
+
+// run is a made-up run on two leaves and two spines. Nodes 0 to 3 are hosts, two to a leaf.
+type run struct {
+	Source
+	outcome.Outcome
+}
+
+func newRun(kinds ...string) *run {
+	graph := &topology.Graph{}
+	for i, name := range strings.Fields("h0 h1 h2 h3 leaf0 leaf1 spine0 spine1") {
+		graph.AddNode(name, i > 3)
+	}
+	for _, ends := range [][2]int{{0, 4}, {1, 4}, {2, 5}, {3, 5}, {4, 6}, {4, 7}, {5, 6}, {5, 7}} {
+		graph.AddLink(topology.Link{A: ends[0], B: ends[1], Rate: 100 * units.Gbps, Delay: us})
+	}
+	r := &run{
+		Source{Graph: graph, Scale: units.Scale{Rate: 100 * units.Gbps, RTT: 8 * us, MTU: 1000, Kmin: 100 * units.KB, Buffer: 9 * units.MB}},
+		outcome.Outcome{Elapsed: 1000 * us, Ports: make([]outcome.Port, graph.PortCount())},
+	}
+	for _, kind := range kinds {
+		r.Groups = append(r.Groups, workload.Group{Kind: kind, Hosts: 4})
+	}
+	return r
+}
+
+// add adds a flow of 1000 bytes from h0 to h2 whose ideal is 10 µs, and returns it to be changed.
+func (r *run) add(start, fct units.Time, status outcome.Status) *workload.Flow {
+	result := outcome.FlowResult{Ideal: 10 * us, Status: status, Released: true}
+	if status == outcome.Finished {
+		result.FCT, result.Delivered = fct, 1000
+	}
+	r.Flows, r.Results = append(r.Flows, workload.Flow{Bytes: 1000, Start: start, Dst: 2}), append(r.Results, result)
+	return &r.Flows[len(r.Flows)-1]
+}
+
+func (r *run) summary() *Summary { return Summarise(&r.Source, &r.Outcome) }
+
+// wantValues compares summary keys with their values, numbers to six figures.
+func wantValues(t *testing.T, s *Summary, want map[string]string) {
+	t.Helper()
+	for key, text := range want {
+		value, found := s.Lookup(key)
+		if value.IsNumber && value.Number.Finite() {
+			value.Text = fmt.Sprintf("%.6g", float64(value.Number))
+		}
+		if !found || value.Text != text {
+			t.Errorf("%s is %q, want %q", key, value.Text, text)
+		}
+	}
+}
+
+func wantText(t *testing.T, s *Summary, phrases ...string) {
+	t.Helper()
+	var text strings.Builder
+	must(t, WriteStatements(&text, s.Statements()))
+	for _, phrase := range phrases {
+		if !strings.Contains(text.String(), phrase) {
+			t.Errorf("the summary lacks %q:\n%s", phrase, &text)
+		}
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestPercentilesAreMeasuredValuesAtTheFloorOfTheirRank(t *testing.T) {
+	values := make([]float64, 200)
+	for i := range values {
+		values[i] = float64(200 - i)
+	}
+	inf := infinite()
+	for infinities, want := range map[int]Statistics{0: {200, 100.5, 101, 191, 199, 200, 200}, 10: {210, inf, 106, 200, inf, inf, inf}} {
+		if got := Describe(values, infinities); got != want {
+			t.Errorf("with %d infinities: got %v, want %v", infinities, got, want)
+		}
+	}
+}
+
+func TestFlowsThatDidNotFinishAreStatedAndCountAsInfinitelySlow(t *testing.T) {
+	r := newRun("flow")
+	r.add(0, 9*us, outcome.Finished)
+	r.add(0, 20*us, outcome.Finished)
+	r.add(0, 31*us, outcome.Finished)
+	r.add(0, 0, outcome.Failed)
+	r.add(2000*us, 0, outcome.Unfinished)
+	r.Results[4].Released, r.Failures, r.Stopped = false, map[int]string{3: "retry count exceeded"}, true
+	s := r.summary()
+	wantValues(t, s, map[string]string{
+		"flows.total": "5", "flows.finished": "3", "flows.failed": "1", "flows.unfinished": "1", "flows.not_started": "1",
+		"slowdown.mean": "2", "slowdown.p99": "3.1", "fct_ns.p50": "20000",
+		"all_flows.slowdown.p50": "3.1", "all_flows.slowdown.mean": "inf", "all_flows.fct_ns.p99": "inf", "groups.0.jct_ns": "inf",
+	})
+	wantText(t, s, "3 of 5 finished, 1 failed (retry count exceeded: 1), 1 unfinished (1 never started)",
+		"p99 3.10, max 3.10  (3 finished; 2 failed or unfinished left out)", "mean inf, p50 3.10")
+	if !cmp.Equal(s.Faults(), []string{"1 flow failed"}) || !cmp.Equal(s.Warnings(), []string{"the stop time left 1 flow unfinished"}) {
+		t.Errorf("got the faults %q and the warnings %q", s.Faults(), s.Warnings())
+	}
+}
+
+func TestWarmupFlowsAreCountedButNotMeasured(t *testing.T) {
+	r := newRun("flow")
+	r.Warmup = 5 * us
+	r.add(0, 500*us, outcome.Finished)
+	r.add(5*us, 9*us, outcome.Finished)
+	wantValues(t, r.summary(), map[string]string{"flows.finished": "2", "flows.warmup": "1", "slowdown.max": "0.9", "all_flows.slowdown.count": "1"})
+}
+
+func TestCollectivesGiveTheBusBandwidthOfNCCLTests(t *testing.T) {
+	// Four members with 4 MB each: a ring sends 24 chunks of 1 MB, and an all-to-all 12.
+	r := newRun("allreduce", "alltoall")
+	for i := range 36 {
+		flow := r.add(100*us, units.Time(480+320*(i/24))*us, outcome.Finished)
+		flow.Bytes, flow.Group = units.MB, uint16(i/24)
+	}
+	// 4 MB / 480 µs * 2(n-1)/n, and 4 MB / 800 µs * (n-1)/n.
+	wantValues(t, r.summary(), map[string]string{
+		"groups.0.jct_ns": "480000", "groups.0.bus_bandwidth_gbps": "100", "groups.1.bus_bandwidth_gbps": "30",
+		"collective.jct_ns": "800000", "collective.bus_bandwidth_gbps": "30", "storage.iops": "",
+	})
+	r.Results[0].Status = outcome.Unfinished
+	wantValues(t, r.summary(), map[string]string{"collective.jct_ns": "inf", "collective.bus_bandwidth_gbps": "0"})
+}
+
+func TestStorageCountsOperationsAfterTheWarmup(t *testing.T) {
+	r := newRun("storage", "flow")
+	r.Warmup = 100 * us
+	for i := range 10 {
+		r.add(units.Time(i)*50*us, 50*us, outcome.Finished)
+	}
+	r.add(0, 900*us, outcome.Finished).Group = 1
+	wantValues(t, r.summary(), map[string]string{"storage.iops": "20000", "groups.0.iops": "20000", "storage.latency_ns.max": "50000", "groups.1.iops": ""})
+	r.add(500*us, 0, outcome.Unfinished)
+	wantValues(t, r.summary(), map[string]string{"storage.iops": "8888.89", "storage.latency_ns.max": "inf"})
+}
+
+func TestCountersBecomeSharesAndMultiples(t *testing.T) {
+	r := newRun()
+	r.Timeout, r.Drops = 4000*us, map[string]int64{"buffer": 3, "fault": 4}
+	r.Protection = outcome.Protection{Packets: 200, Protected: 10, DataPackets: 100, ProtectedData: 2, DroppedByBuffer: 1, DroppedByFault: 2}
+	// leaf0 sends 3 to 1. leaf1 does too, but its second uplink has a third of the rate.
+	r.Ports[8].Bytes, r.Ports[10].Bytes, r.Ports[12].Bytes, r.Ports[14].Bytes = 300, 100, 300, 100
+	r.Graph.Links[6].Rate, r.Graph.Links[7].Rate = 90*units.Gbps, 30*units.Gbps
+	wantValues(t, r.summary(), map[string]string{
+		"timeouts.setting_rtts": "500", "frames.dropped": "7", "drops.host": "0", "timeouts.by_cause.tail": "0",
+		"protection.share": "0.05", "protection.data_share": "0.02", "protection.dropped": "3",
+		"uplink_imbalance.max": "1", "uplink_imbalance.mean": "0.5",
+	})
+}
+
+func TestZerosAreExplained(t *testing.T) {
+	r := newRun()
+	r.Schemes.FlowControl, r.Ports[0].PeakQueue, r.Ports[5].PeakQueue = "none", 900*units.KB, 41*units.KB
+	wantText(t, r.summary(), "no marks: the deepest queue was 41 KB, below kmin (100 KB)", "no pauses: flow_control is none",
+		"none: the deepest queue was 41 KB, in a buffer of 9 MB", "none: nothing was lost", "there is no flow to measure")
+	r.Ports[5].PeakQueue = 101 * units.KB
+	wantText(t, r.summary(), "no marks, though the deepest queue was 101 KB, above kmin")
+}
+
+// shareLink makes flow 0 send to h2 from 0 to 2 ms, and flow 1 join at 1 ms. gbps gives their rates by interval of 8 µs.
+func shareLink(gbps func(flow, sinceJoin int) int) *run {
+	r := newRun("flow")
+	r.Elapsed, r.Series = 2000*us, &outcome.Series{Interval: 8 * us}
+	r.add(0, 0, outcome.Unfinished)
+	r.add(1000*us, 0, outcome.Unfinished).Src = 1
+	for index := range 250 {
+		for flow := range 1 + index/125 {
+			rate := 100
+			if index >= 125 {
+				rate = gbps(flow, index-125)
+			}
+			r.Series.Flows = append(r.Series.Flows, outcome.FlowSample{At: units.Time(index+1) * 8 * us, Flow: int32(flow), Sent: units.Bytes(rate) * units.KB})
+		}
+	}
+	return r
+}
+
+func TestFairnessAndConvergence(t *testing.T) {
+	unequalFor := func(intervals int) func(flow, sinceJoin int) int {
+		return func(flow, sinceJoin int) int {
+			if sinceJoin < intervals {
+				return 80 - 60*flow
+			}
+			return 50
+		}
+	}
+	// The window is 10 intervals, and is within 10% once it holds one unequal interval at most.
+	wantValues(t, shareLink(unequalFor(20)).summary(), map[string]string{
+		"convergence.changes": "1", "convergence.unconverged": "0", "convergence.max_rtts": "29", "convergence.mean_ns": "232000", "fairness.jain_settled": "1",
+	})
+	wantValues(t, shareLink(unequalFor(0)).summary(), map[string]string{"convergence.max_rtts": "10", "fairness.jain": "1"})
+	// 100² / (2 * (80² + 20²))
+	wantValues(t, shareLink(unequalFor(999)).summary(), map[string]string{"convergence.unconverged": "1", "convergence.max_ns": "inf", "fairness.jain": "0.735294"})
+	// Equal rates that leave the link half empty are fair, and have not converged.
+	wantValues(t, shareLink(func(int, int) int { return 25 }).summary(), map[string]string{"convergence.unconverged": "1", "fairness.jain": "1"})
+
+	apart := shareLink(unequalFor(0))
+	apart.Flows[1].Dst = 3
+	wantValues(t, apart.summary(), map[string]string{"convergence.changes": "0", "convergence.max_ns": "", "fairness.jain": ""})
+}
+
+func TestTheFlowThatStaysIsJudgedAfterTheOtherLeaves(t *testing.T) {
+	r := shareLink(func(flow, sinceJoin int) int {
+		if sinceJoin < 60 {
+			return 50
+		}
+		return 100 * (1 - flow)
+	})
+	r.Results[1].Status, r.Results[1].FCT = outcome.Finished, 490*us
+	wantValues(t, r.summary(), map[string]string{"convergence.changes": "2", "convergence.unconverged": "0", "convergence.max_rtts": "10"})
+}
+
+func TestExpectLines(t *testing.T) {
+	r := newRun("flow")
+	r.add(0, 20*us, outcome.Finished)
+	r.add(0, 0, outcome.Unfinished)
+	r.Datapath, r.Protection = "xdp", outcome.Protection{Packets: 100, Protected: 5}
+	for line, want := range map[string]bool{
+		"flows.unfinished == 0": false, "flows.unfinished==1": true, " slowdown.p99 < 20 ": true, "all_flows.slowdown.p99 < 20": false,
+		"slowdown.p99 >= 2": true, "slowdown.p99 > 2": false, "fct_ns.max <= 20us": true, "fct_ns.max < 0.02ms": false,
+		"delivered_bytes == 1KB": true, "fabric.rate_gbps == 100Gbps": true, "protection.share <= 5%": true, "drops.no_route != 0": false,
+		"flows.finished == flows.total": false, "flows.finished == flows.unfinished": true, "groups.0.jct_ns == inf": true,
+		"datapath == xdp": true, `datapath != "xdp"`: false, "partial == false": true, "Stalled == true": false,
+		"storage.iops > 0": false, "storage.iops != 0": false,
+	} {
+		expectation, err := ParseExpectation(line, Keys(1))
+		must(t, err)
+		r.Expect = []Expectation{expectation}
+		if s := r.summary(); s.Expect[0].Holds != want || (len(s.Faults()) == 0) != want {
+			t.Errorf("%s: got %+v, want %v", line, s.Expect[0], want)
+		}
+	}
+	for line, want := range map[string]string{
+		"slowdown.p98 < 2": `did you mean "slowdown.p95"`, "drops == 0": "drops.buffer", "drops.bufer == 0": `"drops.buffer"`,
+		"groups.1.jct_ns < 1": "unknown summary key", "marks = 0": "one of ==", "marks <": "one of ==", "marks < 5ms": "plain number",
+		"marks < NaN": "plain number", "fct_ns.p99 < 5KB": "5KB", "datapath < 3": "only == and !=", "partial == no": "true or false",
+	} {
+		if _, err := ParseExpectation(line, Keys(1)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+}
+
+func TestJSONKeepsInfiniteAndUnknownApart(t *testing.T) {
+	text, err := json.Marshal([]Number{1.5, 2e6, infinite(), unknown()})
+	must(t, err)
+	var back []Number
+	must(t, json.Unmarshal(text, &back))
+	if string(text) != `[1.5,2000000,"inf",null]` || back[0] != 1.5 || !math.IsInf(float64(back[2]), 1) || back[3].Known() {
+		t.Errorf("got %s and %v", text, back)
+	}
+}
+
+func TestFiguresForPeople(t *testing.T) {
+	got := []string{Rounded(0), Rounded(0.012345), Rounded(9.996), Rounded(99.96), Rounded(1234567.8), Duration(999.7), Duration(12340), Size(41_000), Size(0), Bandwidth(0.1), Duration(unknown())}
+	if diff := cmp.Diff([]string{"0", "0.0123", "10.0", "100", "1,234,568", "1 us", "12.3 us", "41 KB", "0 B", "100 Mb/s", "-"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
