@@ -33,7 +33,7 @@ func (r *flowReader) readCSV() error {
 		case c.header == nil:
 			err = c.readHeader(row)
 		case c.cell(row, columnSrc).Is(c.header[c.place[columnSrc]]): // the header again, in files that were joined
-		case len(c.Flows) == 0 && c.cell(row, columnSrc).Text+c.cell(row, columnDst).Text == "":
+		case len(c.Flows) == 0 && isBlank(c.cell(row, columnSrc)) && isBlank(c.cell(row, columnDst)):
 			err = c.readUnits(row)
 		case c.isNote(row):
 			if note.Line == 0 {
@@ -97,9 +97,9 @@ func (c *csvReader) findDecimalMark() {
 	if c.mark = map[string]byte{"point": '.', "comma": ','}[c.options.DecimalMark]; c.mark != 0 {
 		return
 	}
-	for row := range c.file.Rows(c.separator, c.line) {
-		if row == nil {
-			return
+	for row, err := range c.file.Rows(c.separator, c.line) {
+		if err != nil {
+			return // reading the rows reports it
 		}
 		if c.mark = max(c.cell(row, columnSize).DecimalMark(), c.cell(row, columnStart).DecimalMark()); c.mark != 0 {
 			break
@@ -130,13 +130,15 @@ func isTotal(label text.Field) bool {
 	return slices.Contains([]string{"total", "totals", "grand total", "sum"}, strings.TrimSuffix(strings.ToLower(label.Text), ":"))
 }
 
+func isBlank(cell text.Field) bool { return strings.Trim(cell.Text, "-–()[]") == "" }
+
 // readUnits takes a row of units below the header.
 func (c *csvReader) readUnits(row text.Line) error {
 	for _, which := range []column{columnSize, columnStart} {
 		cell := c.cell(row, which)
 		_, unit := splitTitle("unit " + cell.Text)
 		switch {
-		case cell.Text == "":
+		case isBlank(cell):
 		case unit == "" || c.unit[which] != "" && !strings.EqualFold(c.unit[which], unit):
 			return cell.Errorf("this row has no hosts, so it is taken for units, and %s is not the unit of its column", cell.Quoted())
 		default:

@@ -130,8 +130,8 @@ func allHave(lines []text.Line, numbers int) bool {
 func kindByColumns(file *text.File) Kind {
 	var rows []text.Line
 	seen := 0
-	for row := range sizeLayoutOf(file).rows(file) {
-		if row.Numbers() > 0 {
+	for row, err := range sizeLayoutOf(file).rows(file) {
+		if err == nil && row.Numbers() > 0 {
 			rows = append(rows, row)
 		}
 		if seen++; len(rows) == 3 || seen == 2*maxTitleLines {

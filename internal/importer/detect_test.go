@@ -3,6 +3,7 @@ package importer
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -27,6 +28,7 @@ func inUTF16(content string) string {
 
 // valuesOf returns all that a run takes from a file.
 func valuesOf(t *testing.T, path string, kind Kind) string {
+	t.Helper()
 	switch kind {
 	case KindTopology:
 		read := must(ReadTopology(path))(t)
@@ -63,7 +65,7 @@ func TestHowAFileWasSavedChangesNothing(t *testing.T) {
 		path := simulator(t, sample.content, sampleTopology, sampleFlows)
 		want := valuesOf(t, path, sample.kind)
 		for name, disguise := range disguises {
-			if sample.kind == KindLumina && strings.Contains("tabs, no-break spaces, a closing note", name) {
+			if sample.kind == KindLumina && slices.Contains([]string{"tabs", "no-break spaces", "a closing note"}, name) {
 				continue // YAML forbids these
 			}
 			t.Run(sample.name+" with "+name, func(t *testing.T) {

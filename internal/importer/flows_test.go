@@ -72,7 +72,7 @@ func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 		"units in head": "verb,Start time in seconds,size [KB],dst,src\nwrite,5e-7,1.5,h2,h0\nread,0.00125,2000,h3,h1\n",
 		"a whole sheet": "Flows of Monday,,,\n,,,\n,src,dst,size,start_us,verb,note\n,h0,h2,1500,0.5,write,\"two\nlines\"\n,,,\n" +
 			",src,dst,size,start_us,verb,note\n,h1,h3,2000000,1250,read,,,\n,Total,,2001500\nSource: our lab\n",
-		"a row of units": "src,dst,size,start,verb\n,,KB,(ms),\nh0,h2,1.5,0.0005,write\nh1,h3,2000,1.25,read\n",
+		"a row of units": "src,dst,size,start,verb\n-,-,KB,(ms),\nh0,h2,1.5,0.0005,write\nh1,h3,2000,1.25,read\n",
 		"our own results": "id,src,dst,verb,bytes,status,start_ns,fct_ns,ideal_ns,slowdown,delivered_bytes,retransmissions,timeouts\n" +
 			"0,h0,h2,write,1500,finished,500.000,9000.5,8000,1.125,1500,0,0\n1,h1,h3,read,2000000,unfinished,1250000,,9,,0,0,0\n",
 	} {
@@ -92,8 +92,8 @@ func TestOptionsSettleAnAmbiguousCSV(t *testing.T) {
 			t.Errorf("with a %s: %+v", mark, got)
 		}
 	}
-	got := must(readFlows(t, nil, "src,dst,size,strat\nh0,h1,9,5us\n"))(t)
-	wantLine(t, got.Warnings, `ignored: "strat"`)
+	got := must(readFlows(t, nil, "src,dst,size,begin\nh0,h1,9,5us\n"))(t)
+	wantLine(t, got.Warnings, `ignored: "begin"`)
 	wantLine(t, got.Assumptions, "no column is named start")
 }
 

@@ -12,6 +12,7 @@ import (
 
 // fuzz hands a reader any text. It must not panic, and a refusal must say where.
 func fuzz(f *testing.F, read func(*testing.T, *text.File) error, seeds ...string) {
+	f.Helper()
 	for _, seed := range seeds {
 		f.Add([]byte(seed))
 	}
@@ -38,6 +39,7 @@ func FuzzDetect(f *testing.F) {
 }
 
 func checkTopology(t *testing.T, file *text.File) error {
+	t.Helper()
 	read, err := parseTopology(file)
 	if err != nil {
 		return err
@@ -64,8 +66,10 @@ func FuzzHtsimTopology(f *testing.F) {
 }
 
 func fuzzFlows(f *testing.F, seeds ...string) {
+	f.Helper()
 	g := graphOf(f, sampleTree)
 	fuzz(f, func(t *testing.T, file *text.File) error {
+		t.Helper()
 		_, _ = parseFlows(file, nil, NewFlowOptions())
 		list, err := parseFlows(file, g, NewFlowOptions())
 		if err != nil {
@@ -99,6 +103,7 @@ func FuzzMatrix(f *testing.F) {
 
 func FuzzSizes(f *testing.F) {
 	fuzz(f, func(t *testing.T, file *text.File) error {
+		t.Helper()
 		sizes, err := parseSizes(file, NewSizeOptions())
 		if err == nil && (sizes.CDF.Quantile(0.3) > sizes.CDF.Quantile(0.9) || sizes.CDF.Quantile(1) > workload.MaxFlowBytes) {
 			t.Fatalf("took %v", sizes.CDF)
@@ -109,6 +114,7 @@ func FuzzSizes(f *testing.F) {
 
 // checkTree saves an imported scenario and reads it again, as a results folder does.
 func checkTree(t *testing.T, read *Scenario, err error) error {
+	t.Helper()
 	if err == nil {
 		if again := must(document.Parse("saved", read.Root.YAML()))(t); again.String() != read.Root.String() {
 			t.Fatalf("%v was read back as %v", read.Root, again)
@@ -121,6 +127,7 @@ func FuzzConfig(f *testing.F) {
 	// The paths are given, so that no input makes the reader open other files.
 	inputs := settingsOf("TOPOLOGY_FILE="+write(f, sampleTopology), "FLOW_FILE="+write(f, sampleFlows))
 	fuzz(f, func(t *testing.T, file *text.File) error {
+		t.Helper()
 		if strings.Contains(strings.ToUpper(file.Content), "TCP_FLOW_FILE") {
 			return nil
 		}
@@ -131,6 +138,7 @@ func FuzzConfig(f *testing.F) {
 
 func FuzzLumina(f *testing.F) {
 	fuzz(f, func(t *testing.T, file *text.File) error {
+		t.Helper()
 		read, err := parseLumina(file, nil)
 		return checkTree(t, read, err)
 	}, sampleLumina, "traffic: {num-qps: '1,1', rdma-verb: send_read, mtu: 256, message-size: 999, data-pkt-events: [{qpn: 1, psn: all, type: ecn, iter: 2}]}")

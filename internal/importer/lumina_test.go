@@ -29,8 +29,9 @@ func TestLuminaReadsFlowFromTheResponder(t *testing.T) {
 }
 
 func TestLuminaSendReadNumbersTheSendsFirst(t *testing.T) {
+	_, traffic, _ := strings.Cut(sampleLumina, "traffic:")
 	content := strings.NewReplacer("verb: write", "verb: send_read", "num-qps: 2", "num-qps: 1,2", "qpn: 1", "qpn: 2", "drop, iter: 1", "bit-error, iter: 2").
-		Replace(sampleLumina[strings.Index(sampleLumina, "traffic:"):])
+		Replace("traffic:" + traffic)
 	read := must(ReadScenario(write(t, content)))(t)
 	wantKeys(t, read.Root, "workload.flow.verb=send", "faults=[{from: h1, action: corrupt, match: {flow: 3, type: data, packet: 4, attempt: 2}}, "+
 		"{from: h1, action: corrupt, match: {flow: 5, type: data, packet: 4, attempt: 2}}]")

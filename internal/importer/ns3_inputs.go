@@ -27,7 +27,7 @@ func (c *config) locate(key string) string {
 		c.fail(s.name.Errorf("%s takes a path", key))
 		return ""
 	}
-	written := strings.Trim(strings.ReplaceAll(s.values[0].Text, `\`, "/"), `"`)
+	written := strings.ReplaceAll(s.values[0].Text, `\`, "/")
 	folder, _ := filepath.Abs(filepath.Dir(c.file.Path))
 	fromHere, _ := filepath.Abs(written)
 	places := []string{fromHere}

@@ -17,12 +17,12 @@ type topologyHeader struct {
 }
 
 func headerOf(line text.Line) topologyHeader {
-	switch numbers := line.Numbers(); {
-	case numbers == 4:
+	switch line.Numbers() {
+	case 4:
 		return topologyHeader{"ns3-datacenter's header of nodes, switches, ToRs and links", 4, []int{1}, 3}
-	case numbers == 5:
+	case 5:
 		return topologyHeader{"SimAI's header of nodes, GPUs per server, NVSwitches, switches, links and GPU type", 5, []int{2, 3}, 4}
-	case numbers == 6:
+	case 6:
 		return topologyHeader{"ns3-datacenter's header of nodes, switches, ToRs, links and two rates", 6, []int{1}, 3}
 	}
 	return topologyHeader{"a header of nodes, switches and links", 3, []int{1}, 2}

@@ -14,7 +14,10 @@ import (
 
 // These tests read the files that the other tools ship.
 
-func shipped(t *testing.T, name string) string { return testenv.Shared(t, "data/"+name) }
+func shipped(t *testing.T, name string) string {
+	t.Helper()
+	return testenv.Shared(t, "data/"+name)
+}
 
 func TestShippedTopologies(t *testing.T) {
 	for name, want := range map[string][3]int{

@@ -58,7 +58,10 @@ func (r *Reader) Unread(fields Line) { r.pending = fields }
 // Lines reads the remaining lines.
 func (r *Reader) Lines() iter.Seq[Line] {
 	return func(yield func(Line) bool) {
-		for line := r.Next(); line != nil && yield(line); line = r.Next() {
+		for line := r.Next(); line != nil; line = r.Next() {
+			if !yield(line) {
+				return
+			}
 		}
 	}
 }
@@ -71,8 +74,9 @@ func (r *Reader) split(content string) Line {
 		if rest == "" || rest[0] == '#' || strings.HasPrefix(rest, "// ") || line == nil && strings.HasPrefix(rest, "//") {
 			return line
 		}
-		start, word := len(content)-len(rest), firstWord(rest)
-		rest = rest[len(word):]
+		var word string
+		start := len(content) - len(rest)
+		word, rest = cutWord(rest)
 		if last := len(line) - 1; last >= 0 && isUnit(word) && line[last].isBareNumber() {
 			line[last].Text += " " + word
 			continue
@@ -84,15 +88,23 @@ func (r *Reader) split(content string) Line {
 	}
 }
 
-// firstWord ends at white space, or at a comment that touches a number. A "#" may be part of a file's name.
-func firstWord(rest string) string {
-	if end := strings.IndexFunc(rest, unicode.IsSpace); end >= 0 {
-		rest = rest[:end]
+// cutWord takes a quoted word, or ends at white space or at a comment that touches a number.
+// A "#" may be part of a file's name.
+func cutWord(content string) (word, rest string) {
+	if content[0] == '"' {
+		word, rest, closed := strings.Cut(content[1:], `"`)
+		if closed && word != "" && (rest == "" || rest[0] == ' ' || rest[0] == '\t') {
+			return word, rest
+		}
 	}
-	if before, _, found := strings.Cut(rest, "#"); found && (Field{Text: before}).isBareNumber() {
-		return before
+	word = content
+	if end := strings.IndexFunc(word, unicode.IsSpace); end >= 0 {
+		word = word[:end]
 	}
-	return rest
+	if before, _, found := strings.Cut(word, "#"); found && (Field{Text: before}).isBareNumber() {
+		word = before
+	}
+	return word, content[len(word):]
 }
 
 // unitEndings spares most words the full test.

@@ -14,7 +14,7 @@ import (
 )
 
 func TestLinesKeepTheirPlaces(t *testing.T) {
-	file, err := Decode("f", []byte("\xef\xbb\xbf# title\r\n\r\n  7\t100 Gb/s 1 µs 5# note\r\n// old\rrun#2.txt 3 hosts // why\n"))
+	file, err := Decode("f", []byte("\xef\xbb\xbf# title\r\n\r\n  7\t100 Gb/s 1 µs 5# note\r\n// old\rrun#2.txt 3 \"my hosts\" // why\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,7 +25,7 @@ func TestLinesKeepTheirPlaces(t *testing.T) {
 			got = append(got, fmt.Sprint(field.Position(), "=", field.Text))
 		}
 	}
-	const want = "f:3:3=7|f:3:5=100 Gb/s|f:3:14=1 µs|f:3:20=5|f:5:1=run#2.txt|f:5:11=3|f:5:13=hosts"
+	const want = "f:3:3=7|f:3:5=100 Gb/s|f:3:14=1 µs|f:3:20=5|f:5:1=run#2.txt|f:5:11=3|f:5:13=my hosts"
 	if strings.Join(got, "|") != want {
 		t.Errorf("got %q", got)
 	}
