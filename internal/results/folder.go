@@ -153,6 +153,7 @@ func cannotWrite(path string, err error) error {
 func (f *Folder) Staging() string { return filepath.Join(f.Path, stagingDir) }
 
 // Write stages a file, whose name may include folders. The writer is buffered and keeps its first error.
+// Several files may be written at once.
 func (f *Folder) Write(name string, fill func(io.Writer) error) error {
 	path := filepath.Join(f.Staging(), name)
 	err := os.MkdirAll(filepath.Dir(path), 0o777)

@@ -195,7 +195,7 @@ func TestAFullOrReadOnlyDiskHarmsNoEarlierResult(t *testing.T) {
 	for range 5000 {
 		r.add(0, us, outcome.Finished)
 	}
-	if err := Write(folder, &r.Source, &r.Outcome, r.summary()); !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), dir+"/flows.csv") {
+	if err := Write(folder, &r.Source, &r.Outcome, r.summary()); !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), "cannot write to "+dir) {
 		t.Errorf("got %v", err)
 	}
 	folder.Close()

@@ -49,15 +49,23 @@ func (t *tables) simulatorPorts() []portPair {
 	return ports
 }
 
-func (t *tables) completionOrder() []int32 {
-	order := make([]int32, 0, len(t.Flows))
+type completion struct {
+	at units.Time
+	id int
+}
+
+func (t *tables) completions() []completion {
+	order := make([]completion, 0, len(t.Flows))
 	for id := range t.Results {
 		if t.Results[id].Status == outcome.Finished {
-			order = append(order, int32(id))
+			order = append(order, completion{t.Flows[id].Start + t.Results[id].FCT, id})
 		}
 	}
-	slices.SortFunc(order, func(a, b int32) int {
-		return cmp.Or(cmp.Compare(t.Flows[a].Start+t.Results[a].FCT, t.Flows[b].Start+t.Results[b].FCT), int(a-b))
+	slices.SortFunc(order, func(a, b completion) int {
+		if a.at != b.at {
+			return int(a.at - b.at)
+		}
+		return a.id - b.id
 	})
 	return order
 }
@@ -71,13 +79,13 @@ func (t *tables) writeFCT(out io.Writer) {
 	}
 	ideals := simulatorIdeals{graph: t.Graph, payload: t.Scale.MTU}
 	row, ports := &line{separator: ' '}, t.simulatorPorts()
-	for _, id := range t.completionOrder() {
-		flow, result := &t.Flows[id], &t.Results[id]
+	for _, done := range t.completions() {
+		flow, result := &t.Flows[done.id], &t.Results[done.id]
 		ideal := nanoseconds(result.Ideal)
 		if t.Dialect.SimulatorIdeal {
 			ideal = ideals.nanoseconds(flow)
 		}
-		row.word(hosts[flow.Src]).word(hosts[flow.Dst]).whole(int64(ports[id].source)).whole(int64(ports[id].destination))
+		row.word(hosts[flow.Src]).word(hosts[flow.Dst]).whole(int64(ports[done.id].source)).whole(int64(ports[done.id].destination))
 		row.whole(int64(flow.Bytes)).whole(nanoseconds(t.Dialect.TimeZero + flow.Start)).whole(nanoseconds(result.FCT)).whole(ideal).end(out)
 	}
 }

@@ -23,7 +23,6 @@ const (
 
 // sender is the part of a flow's life in which it sends.
 type sender struct {
-	receiver    int32
 	join, leave units.Time
 	// sent has the bytes of each interval from the one in which the flow joined, for flows long enough to be judged.
 	sent []units.Bytes
@@ -44,13 +43,10 @@ func measureSharing(source *Source, o *outcome.Outcome) (Fairness, Convergence) 
 	if o.Series != nil && o.Series.Interval > 0 {
 		s.interval = o.Series.Interval
 		s.window = max(1, s.intervalsIn(windowRTTs*source.Scale.RTT))
-		for senders := s.senders(o); len(senders) > 0; {
-			receiver, count := senders[0].receiver, 1
-			for count < len(senders) && senders[count].receiver == receiver {
-				count++
+		for receiver, senders := range s.sendersByReceiver(o, len(source.Graph.Nodes)) {
+			if len(senders) > 1 {
+				s.follow(senders, accessRate(source.Graph, receiver))
 			}
-			s.follow(senders[:count], accessRate(source.Graph, int(receiver)))
-			senders = senders[count:]
 		}
 	}
 	fairness, waits := Fairness{ratio(s.jainSum, s.windows), unknown()}, Describe(s.waits, s.unconverged)
@@ -79,29 +75,33 @@ func receiverOf(flow *workload.Flow) int32 {
 	return flow.Dst
 }
 
-// senders returns, sorted by receiver and then by the time of joining, the flows to receivers that have a long one.
-func (s *sharing) senders(o *outcome.Outcome) []sender {
-	long, receivers := s.longSenders(o), map[int32]bool{}
-	for _, flow := range long {
-		receivers[flow.receiver] = true
-	}
-	var senders []sender
+// sendersByReceiver is indexed by node. It leaves out the receivers that have no flow long enough to be judged.
+func (s *sharing) sendersByReceiver(o *outcome.Outcome, nodes int) [][]sender {
+	long, senders, counts := s.longSenders(o), make([][]sender, nodes), make([]int, nodes)
 	for id := range o.Flows {
-		if !o.Results[id].Released || !receivers[receiverOf(&o.Flows[id])] {
+		counts[receiverOf(&o.Flows[id])]++
+	}
+	for id := range long {
+		if receiver := receiverOf(&o.Flows[id]); senders[receiver] == nil {
+			senders[receiver] = make([]sender, 0, counts[receiver])
+		}
+	}
+	for id := range o.Flows {
+		receiver := receiverOf(&o.Flows[id])
+		if senders[receiver] == nil || !o.Results[id].Released {
 			continue
 		}
 		if flow, isLong := long[int32(id)]; isLong {
-			senders = append(senders, *flow)
+			senders[receiver] = append(senders[receiver], *flow)
 		} else {
-			senders = append(senders, wholeLife(o, id))
+			senders[receiver] = append(senders[receiver], wholeLife(o, id))
 		}
 	}
-	slices.SortFunc(senders, func(a, b sender) int { return cmp.Or(cmp.Compare(a.receiver, b.receiver), cmp.Compare(a.join, b.join)) })
 	return senders
 }
 
 func wholeLife(o *outcome.Outcome, id int) sender {
-	flow := sender{receiver: receiverOf(&o.Flows[id]), join: o.Flows[id].Start, leave: o.Elapsed}
+	flow := sender{join: o.Flows[id].Start, leave: o.Elapsed}
 	if o.Results[id].Status == outcome.Finished {
 		flow.leave = flow.join + o.Results[id].FCT
 	}
@@ -112,7 +112,7 @@ func (s *sharing) longSenders(o *outcome.Outcome) map[int32]*sender {
 	long := map[int32]*sender{}
 	for id := range o.Flows {
 		if flow := wholeLife(o, id); o.Results[id].Released && flow.leave-flow.join >= s.shortestPeriod() {
-			long[int32(id)] = &sender{receiver: flow.receiver, join: flow.join, leave: flow.leave}
+			long[int32(id)] = &sender{join: flow.join, leave: flow.leave}
 		}
 	}
 	for _, sample := range o.Series.Flows {
@@ -133,44 +133,47 @@ func (s *sharing) longSenders(o *outcome.Outcome) map[int32]*sender {
 
 // follow walks through the periods of one receiver.
 func (s *sharing) follow(senders []sender, rate units.Rate) {
-	changes := make([]units.Time, 0, 2*len(senders))
-	for _, flow := range senders {
-		changes = append(changes, flow.join, flow.leave)
-	}
-	slices.Sort(changes)
-	changes = slices.Compact(changes)
-	var active []sender
-	present, before := 0, 0
+	slices.SortFunc(senders, func(a, b sender) int { return cmp.Compare(a.join, b.join) })
 	leaves := make([]units.Time, len(senders))
 	for i, flow := range senders {
 		leaves[i] = flow.leave
 	}
 	slices.Sort(leaves)
-	for i, start := range changes[:len(changes)-1] {
-		for before = present; len(senders) > 0 && senders[0].join <= start; senders = senders[1:] {
-			active, present = append(active, senders[0]), present+1
+	var active []*sender
+	for joined, left, start := 0, 0, senders[0].join; ; {
+		before := joined - left
+		for ; joined < len(senders) && senders[joined].join <= start; joined++ {
+			active = append(active, &senders[joined])
 		}
-		for ; len(leaves) > 0 && leaves[0] <= start; leaves = leaves[1:] {
-			present--
+		for left < len(leaves) && leaves[left] <= start {
+			left++
 		}
-		if end := changes[i+1]; end-start >= s.shortestPeriod() && present > 0 && max(present, before) > 1 {
-			active = slices.DeleteFunc(active, func(flow sender) bool { return flow.leave <= start })
+		if left == len(leaves) {
+			return
+		}
+		end, present := leaves[left], joined-left
+		if joined < len(senders) {
+			end = min(end, senders[joined].join)
+		}
+		if end-start >= s.shortestPeriod() && present > 0 && max(present, before) > 1 {
+			active = slices.DeleteFunc(active, func(flow *sender) bool { return flow.leave <= start })
 			s.judge(active, start, end, rate)
 		}
+		start = end
 	}
 }
 
 // judge slides the window over one period.
-func (s *sharing) judge(active []sender, start, end units.Time, rate units.Rate) {
+func (s *sharing) judge(active []*sender, start, end units.Time, rate units.Rate) {
 	first, limit := s.intervalsIn(start), int(end/s.interval)
 	share := float64(rate.BytesIn(units.Time(s.window)*s.interval)) / float64(len(active))
 	inWindow, secondHalf := make([]float64, len(active)), make([]float64, len(active))
 	convergedAt := units.Never
 	for index := first; index < limit; index++ {
 		for i := range active {
-			sent := s.sentIn(&active[i], index)
+			sent := s.sentIn(active[i], index)
 			if inWindow[i] += sent; index-s.window >= first {
-				inWindow[i] -= s.sentIn(&active[i], index-s.window)
+				inWindow[i] -= s.sentIn(active[i], index-s.window)
 			}
 			if index >= (first+limit)/2 {
 				secondHalf[i] += sent

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"io"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/units"
@@ -24,6 +26,7 @@ func Write(folder *Folder, source *Source, o *outcome.Outcome, summary *Summary)
 	for _, node := range source.Graph.Nodes {
 		t.names = append(t.names, nameCell(node.Name))
 	}
+	var writers errgroup.Group
 	for _, file := range []struct {
 		name  string
 		write func(io.Writer)
@@ -31,9 +34,12 @@ func Write(folder *Folder, source *Source, o *outcome.Outcome, summary *Summary)
 		{flowsFile, t.writeFlows}, {portsFile, t.writePorts}, {portSeriesFile, t.writePortSeries},
 		{flowSeriesFile, t.writeFlowSeries}, {fctFile, t.writeFCT}, {pfcFile, t.writePFC},
 	} {
-		if err := folder.Write(file.name, func(out io.Writer) error { file.write(out); return nil }); err != nil {
-			return err
-		}
+		writers.Go(func() error {
+			return folder.Write(file.name, func(out io.Writer) error { file.write(out); return nil })
+		})
+	}
+	if err := writers.Wait(); err != nil {
+		return err
 	}
 	return folder.Write(SummaryFile, summary.WriteJSON)
 }
