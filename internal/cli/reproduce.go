@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/metric"
+	"github.com/rocelab/rocelab/internal/reproduce"
+	"github.com/rocelab/rocelab/internal/results"
+	"github.com/rocelab/rocelab/internal/runner"
+	"github.com/rocelab/rocelab/internal/sweep"
+)
+
+func init() { register(reproduceCommand) }
+
+func reproduceCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "reproduce",
+		Usage:     "Run a paper's experiments, and set the results beside its claims",
+		ArgsUsage: strings.Join(reproduce.Names(), "|"),
+		Description: "A folder that holds a paper.yaml can stand in place of a name. To resume, repeat the command\n" +
+			"with the same --out.",
+		Category: categoryExperiments,
+		Flags: append(outputFlags(),
+			&cli.BoolFlag{Name: "full", Usage: "run at the paper's scale, which can take hours"},
+			&cli.StringSliceFlag{Name: "only", Usage: "run just the `EXPERIMENT`"},
+			&cli.BoolFlag{Name: "list", Usage: "list the experiments, and run none"},
+			&cli.IntFlag{Name: "jobs", Usage: "run at most `N` at once", DefaultText: "one for each CPU"},
+			&cli.StringFlag{Name: "datapath", Usage: "use `NAME`: xdp, tc or native (default: native)"},
+		),
+		Action: runReproduce,
+	}
+}
+
+func runReproduce(c *cli.Context) error {
+	if err := wantArguments(c, 1, 1); err != nil {
+		return err
+	}
+	paper, err := reproduce.Load(c.Args().First(), c.Bool("full"))
+	if err != nil {
+		return err
+	}
+	chosen, err := paper.Select(strings.FieldsFunc(strings.Join(c.StringSlice("only"), ","), func(r rune) bool { return r == ',' }))
+	if err != nil {
+		return err
+	}
+	if c.Bool("list") {
+		for _, e := range chosen {
+			fmt.Fprintf(c.App.Writer, "%-16s %s\n", e.Name, e.Title)
+		}
+		return nil
+	}
+	options := sweep.Options{Force: c.Bool("force"), Jobs: c.Int("jobs")}
+	if options.Jobs < 0 {
+		return usageError(c.Command, "--jobs must not be negative")
+	}
+	if options.Datapath, err = runner.ParseDatapath(c.String("datapath")); err != nil {
+		return err
+	}
+	out, tidy, err := outputPath(c, paper.Name)
+	if err != nil {
+		return err
+	}
+	defer tidy()
+	if err := paper.Begin(out, options.Force); err != nil {
+		return err
+	}
+	if err := paper.WriteHeading(c.App.Writer); err != nil {
+		return err
+	}
+	findings, err := runExperiments(c, chosen, out, options)
+	if err != nil {
+		return err
+	}
+	if err := saveFindings(c, paper, paper.WithEarlier(out, findings), out); err != nil {
+		return err
+	}
+	fmt.Fprintln(c.App.Writer, "\nresults:", out)
+	troubles := 0
+	for _, finding := range findings {
+		troubles += len(finding.Troubles())
+	}
+	if troubles > 0 {
+		return exit.Failed(fmt.Errorf("%s went wrong", metric.Count(troubles, "run")))
+	}
+	return nil
+}
+
+// runExperiments prints each finding as soon as it has it.
+func runExperiments(c *cli.Context, experiments []*reproduce.Experiment, out string, options sweep.Options) ([]*reproduce.Finding, error) {
+	var findings []*reproduce.Finding
+	for _, e := range experiments {
+		options.Out = filepath.Join(out, e.Name)
+		result, err := sweepWithProgress(c, e.Sweep, options)
+		if c.Context.Err() != nil {
+			return nil, fmt.Errorf("%w in the experiment %s; to resume, repeat the command with --out %s", runner.ErrInterrupted, e.Name, out)
+		} else if err != nil {
+			return nil, err
+		}
+		finding, err := e.Measure(result)
+		if err != nil {
+			return nil, err
+		}
+		if err := finding.WriteText(c.App.Writer); err != nil {
+			return nil, err
+		}
+		findings = append(findings, finding)
+	}
+	return findings, nil
+}
+
+func saveFindings(c *cli.Context, paper *reproduce.Paper, findings []*reproduce.Finding, out string) error {
+	// What is not written again goes, so that no figure of an earlier build stays beside the new claims.
+	folder, err := results.Create(out, true)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := paper.Write(folder, findings); err != nil {
+		return err
+	}
+	return commit(c, folder)
+}
