@@ -10,7 +10,8 @@ CONCURRENT_PACKAGES = $(wildcard ./internal/live ./internal/results ./internal/s
 # sudo's PATH lacks the folder that Go's own installer uses.
 export PATH := $(PATH):/usr/local/go/bin
 # Under sudo, git refuses to read another user's checkout. The version then has no commit.
-BUILD_FLAGS = -trimpath $(shell git status >/dev/null 2>&1 || echo -buildvcs=false)
+BUILD_FLAGS = $(shell git status >/dev/null 2>&1 || echo -buildvcs=false)
+DIST_FLAGS = -trimpath -ldflags=-s
 
 .PHONY: build demo test race install uninstall generate lint bench soak dist clean
 
@@ -57,8 +58,9 @@ bench:
 soak:
 	ROCELAB_SOAK=1 $(GO) test -p 1 -count 1 -run Soak -timeout 6h -v ./...
 
-dist: build
-	packaging/dist.sh bin "$(VERSION)" "$$($(GO) env GOARCH)" dist
+dist:
+	$(GO) build $(BUILD_FLAGS) $(DIST_FLAGS) -o dist/bin/ ./cmd/...
+	packaging/dist.sh dist/bin "$(VERSION)" "$$($(GO) env GOARCH)" dist
 
 clean:
 	rm -rf bin dist

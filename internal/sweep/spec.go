@@ -192,6 +192,9 @@ func (s *Spec) setSeeds(node *document.Node) error {
 		}
 		return nil
 	}
+	if len(node.Items) == 0 {
+		return node.Errorf("the list of seeds is empty")
+	}
 	s.Seeds = nil
 	seen := map[uint64]bool{}
 	for _, item := range node.Items {

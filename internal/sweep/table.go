@@ -48,10 +48,11 @@ func (r *Result) Estimate(variant int, key string) Estimate {
 			sample = append(sample, float64(value.Number))
 		}
 	}
-	return estimate(sample)
+	return EstimateOf(sample)
 }
 
-func estimate(sample []float64) Estimate {
+// EstimateOf takes a figure's value for each seed.
+func EstimateOf(sample []float64) Estimate {
 	const upperTail = 0.975
 	n, unknown := float64(len(sample)), results.Number(math.NaN())
 	e := Estimate{Runs: len(sample), Mean: results.Number(stat.Mean(sample, nil)), Margin: unknown}
