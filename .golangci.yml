@@ -38,6 +38,9 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    staticcheck:
+      # Naming an embedded field can be clearer. The ST checks repeat revive.
+      checks: [all, -QF1008, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022]
     thelper:
       test: {name: false, first: false}
       benchmark: {name: false, first: false}

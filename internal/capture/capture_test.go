@@ -38,6 +38,7 @@ func must(t testing.TB, err error) {
 }
 
 func labCapture(t testing.TB) []byte {
+	t.Helper()
 	var file bytes.Buffer
 	w := NewWriter(&file, []string{"h0>s0", "s0>h0"})
 	w.Write(0, 1500*units.Picosecond, frameOf(nil), "")
@@ -47,6 +48,7 @@ func labCapture(t testing.TB) []byte {
 }
 
 func classicCapture(t testing.TB, linkType layers.LinkType) []byte {
+	t.Helper()
 	var file bytes.Buffer
 	w, frame := pcapgo.NewWriter(&file), frameOf(nil)
 	must(t, w.WriteFileHeader(65535, linkType))
