@@ -141,10 +141,11 @@ func (d *dcqcn) increase(stage int) {
 	d.rate = (d.rate + d.target + 1) / 2
 }
 
-func (d *dcqcn) OnSent(_ units.Time, bytes units.Bytes) {
+func (d *dcqcn) OnSent(now units.Time, bytes units.Bytes) {
 	if d.params.ByteCounter == param.None || !d.notified {
 		return
 	}
+	d.catchUp(now)
 	if d.bytes += bytes; d.bytes >= d.params.ByteCounter {
 		d.bytes = 0
 		d.increase(d.byteStage)

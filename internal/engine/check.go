@@ -29,7 +29,11 @@ func (s *Setup) Check() (warnings []string, err error) {
 			return nil, &Conflict{fmt.Sprintf("faults.%d", i), err}
 		}
 	}
-	return nil, nil
+	config := s.fabricConfig()
+	if warnings, err = config.Check(); err != nil {
+		return nil, &Conflict{"flow_control", err}
+	}
+	return warnings, nil
 }
 
 func (s *Setup) checkChoices() (key string, err error) {
@@ -88,10 +92,8 @@ func (s *Setup) checkMatch(match *fault.Match) error {
 	}
 	// A closed loop makes further flows as it goes, so a number past the end may yet come.
 	if match.Flow >= len(s.Workload.Flows) {
-		for _, group := range s.Workload.Groups {
-			if group.Kind == "storage" {
-				return nil
-			}
+		if s.Workload.Grows() {
+			return nil
 		}
 		return fmt.Errorf("match.flow is %d, and the workload has %d flows, numbered from 0", match.Flow, len(s.Workload.Flows))
 	}

@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/topology"
@@ -32,6 +35,68 @@ type Options struct {
 }
 
 // Run runs a setup on the virtual clock. If ctx ends first, the outcome is partial and the error is nil.
-func Run(context.Context, *Setup, Options) (*outcome.Outcome, error) {
-	return nil, errors.New("the engine has no event loop")
+func Run(ctx context.Context, setup *Setup, options Options) (result *outcome.Outcome, err error) {
+	for _, link := range setup.Graph.Links {
+		if link.Rate == 0 {
+			g := setup.Graph
+			return nil, &Conflict{"topology", fmt.Errorf("the link between %s and %s has no rate, which only a live lab allows", g.Nodes[link.A].Name, g.Nodes[link.B].Name)}
+		}
+	}
+	lab, err := NewLab(setup, 0, func(plan *loader.Plan) (loader.Datapath, error) { return loader.Open(options.Datapath, plan) })
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, lab.Fabric.Close()) }()
+	lab.Fabric.Capture = options.Capture
+	job, err := lab.Start(setup.Workload, options.TraceFlow)
+	if err != nil {
+		return nil, err
+	}
+	stopped, err := drive(ctx, job, options.Progress)
+	if err != nil {
+		return nil, err
+	}
+	partial := !job.Done() && !stopped
+	if job.Done() && job.err == nil && job.outcome.Stall == nil {
+		if err := drain(ctx, job); err != nil {
+			return nil, err
+		}
+	}
+	if result, err = job.Finish(); err != nil {
+		return nil, err
+	}
+	result.Datapath, result.Clock, result.Partial, result.Stopped = string(options.Datapath), "virtual", partial, stopped
+	return result, nil
+}
+
+// eventsPerBatch is some milliseconds of work on the slowest datapath, which bounds the wait after Ctrl-C.
+const eventsPerBatch = 4096
+
+// drive advances the clock until the job is done, the stop time comes or the context ends.
+func drive(ctx context.Context, job *Job, report func(Progress)) (stopped bool, err error) {
+	const reportEvery = 30 * time.Millisecond
+	stop, reported := cmp.Or(job.setup.Stop, endOfTime), time.Now()
+	for !job.Done() && !stopped && err == nil && ctx.Err() == nil {
+		stopped, err = job.fabric.Advance(stop, eventsPerBatch)
+		if report != nil && time.Since(reported) >= reportEvery {
+			report(job.Progress())
+			reported = time.Now()
+		}
+	}
+	return stopped, err
+}
+
+// endOfTime stops a run well before picoseconds overflow, after 46 days.
+const endOfTime = 4_000_000 * units.Second
+
+// drain lets the frames that outlive the last flow arrive, so that each is counted by its fate.
+func drain(ctx context.Context, job *Job) error {
+	f := job.fabric
+	until := min(f.Now()+2*job.setup.Scale.LoadedRTT, cmp.Or(job.setup.Stop, endOfTime))
+	for f.InFlight() > 0 && ctx.Err() == nil {
+		if reached, err := f.Advance(until, 1); reached || err != nil {
+			return err
+		}
+	}
+	return nil
 }

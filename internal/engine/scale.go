@@ -76,10 +76,7 @@ func (s *Setup) tripFrom(routes *topology.Routes, node, dst int, known map[int]t
 	return longest
 }
 
-// latencyOver returns the time from a frame's last bit leaving a port to its being dealt with at the far end.
 func (s *Setup) latencyOver(port topology.Port) units.Time {
-	if s.Graph.Nodes[s.Graph.Neighbour(port)].Switch {
-		return s.Graph.Link(port).Delay + s.Switch.Latency
-	}
-	return s.Graph.Link(port).Delay + s.NIC.Latency
+	config := fabric.Config{Graph: s.Graph, Switch: s.Switch, NICLatency: s.NIC.Latency}
+	return config.Latency(port)
 }

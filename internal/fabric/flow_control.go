@@ -2,14 +2,67 @@ package fabric
 
 import (
 	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/loader"
+	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/units"
 )
 
 // FlowControl is a scenario's "flow_control". Its zero value is none.
-type FlowControl struct{}
+type FlowControl struct {
+	// check says why it cannot work on a fabric, or else what is unwise.
+	check func(*Config) (warnings []string, err error)
+	// plan sets the pipeline's rules of admission.
+	plan   func(*loader.BufferPlan)
+	attach func(*Fabric) flowController
+}
+
+// flowController keeps a switch's buffer from overflowing by stopping the ports that feed it.
+// It sees the frames of the data classes only, and keeps their node's Used true.
+type flowController interface {
+	// admitted and released bracket a frame's stay in a switch. Its port of entry is frame.in.
+	admitted(*frame)
+	released(*frame)
+	// received takes a flow control frame that reached a port.
+	received(*port, *frame)
+	// onTimer is called at the earliest time asked for with setFlowTimer.
+	onTimer(*port)
+}
+
+// discipline queues a port's data frames, for flow control that does not work by whole classes.
+type discipline interface {
+	push(*frame)
+	// pushFrom takes a frame from the port's own NIC. qp is nil for a reply.
+	pushFrom(qp *nic.QP, fr *frame)
+	// ready reports whether pop would return a frame.
+	ready() bool
+	pop() *frame
+	// each visits the frames held, for the report of a stall.
+	each(func(*frame))
+}
 
 func init() {
 	catalog.Register(catalog.FlowControl, "none", "A full queue drops.",
 		func(units.Scale) struct{} { return struct{}{} },
 		func(struct{}, units.Scale) (FlowControl, error) { return FlowControl{}, nil })
+}
+
+func (f *Fabric) setFlowTimer(p *port, at units.Time) {
+	if at < p.flowTimerAt {
+		p.flowTimerAt = at
+		f.add(at, flowTimer, p)
+	}
+}
+
+// linkFrameLength is Ethernet's least.
+const linkFrameLength = 60
+
+// sendLinkFrame queues a flow control frame ahead of all others, and returns its bytes to be filled.
+// It leaves from an event of its own, so this is safe in the midst of serving any port.
+func (f *Fabric) sendLinkFrame(p *port, length int) []byte {
+	fr := f.frames.get(length)
+	fr.charge = int32(f.config.Wire.Charge(length, -1))
+	f.counts.Sent++
+	p.link.push(fr)
+	f.wake(p, max(f.now, p.busyUntil))
+	return fr.data
 }

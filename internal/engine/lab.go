@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"github.com/rocelab/rocelab/internal/fabric"
+	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/random"
+	"github.com/rocelab/rocelab/loader"
+	"github.com/rocelab/rocelab/nic"
+	"github.com/rocelab/rocelab/roce"
+)
+
+// Lab is a fabric that runs workloads, one at a time. Its owner drives the fabric's clock.
+type Lab struct {
+	Setup  *Setup
+	Fabric *fabric.Fabric
+	// OnCompletion takes the completions of queue pairs that no workload made, whose Context must be 0 or less.
+	OnCompletion func(host int, c nic.Completion)
+
+	job     *Job
+	ideals  *ideals
+	lastQPN uint32
+	// entropySeed is where source ports come from.
+	entropySeed uint64
+}
+
+// fabricConfig describes the setup's fabric.
+func (s *Setup) fabricConfig() fabric.Config {
+	config := fabric.Config{
+		Graph: s.Graph, Seed: s.Seed, Scale: s.Scale, Switch: s.Switch, Wire: s.Wire, FlowControl: s.FlowControl.Scheme,
+		NICLatency: s.NIC.Latency, Faults: s.Faults,
+		NIC: nic.Behaviour{
+			Recovery: s.Recovery.Scheme, Congestion: s.Congestion.Scheme, Protection: s.Protection.Scheme, Paths: s.LB.Scheme,
+			ControlAcks: s.NIC.AckClass == "control", LoosePacing: s.NIC.Pacing == "ns3", WindowFollowsRate: s.NIC.WindowFollowsRate,
+		},
+	}
+	if s.NIC.Window != param.None {
+		config.NIC.Window = s.NIC.Window
+	}
+	if s.Workload != nil {
+		for i := range s.Workload.Flows {
+			config.Classes |= 1 << s.Workload.Flows[i].Priority
+		}
+	}
+	if config.Classes == 0 {
+		config.Classes = 1 << roce.DefaultClass
+	}
+	return config
+}
+
+// NewLab builds the setup's fabric with its faults, and room on each link direction for spareFaults more.
+func NewLab(setup *Setup, spareFaults int, open func(*loader.Plan) (loader.Datapath, error)) (*Lab, error) {
+	config := setup.fabricConfig()
+	config.SpareFaults = spareFaults
+	f, err := fabric.New(config, open)
+	if err != nil {
+		return nil, err
+	}
+	lab := &Lab{Setup: setup, Fabric: f, ideals: newIdeals(setup), entropySeed: random.Seed(setup.Seed, "source ports")}
+	f.Completed = func(host int, c nic.Completion) {
+		if c.QP.Context > 0 && lab.job != nil {
+			lab.job.onCompletion(&c)
+		} else if c.QP.Context <= 0 && lab.OnCompletion != nil {
+			lab.OnCompletion(host, c)
+		}
+	}
+	return lab, nil
+}
+
+// The lowest queue pair numbers have fixed uses in the standard.
+const firstQPN = 0x100
+
+// newQPs makes a queue pair on each of two NICs. Their numbers differ in the lowest bit only, which lets a
+// fault match a flow in both directions.
+func (l *Lab) newQPs(a, b *nic.NIC, context int) (*nic.QP, *nic.QP) {
+	for {
+		if l.lastQPN += 2; l.lastQPN < firstQPN || l.lastQPN >= 1<<24-2 {
+			l.lastQPN = firstQPN
+		}
+		first, err := a.CreateQP(nic.QPConfig{Number: l.lastQPN, Context: context})
+		if err != nil {
+			continue
+		}
+		if second, err := b.CreateQP(nic.QPConfig{Number: l.lastQPN + 1, Context: context}); err == nil {
+			return first, second
+		}
+		first.Close()
+	}
+}

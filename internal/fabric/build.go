@@ -1,0 +1,224 @@
+package fabric
+
+import (
+	"fmt"
+
+	"github.com/rocelab/rocelab/internal/fault"
+	"github.com/rocelab/rocelab/internal/random"
+	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/loader"
+	"github.com/rocelab/rocelab/nic"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// Config describes a fabric.
+type Config struct {
+	Graph       *topology.Graph
+	Seed        uint64
+	Scale       units.Scale
+	Switch      SwitchConfig
+	Wire        Wire
+	FlowControl FlowControl
+	// NIC is what the hosts' NICs do. The fabric sets its Charge.
+	NIC        nic.Behaviour
+	NICLatency units.Time
+	// Classes has a bit for each traffic class that carries data.
+	Classes uint8
+	Faults  []fault.Spec
+	// SpareFaults is the room on each link direction for faults added later.
+	SpareFaults int
+}
+
+// maxFrame returns the length of the longest frame.
+func (c *Config) maxFrame() int {
+	return int(c.Scale.MTU) + roce.MaxOverhead + c.NIC.Congestion.Trailer
+}
+
+// maxCharge returns the most that a frame takes of a link.
+func (c *Config) maxCharge() int { return c.Wire.Charge(c.maxFrame(), int(c.Scale.MTU)) }
+
+// Latency returns the time from a frame's last bit leaving a port to its being dealt with at the far end.
+func (c *Config) Latency(p topology.Port) units.Time {
+	if c.Graph.Nodes[c.Graph.Neighbour(p)].Switch {
+		return c.Graph.Link(p).Delay + c.Switch.Latency
+	}
+	return c.Graph.Link(p).Delay + c.NICLatency
+}
+
+// Check says why the fabric cannot work, or else what is unwise in it.
+func (c *Config) Check() (warnings []string, err error) {
+	if c.FlowControl.check == nil {
+		return nil, nil
+	}
+	return c.FlowControl.check(c)
+}
+
+// New builds a fabric at time 0. open makes its datapath, and may add to the plan first.
+func New(config Config, open func(*loader.Plan) (loader.Datapath, error)) (*Fabric, error) {
+	f := &Fabric{config: config, routes: config.Graph.Routes(nil)}
+	f.config.NIC.Charge = f.config.Wire.Charge
+	if trimming := config.NIC.Protection.Trimming; trimming != nil {
+		f.headerWeight = trimming.Weight
+	}
+	plan, err := f.plan()
+	if err != nil {
+		return nil, err
+	}
+	if f.datapath, err = open(plan); err != nil {
+		return nil, err
+	}
+	f.state, f.calendar = f.datapath.State(), config.calendar()
+	f.buildPorts()
+	f.buildHosts()
+	if config.FlowControl.attach != nil {
+		f.flow = config.FlowControl.attach(f)
+	}
+	for _, spec := range config.Faults {
+		if err = f.addFault(spec, true); err != nil {
+			break
+		}
+	}
+	if err == nil {
+		err = f.installRoutes()
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// calendar gives the wheel room for every link to be full, and a horizon beyond the usual link's delay.
+func (c *Config) calendar() calendar {
+	var events int
+	var total float64
+	for p := range topology.Port(c.Graph.PortCount()) {
+		onLink := NominalRate(c.Graph.Link(p)).TimeFor(units.Bytes(c.maxCharge()))
+		events += 2 + 2*int(min(c.Latency(p)/onLink, 1<<20))
+		total += float64(c.Latency(p) + onLink)
+	}
+	resolution := units.Picosecond
+	if c.Wire.WholeNanos {
+		resolution = units.Nanosecond
+	}
+	return newCalendar(events, units.Time(1.5*total/float64(max(1, c.Graph.PortCount()))), resolution)
+}
+
+func (f *Fabric) plan() (*loader.Plan, error) {
+	c, g, paths := &f.config, f.config.Graph, &f.config.NIC.Paths
+	plan := &loader.Plan{
+		FirstAddress: uint32(topology.FirstAddress), Hosts: len(g.Hosts), MaxFrame: c.maxFrame(), Buffer: c.bufferPlan(),
+		Policy: loader.PolicyPlan{Name: paths.Switch, Params: paths.Params, TableBytes: paths.TableBytes},
+	}
+	// A failure can give each host with several links a set of routes of its own.
+	groups := f.routes.Classes()
+	for _, host := range g.Hosts {
+		if len(g.Nodes[host].Ports) > 1 && len(c.Faults)+c.SpareFaults > 0 {
+			groups++
+		}
+	}
+	for i, node := range g.Nodes {
+		toSwitches := 0
+		for _, p := range node.Ports {
+			if g.Nodes[g.Neighbour(p)].Switch {
+				toSwitches++
+			}
+		}
+		plan.Nodes = append(plan.Nodes, loader.NodePlan{
+			Name: node.Name, Switch: node.Switch, Seed: random.Seed(c.Seed, "switch", i), NextHops: len(node.Ports) + groups*toSwitches,
+		})
+	}
+	for p := range topology.Port(g.PortCount()) {
+		plan.Ports = append(plan.Ports, loader.PortPlan{Node: g.Owner(p), Faults: c.SpareFaults})
+	}
+	for _, spec := range c.Faults {
+		ports, err := spec.Ports(g)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range ports {
+			if plan.Ports[p.Peer()].Faults++; plan.Ports[p.Peer()].Faults > loader.MaxPortFaults {
+				return nil, fmt.Errorf("%s has more than %d faults, which is the limit for a link direction", g.PortName(p), loader.MaxPortFaults)
+			}
+		}
+	}
+	return plan, nil
+}
+
+func (c *Config) bufferPlan() loader.BufferPlan {
+	const trimmedLength = 60
+	protection := &c.NIC.Protection
+	b := loader.BufferPlan{
+		Shared: int64(c.Switch.Buffer), Control: int64(c.Switch.ControlBuffer), Trimmed: int64(c.Switch.ControlBuffer),
+		EgressAlpha: c.Switch.Alpha, Threshold: int64(protection.Threshold), TrimmedCharge: c.Wire.Charge(trimmedLength, -1),
+	}
+	switch {
+	case protection.Trimming != nil:
+		b.Protection, b.Trimmed = loader.ProtectTrim, int64(protection.Trimming.Buffer)
+	case protection.Threshold > 0:
+		b.Protection = loader.ProtectImportant | when(protection.WholeBuffer, loader.ProtectWholeBuffer)
+	}
+	if r := protection.Recognition; r != nil {
+		b.Protection |= loader.ProtectRecognise | when(r.AckRequests, loader.ProtectAckRequests) | when(r.WatchPSNs, loader.ProtectWatchPSNs)
+		b.LossEntries, b.LossExpiry = r.Entries, int64(r.Expiry)
+	}
+	if c.FlowControl.plan != nil {
+		c.FlowControl.plan(&b)
+	}
+	return b
+}
+
+func when(condition bool, rule loader.Protection) loader.Protection {
+	if condition {
+		return rule
+	}
+	return 0
+}
+
+func (f *Fabric) buildPorts() {
+	c, g := &f.config, f.config.Graph
+	f.ports = make([]port, g.PortCount())
+	for id := range topology.Port(len(f.ports)) {
+		p, link := &f.ports[id], g.Link(id)
+		*p = port{
+			id: id, peer: &f.ports[id.Peer()], latency: c.Latency(id), wakeAt: units.Never, flowTimerAt: units.Never,
+			state: &f.state.Ports[id], node: &f.state.Nodes[g.Owner(id)], stream: random.Stream(random.Seed(c.Seed, "marking", int(id))),
+		}
+		var found bool
+		if p.ecn, found = c.Switch.ECNByRate[link.Rate]; !found {
+			p.ecn = c.Switch.ECN
+		}
+		p.setRate(link.Rate)
+	}
+}
+
+// installRoutes gives every switch the routes that avoid the links now known to be down.
+func (f *Fabric) installRoutes() error {
+	g := f.config.Graph
+	f.routes = g.Routes(func(p topology.Port) bool { return f.ports[p].knownDown > 0 })
+	var next []topology.Port
+	// Hosts of a class share their next hops, except at the switch that they hang off.
+	byClass := make([][]int32, f.routes.Classes())
+	for i, node := range g.Nodes {
+		if !node.Switch {
+			continue
+		}
+		clear(byClass)
+		err := f.state.SetRoutes(i, func(index int) []int32 {
+			host := g.Hosts[index]
+			group := &byClass[f.routes.Class(host)]
+			if *group == nil || f.routes.Hops(i, host) == 1 {
+				next, *group = f.routes.AppendNext(next[:0], i, host), []int32{}
+				for _, p := range next {
+					*group = append(*group, int32(p))
+				}
+			}
+			return *group
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

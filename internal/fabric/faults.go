@@ -1,0 +1,232 @@
+package fabric
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/rocelab/rocelab/internal/fault"
+	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/random"
+	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/loader"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+type activeFault struct {
+	spec  fault.Spec
+	ports []topology.Port
+	rules []*loader.Fault
+	// known says that routing avoids a down fault's links, and cleared that the fault was removed.
+	known, cleared bool
+}
+
+type faultSet struct {
+	active []*activeFault
+	byFlow map[int][]*activeFault
+	added  int
+}
+
+var pipelineActions = map[fault.Action]loader.FaultAction{
+	fault.Drop: loader.FaultDrop, fault.Corrupt: loader.FaultCorrupt, fault.Mark: loader.FaultMark, fault.Trim: loader.FaultTrim,
+	fault.Duplicate: loader.FaultDuplicate, fault.Delay: loader.FaultDelay, fault.Down: loader.FaultDown,
+}
+
+var frameKinds = map[string]loader.FrameKinds{
+	"data": loader.KindData, "request": loader.KindRequest, "ack": loader.KindACK, "nak": loader.KindNAK,
+	"cnp": loader.KindCNP, "pause": loader.KindLink,
+}
+
+// AddFault puts a fault in force. Its times are on the fabric's clock.
+func (f *Fabric) AddFault(spec fault.Spec) error { return f.addFault(spec, false) }
+
+func (f *Fabric) addFault(spec fault.Spec, initial bool) error {
+	ports, err := spec.Ports(f.config.Graph)
+	if err != nil {
+		return err
+	}
+	active, set := &activeFault{spec: spec, ports: ports}, &f.faults
+	if err := f.installRules(active); err != nil {
+		return err
+	}
+	set.active, set.added = append(set.active, active), set.added+1
+	if flow := spec.Match.Flow; flow != param.None {
+		if set.byFlow == nil {
+			set.byFlow = map[int][]*activeFault{}
+		}
+		set.byFlow[flow] = append(set.byFlow[flow], active)
+	}
+	switch spec.Action {
+	case fault.Slow:
+		f.atEach(func() { f.applyRates(ports) }, spec.Start, spec.Until())
+	case fault.Down:
+		// Routing has had all the time it needs to learn of a link that was down from the outset.
+		if initial && spec.Start == 0 && f.config.Switch.RerouteAfter != param.None {
+			f.markDown(active, true)
+		} else {
+			f.reroute(active, max(spec.Start, f.now), true)
+		}
+		f.reroute(active, spec.Until(), false)
+	}
+	return nil
+}
+
+func (f *Fabric) atEach(call func(), times ...units.Time) {
+	for _, at := range times {
+		if at != units.Never {
+			f.At(at, call)
+		}
+	}
+}
+
+func (f *Fabric) installRules(active *activeFault) error {
+	if active.spec.Action == fault.Slow {
+		return nil
+	}
+	rule := ruleFor(&active.spec)
+	for _, p := range active.ports {
+		rule.Stream = random.Seed(f.config.Seed, "fault", f.faults.added, int(p))
+		installed, err := f.state.AddFault(int32(p.Peer()), rule)
+		if err != nil {
+			for _, half := range active.rules {
+				half.End = 0
+			}
+			return fmt.Errorf("%s: %w", f.config.Graph.PortName(p), err)
+		}
+		active.rules = append(active.rules, installed)
+	}
+	return nil
+}
+
+// ruleFor leaves a flow's queue pair and PSNs for BindFlow to fill in.
+func ruleFor(spec *fault.Spec) loader.Fault {
+	m := &spec.Match
+	rule := loader.Fault{
+		Action: pipelineActions[spec.Action], Kinds: loader.KindsAll, Start: int64(spec.Start), End: int64(spec.Until()), Delay: int64(spec.By),
+		Chance: uint64(float64(spec.Probability) * loader.Certain), Skip: int64(spec.Skip), Count: int64(spec.Count), Burst: int64(spec.Burst),
+	}
+	if spec.Count == param.None {
+		rule.Count = math.MaxInt64
+	}
+	opcode, _ := m.OpcodeNumber()
+	for _, field := range []struct {
+		test  loader.FaultTests
+		value int
+		into  *uint32
+	}{
+		{loader.TestOpcode, opcode, &rule.Opcode}, {loader.TestQPN, m.QPN, &rule.QPN}, {loader.TestPSN, m.PSN, &rule.PSN},
+		{loader.TestAttempt, m.Attempt, &rule.Attempt}, {loader.TestFlow, m.Flow, &rule.FlowQPN},
+	} {
+		if field.value != param.None {
+			rule.Tests, *field.into, rule.Kinds = rule.Tests|field.test, uint32(field.value), loader.KindsRoCE
+		}
+	}
+	// An ACK repeats the PSN of the packet that it answers, but "packet 3" means the packet.
+	if kinds, named := frameKinds[m.Type]; named {
+		rule.Kinds = kinds
+	} else if opcode == param.None && (m.Packet != param.None || m.PSN != param.None) {
+		rule.Kinds = loader.KindData
+	}
+	return rule
+}
+
+// BindFlow tells the faults that match a flow which headers it has. qpn is that of either end, and the two
+// differ in their lowest bit. With no packets, they match nothing again.
+func (f *Fabric) BindFlow(flow int, qpn uint32, first roce.PSN, packets int64) {
+	for _, active := range f.faults.byFlow[flow] {
+		from, count := first, min(packets, 1<<24)
+		if packet := int64(active.spec.Match.Packet); packet != param.None {
+			from, count = first.Add(packet), max(0, min(packets-packet, 1))
+		}
+		for _, rule := range active.rules {
+			rule.FlowQPN, rule.FlowPSN, rule.FlowPackets = qpn, uint32(from), uint32(count)
+		}
+	}
+}
+
+// applyRates gives each port the lowest rate of the slow faults in force on it, or else its own.
+func (f *Fabric) applyRates(ports []topology.Port) {
+	slowed := map[topology.Port]units.Rate{}
+	for _, active := range f.faults.active {
+		if spec := &active.spec; spec.Action == fault.Slow && spec.Start <= f.now && f.now < spec.Until() {
+			for _, p := range active.ports {
+				if rate, found := slowed[p]; !found || spec.Rate < rate {
+					slowed[p] = spec.Rate
+				}
+			}
+		}
+	}
+	for _, p := range ports {
+		rate, found := slowed[p]
+		if !found {
+			rate = f.config.Graph.Link(p).Rate
+		}
+		f.ports[p].setRate(rate)
+	}
+}
+
+// reroute has routing learn, after its delay, that a fault's links went down or came back at a time.
+func (f *Fabric) reroute(active *activeFault, at units.Time, down bool) {
+	if at == units.Never || f.config.Switch.RerouteAfter == param.None {
+		return
+	}
+	f.At(at+f.config.Switch.RerouteAfter, func() {
+		if active.known == down || down && active.cleared {
+			return
+		}
+		f.markDown(active, down)
+		if err := f.installRoutes(); err != nil {
+			f.fail(err)
+		}
+		for _, h := range f.hosts {
+			if h != nil && h.nic != nil && len(h.ports) > 1 {
+				h.nic.Reroute(f.now)
+				f.settle(h)
+			}
+		}
+	})
+}
+
+func (f *Fabric) markDown(active *activeFault, down bool) {
+	step := -1
+	if active.known = down; down {
+		step = 1
+	}
+	for _, p := range active.ports {
+		f.ports[p].knownDown += step
+	}
+}
+
+// ClearFaults removes every fault.
+func (f *Fabric) ClearFaults() {
+	cleared := f.faults.active
+	f.faults.active, f.faults.byFlow = nil, nil
+	f.state.ClearFaults()
+	for _, active := range cleared {
+		switch active.cleared = true; active.spec.Action {
+		case fault.Slow:
+			f.applyRates(active.ports)
+		case fault.Down:
+			f.reroute(active, f.now, false)
+		}
+	}
+}
+
+// FaultStatus is a fault, with how many frames it has hit.
+type FaultStatus struct {
+	Spec fault.Spec
+	Hits int64
+}
+
+// Faults lists the faults that were added and not cleared.
+func (f *Fabric) Faults() []FaultStatus {
+	var all []FaultStatus
+	for _, active := range f.faults.active {
+		status := FaultStatus{Spec: active.spec}
+		for _, rule := range active.rules {
+			status.Hits += rule.Hits()
+		}
+		all = append(all, status)
+	}
+	return all
+}

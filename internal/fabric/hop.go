@@ -1,0 +1,216 @@
+package fabric
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/rocelab/rocelab/loader"
+	"github.com/rocelab/rocelab/nic"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// arrive presents a frame to the pipeline of the node that it has reached, and does as the verdict says.
+func (f *Fabric) arrive(in *port, fr *frame) {
+	f.counts.Hops++
+	f.digest = digestHop(f.digest, f.now, int32(in.id), fr.data)
+	if f.Capture != nil {
+		f.asArrived = append(f.asArrived[:0], fr.data...)
+	}
+	hop := f.state.Hop
+	hop.Now, hop.Charge, hop.FaultsDone = int64(f.now), uint32(fr.charge), 0
+	if fr.faultsDone {
+		hop.FaultsDone, fr.faultsDone = 1, false
+	}
+	verdict, err := f.datapath.Hop(int32(in.id), fr.data)
+	if err != nil {
+		f.fail(err)
+		return
+	}
+	f.obey(in, fr, verdict)
+}
+
+// obey carries out a verdict on a frame that arrived at a port.
+func (f *Fabric) obey(in *port, fr *frame, verdict *loader.Verdict) {
+	if verdict.Flags != 0 {
+		f.noteFlags(in, fr, verdict)
+	}
+	switch verdict.Action {
+	case loader.Forward:
+		f.capture(in, f.asArrived, 0)
+		fr.in, fr.class, fr.inHeadroom = in, verdict.Class, verdict.Flags&loader.Headroom != 0
+		f.enqueue(&f.ports[verdict.Port], fr)
+	case loader.Deliver:
+		f.deliver(in, fr)
+	case loader.Drop:
+		f.capture(in, f.asArrived, verdict.Reason)
+		f.drop(f.placeOf(in, verdict), fr, verdict.Reason)
+	case loader.Hold:
+		f.hold(in, fr, verdict)
+	default:
+		f.capture(in, f.asArrived, 0)
+		if verdict.Action == loader.Link && f.flow != nil {
+			f.flow.received(in, fr)
+		}
+		f.counts.Delivered++
+		f.frames.put(fr)
+	}
+}
+
+// placeOf returns the link direction to blame: the queue that the pipeline chose, or else the way in.
+func (f *Fabric) placeOf(in *port, verdict *loader.Verdict) *port {
+	if verdict.Port != loader.NoPort && verdict.Reason != loader.DropHost {
+		return &f.ports[verdict.Port]
+	}
+	return in.peer
+}
+
+func (f *Fabric) noteFlags(in *port, fr *frame, verdict *loader.Verdict) {
+	if verdict.Flags&loader.Marked != 0 {
+		in.peer.marks++
+	}
+	if verdict.Flags&loader.Protected != 0 && !fr.note.Copy {
+		var packet roce.Packet
+		f.counts.Protection.Protected++
+		if packet.Decode(fr.data) == nil && !isReply(packet.Opcode) {
+			f.counts.Protection.ProtectedData++
+		}
+	}
+	if verdict.Flags&loader.Trimmed != 0 {
+		fr.data = fr.data[:verdict.Length]
+		fr.charge = int32(f.config.Wire.Charge(len(fr.data), -1))
+		if f.counts.Trims++; f.Observer != nil {
+			f.Observer.Trimmed(fr.data, fr.note, f.placeOf(in, verdict).id)
+		}
+	}
+	if verdict.Flags&loader.SendNAK != 0 {
+		nak := roce.Transport{
+			BTH:  roce.BTH{Opcode: roce.Acknowledge, DestQP: verdict.NAKQPN, PSN: roce.PSN(verdict.NAKPSN)},
+			AETH: roce.AETH{Syndrome: roce.SequenceNAK},
+		}
+		f.counts.NAKs++
+		f.answer(in, fr, &nak, int(verdict.Class))
+	}
+}
+
+func isReply(op roce.Opcode) bool {
+	return op == roce.Acknowledge || op == roce.AtomicAcknowledge || op == roce.CongestionNotification
+}
+
+// answer sends a packet from a switch to the sender of a frame, in the name of its receiver. It goes back
+// out of the port that the frame came in by, which leads to the sender by a shortest path.
+func (f *Fabric) answer(in *port, to *frame, transport *roce.Transport, class int) {
+	var packet roce.Packet
+	if packet.Decode(to.data) != nil {
+		return
+	}
+	packet.Src, packet.Dst = packet.Dst, packet.Src
+	packet.SrcMAC, packet.DstMAC = packet.Src.MAC(), packet.Dst.MAC()
+	packet.DSCP, packet.ECN, packet.ID, packet.Trailer, packet.Transport = roce.NewDSCP(class, roce.Plain), roce.NotECT, 1, nil, *transport
+	packet.MigReq, packet.PKey = true, roce.DefaultPKey
+	fr := f.frames.get(roce.MaxOverhead + len(packet.Payload))
+	fr.data = fr.data[:packet.Encode(fr.data)]
+	// In the control class it needs neither room in the shared buffer nor credit.
+	fr.class, fr.charge = roce.ControlClass, int32(f.config.Wire.Charge(len(fr.data), -1))
+	f.counts.Sent++
+	in.state.Queue[fr.class] += fr.charge
+	in.state.Depth += fr.charge
+	in.queues[fr.class].push(fr)
+	in.waiting |= controlBit
+	f.wake(in, max(f.now, in.busyUntil))
+}
+
+func (f *Fabric) hold(in *port, fr *frame, verdict *loader.Verdict) {
+	at := f.now + units.Time(verdict.Delay)
+	fr.faultsDone = true
+	f.add(at, arrival, in).frame = fr
+	if verdict.Flags&loader.Copy != 0 {
+		twin := f.frames.get(len(fr.data))
+		copy(twin.data, fr.data)
+		twin.charge, twin.faultsDone, twin.note = fr.charge, true, Note{Role: fr.note.Role, Copy: true}
+		f.counts.Sent++
+		f.add(at, arrival, in).frame = twin
+	}
+}
+
+func (f *Fabric) capture(in *port, frame []byte, reason loader.DropReason) {
+	if f.Capture != nil {
+		f.captureFrame(in, frame, reason)
+	}
+}
+
+func (f *Fabric) captureFrame(in *port, frame []byte, reason loader.DropReason) {
+	dropped := ""
+	if reason != 0 {
+		dropped = reason.String()
+	}
+	f.Capture(f.now, in.peer.id, frame, dropped)
+}
+
+func (f *Fabric) drop(place *port, fr *frame, reason loader.DropReason) {
+	place.drops[reason]++
+	var packet roce.Packet
+	if f.config.NIC.Protection.Threshold > 0 && packet.Decode(fr.data) == nil && packet.DSCP.Tag()&roce.Important != 0 {
+		if reason == loader.DropBuffer {
+			f.counts.Protection.DroppedByBuffer++
+		} else {
+			f.counts.Protection.DroppedByFault++
+		}
+	}
+	if f.Observer != nil {
+		f.Observer.Lost(fr.data, fr.note, place.id, reason)
+	}
+	f.frames.put(fr)
+}
+
+func (f *Fabric) deliver(in *port, fr *frame) {
+	h, fate := in.host, nic.Foreign
+	if h.nic != nil {
+		receipt := h.nic.Receive(f.now, fr.data)
+		if fate = receipt.Fate; fate == nic.BadICRC {
+			f.capture(in, fr.data, loader.DropICRC)
+			f.drop(in.peer, fr, loader.DropICRC)
+			return
+		}
+		if p := receipt.Packet; p != nil && (p.ECN == roce.CE || p.FECN && p.Opcode.IsData()) {
+			f.counts.MarksReceived++
+		}
+		if f.Observer != nil {
+			f.Observer.Received(receipt, fr.note)
+		}
+	}
+	f.capture(in, fr.data, 0)
+	if fate == nic.Foreign && f.Foreign != nil {
+		f.Foreign(in.id, fr.data)
+	}
+	f.counts.Delivered++
+	f.frames.put(fr)
+	if fate != nic.Foreign {
+		f.settle(h)
+	}
+}
+
+// digestHop folds a frame's time, place and headers into the digest. Each product keeps all 128 of its bits,
+// and only the last depends on the digest so far.
+func digestHop(digest uint64, now units.Time, port int32, frame []byte) uint64 {
+	const headers, le8 = 72, 8
+	le := binary.LittleEndian
+	if len(frame) < headers-2*le8 {
+		var padded [headers]byte
+		copy(padded[:], frame)
+		frame = padded[:]
+	}
+	_ = frame[55]
+	last := frame[min(len(frame), headers)-2*le8:]
+	sum := fold(le.Uint64(frame)^0xa0761d6478bd642f, le.Uint64(frame[8:])^0xe7037ed1a0b428db) ^
+		fold(le.Uint64(frame[16:])^0x8ebc6af09c88c6e3, le.Uint64(frame[24:])^0x589965cc75374cc3) ^
+		fold(le.Uint64(frame[32:])^0x1d8e4e27c47d124f, le.Uint64(frame[40:])^0x2d358dccaa6c78a5) ^
+		fold(le.Uint64(frame[48:])^0x8bb84b93962eacc9, uint64(len(frame))<<32^uint64(port)^0x4b33a62ed433d4a3) ^
+		fold(le.Uint64(last)^0x4d5a2da51de1aa47, le.Uint64(last[8:])^0x9e3779b97f4a7c15)
+	return fold(digest^sum^0xbf58476d1ce4e5b9, uint64(now)^0x94d049bb133111eb) + digest
+}
+
+func fold(a, b uint64) uint64 {
+	hi, lo := bits.Mul64(a, b)
+	return hi ^ lo
+}

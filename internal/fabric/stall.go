@@ -1,0 +1,89 @@
+package fabric
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rocelab/rocelab/units"
+)
+
+func (p *port) eachQueued(visit func(*frame)) {
+	for i := range p.queues {
+		for fr := p.queues[i].head; fr != nil; fr = fr.next {
+			visit(fr)
+		}
+	}
+	if p.discipline != nil {
+		p.discipline.each(visit)
+	}
+}
+
+func (p *port) isStopped() bool {
+	return p.blocked != 0 || p.discipline != nil && p.state.Depth > 0 && !p.discipline.ready()
+}
+
+// Blockages says which link directions flow control has stopped, and what each waits for. If they wait in a
+// circle, that comes first.
+func (f *Fabric) Blockages() []string {
+	const mostLines = 12
+	g := f.config.Graph
+	// A stopped port waits for the ports that hold what it sent earlier.
+	waitsFor := make([][]*port, len(f.ports))
+	for i := range f.ports {
+		holder := &f.ports[i]
+		holder.eachQueued(func(fr *frame) {
+			if fr.in != nil && fr.in.peer.isStopped() && !slices.Contains(waitsFor[fr.in.peer.id], holder) {
+				waitsFor[fr.in.peer.id] = append(waitsFor[fr.in.peer.id], holder)
+			}
+		})
+	}
+	names := func(ports []*port) (all []string) {
+		for _, p := range ports {
+			all = append(all, g.PortName(p.id))
+		}
+		return all
+	}
+	var lines []string
+	if circle := f.findCircle(waitsFor); circle != nil {
+		lines = append(lines, "flow control is in deadlock: "+strings.Join(names(append(circle, circle[0])), " waits for "))
+	}
+	for i := range f.ports {
+		if p := &f.ports[i]; p.isStopped() && len(lines) < mostLines {
+			line := fmt.Sprintf("%s is stopped by %s, with %v queued", g.PortName(p.id), g.Nodes[g.Neighbour(p.id)].Name, units.Bytes(p.state.Depth))
+			if len(waitsFor[i]) > 0 {
+				line += "; it waits for " + strings.Join(names(waitsFor[i]), " and ")
+			}
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func (f *Fabric) findCircle(waitsFor [][]*port) []*port {
+	var path []*port
+	done := make([]bool, len(f.ports))
+	var visit func(p *port) []*port
+	visit = func(p *port) []*port {
+		if start := slices.Index(path, p); start >= 0 {
+			return path[start:]
+		}
+		if done[p.id] {
+			return nil
+		}
+		done[p.id], path = true, append(path, p)
+		for _, next := range waitsFor[p.id] {
+			if circle := visit(next); circle != nil {
+				return circle
+			}
+		}
+		path = path[:len(path)-1]
+		return nil
+	}
+	for i := range f.ports {
+		if circle := visit(&f.ports[i]); circle != nil {
+			return circle
+		}
+	}
+	return nil
+}
