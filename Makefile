@@ -10,7 +10,8 @@ CONCURRENT_PACKAGES = $(wildcard ./internal/live ./internal/results ./internal/s
 # sudo's PATH lacks the folder that Go's own installer uses.
 export PATH := $(PATH):/usr/local/go/bin
 # Under sudo, git refuses to read another user's checkout. The version then has no commit.
-BUILD_FLAGS = $(shell git status >/dev/null 2>&1 || echo -buildvcs=false)
+# The tag leaves out a Markdown parser that would only slow every start.
+BUILD_FLAGS = -tags urfave_cli_no_docs $(shell git status >/dev/null 2>&1 || echo -buildvcs=false)
 DIST_FLAGS = -trimpath -ldflags=-s
 
 .PHONY: build demo test race install uninstall generate lint bench soak dist clean

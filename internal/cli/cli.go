@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -33,11 +34,12 @@ var verbs []func() *cli.Command
 func register(verb func() *cli.Command) { verbs = append(verbs, verb) }
 
 // Main runs a command line, which starts with the program's name, and returns the exit status.
-// The first Ctrl-C asks the verb to finish, and a second one ends the process.
+// The first Ctrl-C asks the verb to finish, and another a second later ends the process.
 func Main(args []string) int {
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer restore()
-	context.AfterFunc(ctx, restore)
+	// One request can arrive twice at once: timeout(1) signals both its child and the child's group.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, restore) })
 	return execute(ctx, args, os.Stdout, os.Stderr)
 }
 

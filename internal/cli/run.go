@@ -51,6 +51,9 @@ func runScenario(c *cli.Context) error {
 		return err
 	}
 	printRemarks(c, s)
+	if c.Err() != nil {
+		return runner.ErrInterrupted
+	}
 	path, tidy, err := outputPath(c, c.Args().First())
 	if err != nil {
 		return err

@@ -47,8 +47,9 @@ func (s *Spec) overrides(combination []Choice) ([]Override, error) {
 		all = append(all, choice.Set...)
 	}
 	all = slices.Concat(s.Common, all)
-	if slices.ContainsFunc(all, func(o Override) bool { return strings.EqualFold(o.Key, "seed") }) && len(s.Seeds)+len(setBy) > 0 {
-		return nil, errors.New("choose a sweep's seeds with --seeds N or --vary seed=7,8,9")
+	_, byAxis := setBy["seed"]
+	if i := slices.IndexFunc(all, func(o Override) bool { return strings.EqualFold(o.Key, "seed") }); i >= 0 && (byAxis || len(s.Seeds) > 0) {
+		return nil, all[i].Value.Errorf("choose a sweep's seeds in one way, with --seeds N or --vary seed=7,8,9")
 	}
 	slices.SortStableFunc(all, func(a, b Override) int { return strings.Count(a.Key, ".") - strings.Count(b.Key, ".") })
 	return all, nil
