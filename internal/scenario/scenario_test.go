@@ -184,6 +184,15 @@ func TestOnlyTheSeedChangesTheFlows(t *testing.T) {
 	}
 }
 
+func TestALongWorkloadIsSavedWithoutItsDefaults(t *testing.T) {
+	const entry = "  - flow: {src: h0, dst: h1, size: 1KB, verb: send}\n"
+	s := mustParse(t, star+"workload:\n"+strings.Repeat(entry, 100))
+	if got := strings.Count(string(s.YAML()), entry); got != 100 {
+		t.Errorf("%d entries are as they were written", got)
+	}
+	checkSavedCopy(t, s)
+}
+
 func TestLinks(t *testing.T) {
 	s := mustParse(t, "topology:\n- {a: h1, b: s}\n- {a: s, b: h0, rate: 1G}")
 	if got := fmt.Sprint(s.Graph.Links); got != "[{1 2 0bps 0ns} {2 0 1Gbps 0ns}]" {

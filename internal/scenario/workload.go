@@ -62,9 +62,20 @@ func sizedKind[E workload.Entry](defaults E, sizeKey string, sizes func(*E) *wor
 	}}
 }
 
+// mostEntriesInFull keeps a long workload's resolved form near the size of its source, and so within the limits.
+const mostEntriesInFull = 16
+
+func (k workloadKind) omitDefaults(resolved *document.Node) {
+	for _, key := range k.Keys {
+		if value := resolved.Get(key.Key); value != nil && !key.Required && value.Text == key.Value {
+			resolved.Delete(key.Key)
+		}
+	}
+}
+
 func (l *loader) readWorkload() error {
-	builder, list := workload.NewBuilder(l.Graph, l.Seed), newList()
-	for _, item := range items(l.root.Get("workload")) {
+	builder, list, entries := workload.NewBuilder(l.Graph, l.Seed), newList(), items(l.root.Get("workload"))
+	for _, item := range entries {
 		kind, err := kindOf(item)
 		if err != nil {
 			return err
@@ -76,6 +87,9 @@ func (l *loader) readWorkload() error {
 		}
 		if err != nil {
 			return blame(node, err)
+		}
+		if len(entries) > mostEntriesInFull {
+			kind.omitDefaults(resolved)
 		}
 		l.Facts = append(l.Facts, builder.Facts...)
 		for _, warning := range builder.Warnings {

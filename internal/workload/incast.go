@@ -59,12 +59,21 @@ func (c Incast) generate(b *Builder) error {
 	}
 	first, like := len(b.Flows), b.newGroup(c.Class, c.Verb, 0, 0)
 	like.Port = incastPort
-	var others []int
+	// A counted pool is all hosts, so places in it step over the receiver. That spares a copy for each burst.
+	places := make([]int, len(senders.pool))
+	for i := range places {
+		places[i] = i
+	}
+	if senders.counted {
+		places = places[:len(places)-1]
+	}
 	for _, at := range bursts {
 		dst := receivers[b.random.IntN(len(receivers))]
-		others = slices.DeleteFunc(append(others[:0], senders.pool...), func(host int) bool { return host == dst })
-		for i, sender := range b.place(others, 1, senders.count, c.Placement)[0] {
-			flow := like.carrying(c.Size, sender, dst)
+		for i, place := range b.place(places, 1, senders.count, c.Placement)[0] {
+			if senders.counted && place >= b.graph.Nodes[dst].Host {
+				place++
+			}
+			flow := like.carrying(c.Size, senders.pool[place], dst)
 			flow.Start += at + units.Time(i)*c.Stagger
 			for range c.FlowsPerSender {
 				b.add(flow, noTrigger)
