@@ -73,6 +73,11 @@ func TestRefusals(t *testing.T) {
 		{stairs.String(), "nested deeper"},
 		{manyKeys.String(), "more keys than the limit"},
 		{strings.Repeat("k", 1000) + ": 1", "key is longer"},
+		{strings.Repeat("-\n", 50_000), "missing values"},
+		{strings.Repeat("- a:\n", 50_000), "missing values"},
+		{"[" + strings.Repeat("{a},", 50_000) + "]", "missing values"},
+		{"{" + strings.Repeat("a: 1,", 50_000) + "}", "more keys"},
+		{strings.Repeat("---\n", 50_000), "many YAML documents"},
 		{strings.Repeat("[", MaxBytes), "limit"},
 		{strings.Repeat(" ", MaxBytes+1), "limit of 4 MiB"},
 	} {
@@ -160,4 +165,11 @@ func FuzzParse(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func TestLongOrdinaryListsAreWithinTheLimits(t *testing.T) {
+	const entries = "- a: {b: [1, {}], c: {d: 2},}\n- a: # note\n    b:\n    - 1\n-\n  - 2\n"
+	if items := parse(t, "list:\n"+strings.Repeat(entries, 2*MaxGaps)).Get("list").Items; len(items) != 6*MaxGaps {
+		t.Error(len(items))
+	}
 }

@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/goccy/go-yaml/token"
 )
@@ -16,6 +17,8 @@ const (
 	// MaxKeys bounds one mapping, and MaxKeyLength one key.
 	MaxKeys      = 1000
 	MaxKeyLength = 100
+	// MaxGaps bounds the values that are left out, together with the anchors and tags, which may lack one.
+	MaxGaps = 1000
 )
 
 func tooDeep(at Position) error {
@@ -28,45 +31,115 @@ func tooMany(at Position) error {
 
 // marks estimates the tokens in a text before the scanner spends some 300 bytes on each.
 func marks(data []byte) int {
-	count := 0
-	for _, mark := range []string{"[", "]", "{", "}", ",", ":", "- ", "? ", "&", "!", "*", "#"} {
+	count := bytes.Count(data, []byte(`"`))/2 + bytes.Count(data, []byte(`'`))/2
+	for _, mark := range []string{"[", "]", "{", "}", ",", ":", "- ", "-\n", "-\r", "-\t", "?", "&", "!", "*", "#", "...", "|", ">", "\n%"} {
 		count += bytes.Count(data, []byte(mark))
 	}
 	return count
 }
 
-// checkLimits runs before the parser, whose cost grows with the square of depth and of a mapping's size.
-func (b *builder) checkLimits(tokens token.Tokens) error {
-	type level struct{ column, keys int }
-	var block []level
-	flow := 0
+// shape follows a stream of tokens. The parser's cost grows with the square of the depth, of a mapping's size,
+// and of the number of documents and missing values, so those are bounded before it runs.
+type shape struct {
+	block, flow   []level
+	gaps, borders int
+}
+
+type level struct {
+	column, keys int
+	isMapping    bool
+	// hasValue says that the present entry of a flow mapping has had its colon.
+	hasValue bool
+}
+
+func (b *builder) checkLimits(all token.Tokens) error {
+	tokens := slices.DeleteFunc(slices.Clone(all), func(t *token.Token) bool { return t.Type == token.CommentType })
+	var s shape
 	for i, t := range tokens {
-		isKey := i+1 < len(tokens) && tokens[i+1].Type == token.MappingValueType
-		switch {
-		case isKey && len(t.Value) > MaxKeyLength:
-			return b.at(t).Errorf("the key is longer than the limit of %d characters", MaxKeyLength)
-		case t.Type == token.SequenceStartType || t.Type == token.MappingStartType:
-			flow++
-		case t.Type == token.SequenceEndType || t.Type == token.MappingEndType:
-			flow = max(0, flow-1)
-		case flow == 0 && (isKey || t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType):
-			for len(block) > 0 && block[len(block)-1].column > t.Position.Column {
-				block = block[:len(block)-1]
-			}
-			if len(block) == 0 || block[len(block)-1].column < t.Position.Column {
-				block = append(block, level{column: t.Position.Column})
-			}
-			if top := &block[len(block)-1]; t.Type != token.SequenceEntryType {
-				if top.keys++; top.keys > MaxKeys {
-					return b.at(t).Errorf("the mapping has more keys than the limit of %d", MaxKeys)
-				}
+		next := tokens[min(i+1, len(tokens)-1)]
+		isKey := next != t && next.Type == token.MappingValueType
+		keys := 0
+		switch t.Type {
+		case token.AnchorType, token.TagType, token.MappingKeyType:
+			s.gaps++
+		case token.DocumentHeaderType, token.DocumentEndType, token.DirectiveType:
+			s.borders++
+		case token.SequenceStartType, token.MappingStartType:
+			s.flow = append(s.flow, level{isMapping: t.Type == token.MappingStartType})
+		default:
+			if len(s.flow) > 0 {
+				keys = s.inFlow(t, next)
+			} else {
+				keys = s.inBlock(t, next, isKey)
 			}
 		}
-		if flow+len(block) > MaxDepth {
-			return tooDeep(b.at(t))
+		const mostBorders = 16
+		switch at := b.at(t); {
+		case isKey && len(t.Value) > MaxKeyLength:
+			return at.Errorf("the key is longer than the limit of %d characters", MaxKeyLength)
+		case keys > MaxKeys:
+			return at.Errorf("the mapping has more keys than the limit of %d", MaxKeys)
+		case s.gaps > MaxGaps:
+			return at.Errorf("missing values, anchors and tags pass their limit of %d in all", MaxGaps)
+		case s.borders > mostBorders:
+			return at.Errorf("the file has many YAML documents, and may hold one")
+		case len(s.flow)+len(s.block) > MaxDepth:
+			return tooDeep(at)
 		}
 	}
 	return nil
+}
+
+// inFlow takes a token between brackets, and returns the keys that its mapping has so far.
+func (s *shape) inFlow(t, next *token.Token) int {
+	ends := func(t *token.Token) bool {
+		return t.Type == token.CollectEntryType || t.Type == token.MappingEndType || t.Type == token.SequenceEndType
+	}
+	top := &s.flow[len(s.flow)-1]
+	switch {
+	case t.Type == token.SequenceEntryType, t.Type == token.MappingValueType && (ends(next) || top.hasValue):
+		s.gaps++
+	case t.Type == token.MappingValueType:
+		top.hasValue = true
+	case ends(t):
+		if top.isMapping {
+			top.keys++
+		}
+		if top.isMapping && !top.hasValue && t.Prev.Type != token.MappingStartType && !ends(t.Prev) {
+			s.gaps++
+		}
+		top.hasValue = false
+		if t.Type != token.CollectEntryType {
+			s.flow = s.flow[:len(s.flow)-1]
+		}
+	}
+	return top.keys
+}
+
+// inBlock is inFlow for a token that its indentation places.
+func (s *shape) inBlock(t, next *token.Token, isKey bool) int {
+	isDash := t.Type == token.SequenceEntryType
+	if isKey || isDash {
+		for len(s.block) > 0 && s.block[len(s.block)-1].column > t.Position.Column {
+			s.block = s.block[:len(s.block)-1]
+		}
+		if len(s.block) == 0 || s.block[len(s.block)-1].column < t.Position.Column {
+			s.block = append(s.block, level{column: t.Position.Column})
+		}
+	}
+	if len(s.block) == 0 {
+		return 0
+	}
+	top := &s.block[len(s.block)-1]
+	if isKey {
+		top.keys++
+	}
+	// A list may begin in the column of its key.
+	isOwnList := !isDash && next.Type == token.SequenceEntryType && next.Position.Column == top.column
+	if (isDash || t.Type == token.MappingValueType) && next.Position.Column <= top.column && !isOwnList {
+		s.gaps++
+	}
+	return top.keys
 }
 
 // count charges for a node that is about to be placed at the given depth, before any copy is made.
