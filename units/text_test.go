@@ -88,6 +88,7 @@ func TestTextReadsBackExactly(t *testing.T) {
 }
 
 func fuzzParser[T quantity](t *testing.T, parse func(string) (T, error), text string) {
+	t.Helper()
 	if value, err := parse(text); err == nil {
 		readsBack(t, parse, value)
 	}

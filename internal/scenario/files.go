@@ -94,7 +94,7 @@ func readInput[T any](l *loader, written *document.Node, read func(path string) 
 	if err != nil {
 		return result, in, err
 	}
-	defer os.RemoveAll(folder)
+	defer func() { _ = os.RemoveAll(folder) }()
 	copied := filepath.Join(folder, path.Base(in.Path))
 	if err := os.WriteFile(copied, in.embedded, 0o600); err != nil {
 		return result, in, err
