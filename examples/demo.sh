@@ -22,6 +22,6 @@ if ! lacks=$($sudo "$rocelab" doctor 2>&1); then
 fi
 
 echo "Go-back-N (gbn) against selective repeat (sr), with 0.5% loss between switches, on the $datapath datapath:"
-set -- sweep "$scenario" --vary recovery=gbn,sr --seeds 5 --datapath "$datapath"
+set -- sweep "$scenario" --vary recovery=gbn,sr --set recovery.timeout=100us --seeds 5 --datapath "$datapath"
 printf '$ %s\n\n' "${sudo:+$sudo }$rocelab $*"
 exec $sudo "$rocelab" "$@"

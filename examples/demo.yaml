@@ -1,8 +1,9 @@
 # Eight hosts each write 2 MB to another, over links between switches that lose 0.5% of their frames.
+# Those links are too fast to congest, so loss recovery alone decides the result.
 # Go-back-N resends everything after a lost packet. Try selective repeat with --set recovery=sr.
 topology:
-  leaf_spine: {leaves: 4, spines: 2, hosts_per_leaf: 2, rate: 100Gbps, delay: 1us}
-recovery: {name: gbn, timeout: 250us}
+  leaf_spine: {leaves: 4, spines: 2, hosts_per_leaf: 2, rate: 100Gbps, fabric_rate: 400Gbps, delay: 1us}
+recovery: gbn
 workload:
   - permutation: {size: 2MB}
 faults:

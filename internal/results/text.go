@@ -165,6 +165,9 @@ func (s *Summary) stateLoss(list *statements) {
 func (s *Summary) stateQueues(list *statements) {
 	deepest := "the deepest queue was " + Size(s.PeakQueue.Bytes)
 	switch kmin := s.Fabric.KminBytes; {
+	case s.MarksReceived > 0 && s.CNPs == 0:
+		list.add("ECN", "%s; %s, at %s", counted(s.Marks, "mark"), deepest, s.PeakQueue.Link)
+		list.add("", "no CNPs: congestion %s, as set here, hears of marks in ACKs or not at all", s.Congestion)
 	case s.Marks > 0:
 		list.add("ECN", "%s, %s; %s, at %s", counted(s.Marks, "mark"), counted(s.CNPs, "CNP"), deepest, s.PeakQueue.Link)
 	case kmin < 0:
@@ -202,7 +205,9 @@ func (s *Summary) stateSchemes(list *statements) {
 	if u := s.UplinkImbalance; u.Mean.Known() {
 		list.add("uplinks", "imbalance %s on average, %s at worst", percent(u.Mean), percent(u.Max))
 	}
-	if c := s.Convergence; c.Changes > 0 && s.Fairness.Jain.Known() {
+	// In other workloads few flows are long, and their bottleneck is seldom the receiver.
+	sharesLinks := !slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Kind != "flow" && g.Kind != "incast" })
+	if c := s.Convergence; sharesLinks && c.Changes > 0 && s.Fairness.Jain.Known() {
 		converged := fmt.Sprintf("fair shares within %s (%s round trips) of each join or leave", Duration(c.MaxNs), Rounded(c.MaxRTTs))
 		if c.Unconverged > 0 {
 			converged = fmt.Sprintf("fair shares reached after %d of %d joins and leaves", c.Changes-c.Unconverged, c.Changes)
