@@ -21,7 +21,7 @@ if ! lacks=$($sudo "$rocelab" doctor 2>&1); then
 	sudo='' datapath=native
 fi
 
-echo "Go-back-N (gbn) against selective repeat (sr), with 0.5% loss between switches, on the $datapath datapath:"
+echo "Go-back-N (gbn) against selective repeat (sr), with 0.5% loss and no congestion control, on the $datapath datapath:"
 set -- sweep "$scenario" --vary recovery=gbn,sr --set recovery.timeout=100us --seeds 5 --datapath "$datapath"
 printf '$ %s\n\n' "${sudo:+$sudo }$rocelab $*"
 exec $sudo "$rocelab" "$@"
