@@ -66,7 +66,7 @@ func TestConfigsBecomeScenarios(t *testing.T) {
 			"nic.ack_class=data", "flow_control.alpha=1/8", "flow_control.headroom=37500B", "congestion.fast_recovery=5",
 		}},
 		{"HPCC on two rates", sampleHPCC + "CC_MODE 3\nMULTI_RATE 0\nVAR_WIN 1\n", fastCore, sampleFlows, []string{
-			"congestion.name=hpcc", "wire.data_overhead=90B", "wire.control_bytes=94B", "nic.window=102500B", "nic.window_follows_rate=true",
+			"congestion.name=hpcc", "congestion.window=false", "congestion.base_rtt=8.2us", "wire.data_overhead=90B", "wire.control_bytes=94B", "nic.window=102500B", "nic.window_follows_rate=true",
 			"switch.ecn_by_rate={100Gbps: {kmin: 400KB, kmax: 1.6MB, pmax: 20%}, 400Gbps: {kmin: 1.6MB, kmax: 6.4MB, pmax: 10%}}",
 		}},
 		{"SimAI", sampleHPCC + "MON_START 0\nGLOBAL_T 0\nSIMULATOR_STOP_TIME 40000000000000.00\n", star, "1\n0 2 3 100 999 0\n", []string{

@@ -117,7 +117,11 @@ func (t *translation) translateCongestion() {
 		t.require("RATE_AI", "RATE_HAI")
 		t.setRate("RATE_AI", "rate_ai", 0)
 		t.setRate("RATE_HAI", "rate_hai", 0)
+		t.set("", "congestion.t_low", "50us")
+		t.set("", "congestion.t_high", "500us")
+		t.set("", "congestion.min_rtt", "20us")
 	case modeDCTCP:
+		t.leaveWindowToNIC()
 		t.setGain("EWMA_GAIN")
 		t.setRate("DCTCP_RATE_AI", "rate_ai", 1000*units.Mbps)
 	}
@@ -163,7 +167,11 @@ func (t *translation) translateDCQCN() {
 	}
 }
 
+// leaveWindowToNIC turns a scheme's own window off, since HAS_WIN and VAR_WIN decide that.
+func (t *translation) leaveWindowToNIC() { t.set("", "congestion.window", "false") }
+
 func (t *translation) translateHPCC() {
+	t.leaveWindowToNIC()
 	t.require("RATE_AI")
 	t.setRate("RATE_AI", "rate_ai", 0)
 	t.set("U_TARGET", "congestion.eta", spelled(t.fraction("U_TARGET", 0.95)))

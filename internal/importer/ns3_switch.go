@@ -108,7 +108,7 @@ func (t *translation) setHeadroom(multiple, extra units.Bytes) {
 	links := t.fabric.Graph.Links
 	holds := func(link topology.Link) units.Bytes { return min(link.Rate.BytesIn(link.Delay), units.GB) }
 	if slices.ContainsFunc(links, func(link topology.Link) bool { return holds(link) != holds(links[0]) }) {
-		t.assume("each port's headroom is its link's round trip and three frames; the simulator's is %d one-way delays and %v", multiple, extra)
+		t.assume("each port's headroom is auto; the simulator's is %d one-way delays and %v", multiple, extra)
 		return
 	}
 	// HPCC's own headroom is too small for large packets, and its runs then hang on a loss.
@@ -116,7 +116,7 @@ func (t *translation) setHeadroom(multiple, extra units.Bytes) {
 		t.set("", "flow_control.headroom", spelled(headroom))
 		return
 	}
-	t.assume("each port's headroom is its link's round trip and three frames, since the simulator's three one-way delays would lose packets of %v", t.payload)
+	t.assume("each port's headroom is auto, since the simulator's three one-way delays would lose packets of %v", t.payload)
 }
 
 // rateMap reads a count and then pairs of a link's rate and a value.
