@@ -57,6 +57,8 @@ type Notifier interface {
 
 // Hop is a switch port as a packet leaves it.
 type Hop struct {
+	// Port differs for each port of the fabric.
+	Port int
 	Now  units.Time
 	Rate units.Rate
 	// Sent is all that the port has sent before this packet, and Queue what waits behind it.
