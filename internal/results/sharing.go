@@ -23,6 +23,7 @@ const (
 
 // sender is the part of a flow's life in which it sends.
 type sender struct {
+	host        int
 	join, leave units.Time
 	// sent has the bytes of each interval from the one in which the flow joined, for flows long enough to be judged.
 	sent []units.Bytes
@@ -30,6 +31,8 @@ type sender struct {
 
 // sharing follows the flows to each receiver through the periods in which none joins or leaves.
 type sharing struct {
+	graph    *topology.Graph
+	routes   *topology.Routes // found when first needed
 	interval units.Time
 	window   int // in intervals
 
@@ -39,13 +42,13 @@ type sharing struct {
 }
 
 func measureSharing(source *Source, o *outcome.Outcome) (Fairness, Convergence) {
-	var s sharing
+	s := sharing{graph: source.Graph}
 	if o.Series != nil && o.Series.Interval > 0 {
 		s.interval = o.Series.Interval
 		s.window = max(1, s.intervalsIn(windowRTTs*source.Scale.RTT))
 		for receiver, senders := range s.sendersByReceiver(o, len(source.Graph.Nodes)) {
 			if len(senders) > 1 {
-				s.follow(senders, accessRate(source.Graph, receiver))
+				s.follow(senders, receiver)
 			}
 		}
 	}
@@ -61,11 +64,19 @@ func (s *sharing) intervalsIn(t units.Time) int { return int((t + s.interval - 1
 
 func (s *sharing) shortestPeriod() units.Time { return units.Time(periodWindows*s.window) * s.interval }
 
-func accessRate(graph *topology.Graph, host int) (rate units.Rate) {
-	for _, port := range graph.Nodes[host].Ports {
-		rate += graph.Link(port).Rate
+// sharedRate is that of the slowest link that all the flows must cross, on the last stretch to their receiver.
+func (s *sharing) sharedRate(active []*sender, receiver int) units.Rate {
+	if s.routes == nil {
+		s.routes = s.graph.Routes(nil)
 	}
-	return rate
+	rate := s.graph.Capacity(receiver)
+	for node := receiver; ; {
+		back := s.routes.AppendNext(nil, node, active[0].host)
+		if len(back) != 1 || slices.ContainsFunc(active, func(flow *sender) bool { return !slices.Equal(s.routes.AppendNext(nil, node, flow.host), back) }) {
+			return rate
+		}
+		rate, node = min(rate, s.graph.Link(back[0]).Rate), s.graph.Neighbour(back[0])
+	}
 }
 
 func receiverOf(flow *workload.Flow) int32 {
@@ -73,6 +84,13 @@ func receiverOf(flow *workload.Flow) int32 {
 		return flow.Src
 	}
 	return flow.Dst
+}
+
+func senderOf(flow *workload.Flow) int32 {
+	if flow.Verb == workload.Read {
+		return flow.Dst
+	}
+	return flow.Src
 }
 
 // sendersByReceiver is indexed by node. It leaves out the receivers that have no flow long enough to be judged.
@@ -101,7 +119,7 @@ func (s *sharing) sendersByReceiver(o *outcome.Outcome, nodes int) [][]sender {
 }
 
 func wholeLife(o *outcome.Outcome, id int) sender {
-	flow := sender{join: o.Flows[id].Start, leave: o.Elapsed}
+	flow := sender{host: int(senderOf(&o.Flows[id])), join: o.Flows[id].Start, leave: o.Elapsed}
 	if o.Results[id].Status == outcome.Finished {
 		flow.leave = flow.join + o.Results[id].FCT
 	}
@@ -112,7 +130,7 @@ func (s *sharing) longSenders(o *outcome.Outcome) map[int32]*sender {
 	long := map[int32]*sender{}
 	for id := range o.Flows {
 		if flow := wholeLife(o, id); o.Results[id].Released && flow.leave-flow.join >= s.shortestPeriod() {
-			long[int32(id)] = &sender{join: flow.join, leave: flow.leave}
+			long[int32(id)] = &sender{host: flow.host, join: flow.join, leave: flow.leave}
 		}
 	}
 	for _, sample := range o.Series.Flows {
@@ -132,7 +150,7 @@ func (s *sharing) longSenders(o *outcome.Outcome) map[int32]*sender {
 }
 
 // follow walks through the periods of one receiver.
-func (s *sharing) follow(senders []sender, rate units.Rate) {
+func (s *sharing) follow(senders []sender, receiver int) {
 	slices.SortFunc(senders, func(a, b sender) int { return cmp.Compare(a.join, b.join) })
 	leaves := make([]units.Time, len(senders))
 	for i, flow := range senders {
@@ -157,7 +175,7 @@ func (s *sharing) follow(senders []sender, rate units.Rate) {
 		}
 		if end-start >= s.shortestPeriod() && present > 0 && max(present, before) > 1 {
 			active = slices.DeleteFunc(active, func(flow *sender) bool { return flow.leave <= start })
-			s.judge(active, start, end, rate)
+			s.judge(active, start, end, s.sharedRate(active, receiver))
 		}
 		start = end
 	}

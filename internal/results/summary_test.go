@@ -215,6 +215,11 @@ func TestFairnessAndConvergence(t *testing.T) {
 	// Equal rates that leave the link half empty are fair, and have not converged.
 	wantValues(t, shareLink(func(int, int) int { return 25 }).summary(), map[string]string{"convergence.unconverged": "1", "fairness.jain": "1"})
 
+	// Without the second spine, both flows cross one uplink of 50 Gb/s, and a quarter of the receiver's rate is their share.
+	dumbbell := shareLink(func(int, int) int { return 25 })
+	dumbbell.Graph.Links[4].Rate, dumbbell.Graph.Nodes[7].Switch = 50*units.Gbps, false
+	wantValues(t, dumbbell.summary(), map[string]string{"convergence.unconverged": "0"})
+
 	apart := shareLink(unequalFor(0))
 	apart.Flows[1].Dst = 3
 	wantValues(t, apart.summary(), map[string]string{"convergence.changes": "0", "convergence.max_ns": "", "fairness.jain": ""})

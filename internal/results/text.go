@@ -113,12 +113,18 @@ func breakdown(counts map[string]int64) string {
 func (s *Summary) stateJobs(list *statements) {
 	const mostShown = 8
 	jobs := slices.DeleteFunc(slices.Clone(s.Groups), func(g Group) bool { return !g.BusBandwidthGbps.Known() })
-	slices.SortStableFunc(jobs, func(a, b Group) int { return cmp.Compare(b.JCTNs, a.JCTNs) })
+	if len(jobs) > mostShown {
+		slices.SortStableFunc(jobs, func(a, b Group) int { return cmp.Compare(b.JCTNs, a.JCTNs) })
+	}
 	for _, job := range jobs[:min(len(jobs), mostShown)] {
+		name := ""
+		if job.Name != "" {
+			name = job.Name + ": "
+		}
 		if job.JCTNs.Finite() {
-			list.add(job.Kind, "done in %s, bus bandwidth %s", Duration(job.JCTNs), Bandwidth(job.BusBandwidthGbps))
+			list.add(job.Kind, "%sdone in %s, bus bandwidth %s", name, Duration(job.JCTNs), Bandwidth(job.BusBandwidthGbps))
 		} else {
-			list.add(job.Kind, "not done: %s of its %s finished", grouped(job.Flows.Finished), counted(job.Flows.Total, "flow"))
+			list.add(job.Kind, "%snot done; %s of its %s finished", name, grouped(job.Flows.Finished), counted(job.Flows.Total, "flow"))
 		}
 	}
 	if len(jobs) > mostShown {

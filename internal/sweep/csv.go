@@ -62,15 +62,17 @@ func (r *Result) writeCells(out io.Writer) error {
 		if cell.Run != nil {
 			folder = cell.Folder
 			for _, value := range cell.Run.Summary.Values() {
-				texts[value.Key] = value.Text
+				if texts[value.Key] = value.Text; !value.IsNumber {
+					texts[value.Key] = results.Inert(value.Text)
+				}
 			}
 		}
-		row := append(slices.Clone(cell.Variant.Labels), strconv.FormatUint(cell.Seed, 10), string(cell.Status), cell.Reason, folder)
+		row := append(inert(cell.Variant.Labels...), inert(strconv.FormatUint(cell.Seed, 10), string(cell.Status), cell.Reason, folder)...)
 		for _, key := range keys {
 			row = append(row, texts[key])
 		}
 		if err == nil {
-			err = table.Write(inert(row...))
+			err = table.Write(row)
 		}
 	}
 	table.Flush()
