@@ -7,4 +7,4 @@ congestion: none
 warmup: 1ms
 workload:
   # Half of the messages fit in one packet, and 15% have 200 KB to 3 MB.
-  - poisson: {sizes: {path: sizes.txt, size_unit: bytes, sampling: linear}, load: 70%, duration: 10ms}
+  - poisson: {sizes: {path: sizes.txt, size_unit: 1B, sampling: linear}, load: 70%, duration: 10ms}
