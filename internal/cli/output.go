@@ -8,9 +8,6 @@ import (
 	"github.com/rocelab/rocelab/internal/results"
 )
 
-// renderReport writes report.html and its figures for the run or sweep in dir, into a folder that was extended.
-var renderReport func(dir string, into *results.Folder) error
-
 // outputFlags are those of every verb that makes a results folder.
 func outputFlags() []cli.Flag {
 	return []cli.Flag{
@@ -46,7 +43,7 @@ func commit(c *cli.Context, folder *results.Folder) error {
 
 // addReport adds the report to complete results, unless --no-report was given.
 func addReport(c *cli.Context, dir string) error {
-	if c.Bool("no-report") || renderReport == nil {
+	if c.Bool("no-report") {
 		return nil
 	}
 	folder, err := results.Extend(dir)
@@ -54,7 +51,7 @@ func addReport(c *cli.Context, dir string) error {
 		return err
 	}
 	defer folder.Close()
-	if err := renderReport(dir, folder); err != nil {
+	if err := renderReport(c, dir, folder); err != nil {
 		return err
 	}
 	return commit(c, folder)

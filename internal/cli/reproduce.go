@@ -123,5 +123,14 @@ func saveFindings(c *cli.Context, paper *reproduce.Paper, findings []*reproduce.
 	if err := paper.Write(folder, findings); err != nil {
 		return err
 	}
+	if !c.Bool("no-report") {
+		page, err := paper.Page(findings)
+		if err != nil {
+			return err
+		}
+		if err := page.Write(folder, true); err != nil {
+			return err
+		}
+	}
 	return commit(c, folder)
 }

@@ -5,9 +5,6 @@ import (
 	"math"
 	"strings"
 
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/rocelab/rocelab/internal/results"
 	"github.com/rocelab/rocelab/internal/sweep"
 )
@@ -63,6 +60,15 @@ func Key(key string) Metric {
 	}}
 }
 
+// Keys is Key for several.
+func Keys(keys []string) []Metric {
+	metrics := make([]Metric, len(keys))
+	for i, key := range keys {
+		metrics[i] = Key(key)
+	}
+	return metrics
+}
+
 func unknown() results.Number { return results.Number(math.NaN()) }
 
 // Of measures one run. A nil run, as a broken cell of a sweep has, gives an unknown number.
@@ -85,19 +91,7 @@ func (m Metric) Estimate(runs []*results.Run) (sweep.Estimate, error) {
 			sample = append(sample, float64(value))
 		}
 	}
-	return EstimateOf(sample), nil
-}
-
-// EstimateOf returns a sample's mean, and half its 95% confidence interval by Student's t.
-func EstimateOf(sample []float64) sweep.Estimate {
-	const upperTail = 0.975
-	n := float64(len(sample))
-	e := sweep.Estimate{Runs: len(sample), Mean: results.Number(stat.Mean(sample, nil)), Margin: unknown()}
-	if len(sample) > 1 && e.Mean.Finite() {
-		t := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(upperTail)
-		e.Margin = results.Number(t * stat.StdErr(stat.StdDev(sample, nil), n))
-	}
-	return e
+	return sweep.EstimateOf(sample), nil
 }
 
 // Text writes an estimate of the metric, with its margin if the runs differ.

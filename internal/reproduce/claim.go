@@ -10,6 +10,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/document"
 	"github.com/rocelab/rocelab/internal/metric"
+	"github.com/rocelab/rocelab/internal/report"
 	"github.com/rocelab/rocelab/internal/results"
 	"github.com/rocelab/rocelab/internal/sweep"
 )
@@ -88,7 +89,7 @@ type pair struct{ subject, base int }
 func (c *claim) pairs(variants []sweep.Variant) []pair {
 	var pairs []pair
 	for i := range variants {
-		if !c.of.admits(&variants[i]) || !c.where.admits(&variants[i]) {
+		if !c.of.admits(variants[i].Labels) || !c.where.admits(variants[i].Labels) {
 			continue
 		}
 		for j := range variants {
@@ -107,7 +108,7 @@ func (c *claim) isBase(base, subject *sweep.Variant) bool {
 			return false
 		}
 	}
-	return c.over.admits(base)
+	return c.over.admits(base.Labels)
 }
 
 // Measured is one case of a claim.
@@ -224,10 +225,10 @@ func (c *claim) caseName(result *sweep.Result, p pair) string {
 	}
 	var subjects, bases, parts []string
 	for axis, label := range subject.Labels {
-		if name := choiceName(result.Axes[axis], label); label == base.Labels[axis] {
+		if name := report.ChoiceName(result.Axes[axis], label); label == base.Labels[axis] {
 			parts = append(parts, name)
 		} else {
-			subjects, bases = append(subjects, name), append(bases, choiceName(result.Axes[axis], base.Labels[axis]))
+			subjects, bases = append(subjects, name), append(bases, report.ChoiceName(result.Axes[axis], base.Labels[axis]))
 		}
 	}
 	if len(subjects) > 0 {
@@ -238,14 +239,6 @@ func (c *claim) caseName(result *sweep.Result, p pair) string {
 		parts = slices.Insert(parts, 0, strings.Join(subjects, " ")+word+strings.Join(bases, " "))
 	}
 	return strings.Join(parts, ", ")
-}
-
-// choiceName puts the axis before a label that says little by itself.
-func choiceName(axis, label string) string {
-	if label == "" || label[0] > '9' && !slices.Contains([]string{"none", "on", "off", "true", "false"}, label) {
-		return label
-	}
-	return axis[strings.LastIndexByte(axis, '.')+1:] + " " + label
 }
 
 func (c *claim) remarks(result *sweep.Result, p pair) ([]string, error) {

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/rocelab/rocelab/internal/metric"
+	"github.com/rocelab/rocelab/internal/report"
 	"github.com/rocelab/rocelab/internal/results"
 	"github.com/rocelab/rocelab/internal/sweep"
 )
@@ -36,44 +37,16 @@ func (e *Experiment) Measure(result *sweep.Result) (*Finding, error) {
 		}
 		f.Measured = append(f.Measured, cases)
 	}
-	return f, f.fillTable()
+	var err error
+	f.Table, err = report.OfVariants(result).Table(f.tableMetrics())
+	return f, err
 }
 
 func (f *Finding) tableMetrics() []metric.Metric {
 	if len(f.columns) > 0 {
 		return f.columns
 	}
-	var usual []metric.Metric
-	for _, key := range f.Result.TableMetrics() {
-		usual = append(usual, metric.Key(key))
-	}
-	return usual
-}
-
-func (f *Finding) fillTable() error {
-	columns, header := f.tableMetrics(), slices.Clone(f.Result.Axes)
-	for _, column := range columns {
-		header = append(header, column.Label)
-	}
-	f.Table = [][]string{append(header, "flows not finished")}
-	for index, variant := range f.Result.Variants {
-		runs, row := runsOf(f.Result, index), slices.Clone(variant.Labels)
-		for _, column := range columns {
-			estimate, err := column.Estimate(runs)
-			if err != nil {
-				return err
-			}
-			row = append(row, column.Text(estimate))
-		}
-		lost := metric.Lost(runs...)
-		if slices.Contains(runs, nil) {
-			lost = strings.TrimPrefix(lost+"; some runs have no results", "; ")
-		} else if lost == "" {
-			lost = "0"
-		}
-		f.Table = append(f.Table, append(row, lost))
-	}
-	return nil
+	return metric.Keys(f.Result.TableMetrics())
 }
 
 // Troubles lists the runs that have no results, that stalled, or in which an expect line was false.
@@ -111,17 +84,13 @@ func (f *Finding) WriteText(out io.Writer) error {
 	for _, row := range f.Table {
 		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
-	for _, trouble := range f.Troubles() {
+	for _, trouble := range report.Abridged(f.Troubles()) {
 		fmt.Fprintln(table, "went wrong:", trouble)
 	}
 	for i, c := range f.claims {
 		fmt.Fprint(table, "\n", wrap("", c.text), wrap("  paper     ", c.paperText()))
 		for _, m := range f.Measured[i] {
-			verdict := ""
-			if m.Verdict != "" {
-				verdict = ", " + m.Verdict + " the range"
-			}
-			fmt.Fprintf(table, "  measured  %s%s\t%s\n", m.Text, verdict, strings.Join(append([]string{m.Case}, m.Remarks...), "; "))
+			fmt.Fprintf(table, "  measured  %s\t%s\n", m.withVerdict(), strings.Join(append([]string{m.Case}, m.Remarks...), "; "))
 		}
 		fmt.Fprint(table, wrap("  note      ", c.note))
 	}

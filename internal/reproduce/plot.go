@@ -2,7 +2,9 @@ package reproduce
 
 import (
 	"github.com/rocelab/rocelab/internal/document"
+	"github.com/rocelab/rocelab/internal/figure"
 	"github.com/rocelab/rocelab/internal/metric"
+	"github.com/rocelab/rocelab/internal/report"
 )
 
 // The kinds of figure.
@@ -20,13 +22,13 @@ type plot struct {
 	kind, title string
 	where       selection
 	metric      metric.Metric
-	// x is the index of the axis that runs along the bottom, or -1 to have it chosen.
+	// x is the index of the axis that runs along the bottom, or report.AnyAxis.
 	x     int
 	scale string
 }
 
 func (e *Experiment) readPlot(node *document.Node) error {
-	p := plot{kind: plotMetric, x: -1}
+	p := plot{kind: plotMetric, x: report.AnyAxis}
 	err := readKeys(node, "a figure",
 		optional("kind", oneOf(&p.kind, plotMetric, plotSlowdown, plotFCT, plotRates, plotQueues, plotTimeouts)),
 		optional("title", text(&p.title)), optional("where", e.selectionOf(&p.where)),
@@ -45,4 +47,23 @@ func (e *Experiment) readPlot(node *document.Node) error {
 	}
 	e.plots = append(e.plots, p)
 	return nil
+}
+
+func (p *plot) figures(all *report.Comparison) ([]figure.Figure, error) {
+	switch c := all.Where(p.where.admits); p.kind {
+	case plotSlowdown:
+		slowdown, _, err := c.Completions()
+		return slowdown, err
+	case plotFCT:
+		_, fct, err := c.Completions()
+		return fct, err
+	case plotTimeouts:
+		return c.Timeouts(), nil
+	case plotRates:
+		return c.Rates()
+	case plotQueues:
+		return c.Queues()
+	default:
+		return c.Metric(p.metric, p.x, report.Scale(p.scale))
+	}
 }

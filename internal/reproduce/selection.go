@@ -12,9 +12,9 @@ import (
 // selection gives the labels that a variant may have, by the index of the axis. An axis that is left out allows any.
 type selection map[int][]string
 
-func (s selection) admits(variant *sweep.Variant) bool {
+func (s selection) admits(variant []string) bool {
 	for axis, labels := range s {
-		if !slices.Contains(labels, variant.Labels[axis]) {
+		if !slices.Contains(labels, variant[axis]) {
 			return false
 		}
 	}
