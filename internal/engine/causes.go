@@ -18,10 +18,10 @@ type loss struct {
 // history is what the recorder remembers of a connection.
 type history struct {
 	accepted coverage
-	// highest is the latest first transmission to arrive, and aheadAt when a packet last came past a hole.
-	highest recovery.Seq
-	aheadAt units.Time
-	lost    map[recovery.Seq]loss
+	// highest is the latest first transmission to arrive each way, and aheadAt when a packet last came past a hole.
+	highest, highestResponse recovery.Seq
+	aheadAt                  units.Time
+	lost                     map[recovery.Seq]loss
 	// The replies lost since the last timeout. lostAck is the most that such an ACK covered, and lostNAK is one
 	// more than the packet that such a NAK named.
 	lostAck, lostNAK             recovery.Seq

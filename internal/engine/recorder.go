@@ -80,7 +80,11 @@ func (r *recorder) onData(conn *connection, receipt *nic.Receipt, note fabric.No
 		conn.aheadAt = r.job.now()
 	}
 	if attempt == 1 && !note.Copy {
-		r.noteOrder(conn, seq)
+		highest := &conn.highest
+		if receipt.Packet.Opcode.IsReadResponse() {
+			highest = &conn.highestResponse
+		}
+		r.noteOrder(highest, seq)
 	}
 	switch {
 	case receipt.Fate == nic.NotReady:
@@ -97,15 +101,15 @@ func (r *recorder) onData(conn *connection, receipt *nic.Receipt, note fabric.No
 	}
 }
 
-func (r *recorder) noteOrder(conn *connection, seq recovery.Seq) {
-	if seq >= conn.highest {
-		conn.highest = seq
+func (r *recorder) noteOrder(highest *recovery.Seq, seq recovery.Seq) {
+	if seq >= *highest {
+		*highest = seq
 		return
 	}
 	reordering := &r.job.outcome.Reordering
 	reordering.Packets++
-	reordering.MaxDistance = max(reordering.MaxDistance, int64(conn.highest-seq))
-	r.distances += int64(conn.highest - seq)
+	reordering.MaxDistance = max(reordering.MaxDistance, int64(*highest-seq))
+	r.distances += int64(*highest - seq)
 }
 
 func (r *recorder) spurious(conn *connection, seq recovery.Seq, attempt int) {

@@ -28,6 +28,9 @@ type Hooks struct {
 	Capture func(at units.Time, port topology.Port, frame []byte, dropped string)
 	// Foreign takes the frames that reach a host and are not for its NIC.
 	Foreign func(port topology.Port, frame []byte)
+	// WallClock reads the lab's time off the machine's clock. A host's link with no rate is busy until then,
+	// and so is as fast as the machine.
+	WallClock func() units.Time
 }
 
 // Fabric is a lab's links, switches and NICs on one clock. It is not safe for concurrent use.

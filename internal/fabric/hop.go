@@ -27,7 +27,7 @@ func (f *Fabric) arrive(in *port, fr *frame) {
 		f.fail(err)
 		return
 	}
-	f.obey(in, fr, verdict)
+	f.obey(&f.ports[verdict.Arrived], fr, verdict)
 }
 
 // obey carries out a verdict on a frame that arrived at a port.

@@ -220,6 +220,8 @@ func (f *Fabric) stamp(p *port, fr *frame) {
 func (f *Fabric) transmit(p *port, fr *frame) {
 	onLink := p.perByte * units.Time(fr.charge)
 	switch {
+	case p.rate == 0 && p.host != nil && f.WallClock != nil:
+		onLink = max(f.WallClock()-f.now, units.Nanosecond)
 	case onLink == 0:
 		onLink = f.config.Wire.Duration(p.rate, int(fr.charge))
 	case f.config.Wire.WholeNanos:

@@ -90,6 +90,9 @@ type Outcome struct {
 	// TableCollisions counts the times that two flows wanted one slot of a switch's table.
 	TableCollisions int64
 
+	// Lateness is nil on the virtual clock.
+	Lateness *Lateness
+
 	Protection Protection
 	Reordering Reordering
 	// Series is nil if the scenario turned time series off.
