@@ -212,7 +212,7 @@ func (f *Fabric) stamp(p *port, fr *frame) {
 	var packet roce.Packet
 	scheme := &f.config.NIC.Congestion
 	if packet.Decode(fr.data) == nil && packet.Opcode.IsData() && len(packet.Trailer) == scheme.Trailer {
-		hop := congestion.Hop{Now: f.now, Rate: p.rate, Sent: units.Bytes(p.bytes), Queue: units.Bytes(p.state.Depth)}
+		hop := congestion.Hop{Port: int(p.id), Now: f.now, Rate: p.rate, Sent: units.Bytes(p.bytes), Queue: units.Bytes(p.state.Depth)}
 		scheme.Stamp(fr.data[len(fr.data)-scheme.Trailer:], hop)
 	}
 }
