@@ -24,8 +24,9 @@ enum wire_flags {
 struct wire {
 	u64 flags;
 	u64 frames, bytes; /* all that crossed it, if it is unshaped */
+	u64 marks;
 	/* The rest counts only what the hosts' kernels sent. */
-	u64 sent, arrived, marks;
+	u64 sent, arrived;
 	u64 drops[DROP_REASONS];
 };
 
@@ -33,7 +34,7 @@ enum record_kind {
 	RECORD_VERDICT,	 /* on the loop's frame */
 	RECORD_DEPARTED, /* a host's kernel sent the frame onto a shaped link */
 	RECORD_ARRIVED,	 /* such a frame has left the unshaped links */
-	RECORD_CAPTURED, /* a frame crossed an unshaped link that is being captured */
+	RECORD_CAPTURED, /* a frame reached or left a node over an unshaped link */
 };
 
 /* In the ring buffer, followed by verdict.length bytes of frame. */

@@ -65,22 +65,29 @@ INLINE int report(enum hook hook, void *context, struct packet *p, u32 length, e
 	return 1;
 }
 
-/* witness counts and captures a frame on an unshaped link, after the pipeline has run. */
-INLINE void witness(enum hook hook, void *context, struct packet *p, u32 length)
-{
-	struct wire *in = wire_to(p, p->in_port);
-	if (!(in->flags & WIRE_UNSHAPED) || p->hop_flags & HOP_FAULTS_DONE)
-		return;
-	COUNT(in->frames);
-	__sync_fetch_and_add(&in->bytes, p->charge);
-	if (in->flags & WIRE_CAPTURED)
-		report(hook, context, p, length, RECORD_CAPTURED);
-}
-
 INLINE int goes_on_unshaped(struct packet *p)
 {
 	return p->verdict.action == ACTION_FORWARD && !(p->verdict.flags & (VERDICT_TRIMMED | VERDICT_SEND_NAK)) &&
 	       wire_to(p, PEER(p->verdict.port))->flags & WIRE_UNSHAPED;
+}
+
+/* witness counts and captures, after the pipeline has run, what the loop will not see. */
+INLINE void witness(enum hook hook, void *context, struct packet *p, u32 length)
+{
+	struct wire *in = wire_to(p, p->in_port);
+	if (in->flags & WIRE_UNSHAPED) {
+		if (p->hop_flags & HOP_FAULTS_DONE)
+			return;
+		COUNT(in->frames);
+		__sync_fetch_and_add(&in->bytes, p->charge);
+	} else if (!goes_on_unshaped(p)) {
+		return;
+	}
+	if (p->verdict.flags & VERDICT_MARKED)
+		COUNT(in->marks);
+	p->verdict.flags &= ~VERDICT_MARKED;
+	if (in->flags & WIRE_CAPTURED)
+		report(hook, context, p, length, RECORD_CAPTURED);
 }
 
 INLINE int is_for_host_kernel(struct packet *p)
@@ -161,8 +168,6 @@ INLINE int from_kernel(enum hook hook, void *context, struct packet *p, u32 leng
 	p->hop_flags = 0;
 	run_pipeline(p);
 	witness(hook, context, p, length);
-	if (p->verdict.flags & VERDICT_MARKED)
-		COUNT(in->marks);
 	if (goes_on_unshaped(p)) {
 		COUNT(wire_to(p, PEER(p->verdict.port))->sent);
 		return redirect(hook, context, p);

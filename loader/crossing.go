@@ -22,10 +22,10 @@ type Wire struct {
 	flags uint64
 	// Frames and Bytes count all that crossed an unshaped link.
 	Frames, Bytes int64
+	// Marks and Drops count what the loop was not told of.
+	Marks         int64
 	sent, arrived int64
-	// Marks and Drops count only frames of the hosts' kernels that never reached the loop.
-	Marks int64
-	Drops [DropReasons]int64
+	Drops         [DropReasons]int64
 }
 
 // ReportKind says why the kernel hands over a frame that the loop did not ask for.
@@ -38,7 +38,7 @@ const (
 	Departed
 	// Arrived is such a frame at the end of the unshaped links. It has met the faults of the last of them.
 	Arrived
-	// Captured is a copy of a frame that crossed an unshaped link.
+	// Captured is a copy of a frame that reached or left a node over an unshaped link.
 	Captured
 )
 

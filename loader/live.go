@@ -53,7 +53,7 @@ func (k *Kernel) Doze() bool {
 	return k.ring.empty()
 }
 
-// Capture turns on or off the Captured reports of frames that reach a port over an unshaped link.
+// Capture turns on or off the Captured reports of the frames that reach a port.
 func (k *Kernel) Capture(port int32, on bool) {
 	if on {
 		atomic.OrUint64(&k.wires[port].flags, wireCaptured)

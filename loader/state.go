@@ -1,6 +1,10 @@
 package loader
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+)
 
 // The structures in this file mirror bpf/state.h field for field.
 
@@ -169,13 +173,27 @@ type State struct {
 func (s *State) AddFault(port int32, fault Fault) (*Fault, error) {
 	p := &s.Ports[port]
 	slots := view[Fault](s.arena, p.faults, s.layout.plan.Ports[port].Faults)
-	if int(p.faultCount) == len(slots) {
-		return nil, fmt.Errorf("a link direction has room for %d faults", len(slots))
+	// Faults act in the order of their slots, so a free one in the middle is the last resort.
+	free := int(p.faultCount)
+	for free > 0 && slots[free-1].End == 0 {
+		free--
 	}
-	slots[p.faultCount] = fault
-	p.faultCount++
-	return &slots[p.faultCount-1], nil
+	if free == len(slots) {
+		if free = slices.IndexFunc(slots, func(f Fault) bool { return f.End == 0 }); free < 0 {
+			return nil, fmt.Errorf("a link direction has room for %d faults", len(slots))
+		}
+	}
+	// In a live lab other CPUs may be reading the slot, and a fault with no end yet matches nothing.
+	slot, end := &slots[free], fault.End
+	fault.End = 0
+	*slot = fault
+	atomic.StoreInt64(&slot.End, end)
+	p.faultCount = max(p.faultCount, uint32(free+1))
+	return slot, nil
 }
+
+// Remove ends the fault, and frees its place for another.
+func (f *Fault) Remove() { atomic.StoreInt64(&f.End, 0) }
 
 // ClearFaults removes the faults of every port.
 func (s *State) ClearFaults() {

@@ -16,9 +16,6 @@ import (
 
 func init() { register(runCommand) }
 
-// loadForLab loads the scenario for the live lab that --lab names, and returns the engine that runs it there.
-var loadForLab func(c *cli.Context, options scenario.Options) (*scenario.Scenario, runner.Engine, error)
-
 func runCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "run",
@@ -120,8 +117,6 @@ func loadRun(c *cli.Context) (s *scenario.Scenario, options runner.Options, err 
 		s, err = loadScenario(c)
 	case c.IsSet("datapath"):
 		err = usageError(c.Command, "a live lab's datapath is chosen when it comes up, so --lab takes no --datapath")
-	case loadForLab == nil:
-		err = errors.New("this build has no live labs")
 	default:
 		s, options.Engine, err = loadForLab(c, scenarioOptions(c))
 	}

@@ -40,6 +40,9 @@ func Summarise(source *Source, o *outcome.Outcome) *Summary {
 		VerifiedBytes: o.VerifiedBytes, PauseLogCut: o.PauseLogCut,
 		Lateness: Lateness{unknown(), unknown(), unknown()},
 	}
+	if late := o.Lateness; late != nil {
+		s.Lateness = Lateness{Number(late.P50), Number(late.P99), Number(late.Max)}
+	}
 	s.addFlows(source, o)
 	s.addCounters(source, o)
 	s.addFabric(source, o)

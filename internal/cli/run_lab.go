@@ -1,0 +1,25 @@
+package cli
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"github.com/rocelab/rocelab/internal/live"
+	"github.com/rocelab/rocelab/internal/runner"
+	"github.com/rocelab/rocelab/internal/scenario"
+)
+
+// loadForLab loads the scenario for the live lab that --lab names, and returns the engine that runs it there.
+func loadForLab(c *cli.Context, options scenario.Options) (*scenario.Scenario, runner.Engine, error) {
+	folder, err := live.FolderOf(c.String("lab"))
+	if err != nil {
+		return nil, nil, err
+	}
+	if options.Base, err = folder.Fabric(); err != nil {
+		return nil, nil, err
+	}
+	s, err := scenario.Load(c.Args().First(), options)
+	if err != nil {
+		return nil, nil, err
+	}
+	return s, folder.Engine(s, func(warning string) { warn(c, "%s", warning) }), nil
+}

@@ -1,0 +1,44 @@
+package live
+
+import (
+	"math"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rocelab/rocelab/units"
+)
+
+// clock maps the machine's monotonic clock to the lab's time, which starts at zero and may run slower.
+type clock struct {
+	started time.Time
+	// origin is the kernel's reading at started. Timers and BPF programs speak in such readings.
+	origin time.Duration
+	scale  float64
+}
+
+func newClock(scale float64) clock {
+	var reading unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &reading) // fails only for a clock that does not exist
+	return clock{time.Now(), time.Duration(reading.Nano()), scale}
+}
+
+func (c *clock) now() units.Time { return c.at(c.origin + time.Since(c.started)) }
+
+// at converts a reading of the monotonic clock.
+func (c *clock) at(reading time.Duration) units.Time {
+	return units.Time(float64(reading-c.origin) * float64(units.Nanosecond) / c.scale)
+}
+
+// wall returns how long a span of the lab's time takes.
+func (c *clock) wall(span units.Time) time.Duration {
+	return time.Duration(min(math.Ceil(span.Nanoseconds()*c.scale), math.MaxInt64/2))
+}
+
+// deadline returns the first reading of the monotonic clock at which t has come.
+func (c *clock) deadline(t units.Time) time.Duration {
+	if t == units.Never {
+		return noDeadline
+	}
+	return c.origin + c.wall(t) + 1
+}

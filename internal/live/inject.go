@@ -1,0 +1,93 @@
+package live
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/fault"
+	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/units"
+)
+
+// inject changes nothing unless the whole request is good.
+func (l *Lab) inject(r request) (string, error) {
+	if len(r.Fault) == 0 {
+		return l.clear(r.Links)
+	}
+	spec := fault.New()
+	for _, setting := range r.Fault {
+		if err := param.Set(&spec, setting.Key, setting.Value); err != nil {
+			return "", exit.BadInput(err)
+		}
+	}
+	if err := l.checkFault(&spec); err != nil {
+		return "", exit.BadInput(err)
+	}
+	var lines []string
+	if r.Clear {
+		line, err := l.clear(Links{From: spec.From, To: spec.To, Both: spec.Action == fault.Down})
+		if err != nil {
+			return "", err
+		}
+		lines = append(lines, line)
+	}
+	if err := l.Engine.AddFault(l.fromNow(spec)); err != nil {
+		return "", exit.BadInput(fmt.Errorf("%w; remove some with --clear", err))
+	}
+	ports, _ := spec.Ports(l.graph) // it was checked
+	return strings.Join(append(lines, fmt.Sprintf("Added %v, on %s.", spec, plural(len(ports), "link direction"))), "\n"), nil
+}
+
+func (l *Lab) checkFault(spec *fault.Spec) error {
+	// Any workload may come, so a fault may name any flow.
+	setup := *l.Engine.Setup
+	setup.Workload = nil
+	if err := setup.CheckFault(spec); err != nil {
+		return err
+	}
+	return checkFaultNeedsNoQueue(l.graph, spec)
+}
+
+// fromNow moves a fault's times onto the fabric's clock.
+func (l *Lab) fromNow(spec fault.Spec) fault.Spec {
+	later := func(by units.Time) units.Time { return l.fabric.Now() + min(by, endOfTime-l.fabric.Now()) }
+	if spec.Start > 0 {
+		spec.Start = later(spec.Start)
+	}
+	if spec.End != param.None {
+		spec.End = later(spec.End)
+	}
+	return spec
+}
+
+// clear removes the faults that act on none but the chosen links.
+func (l *Lab) clear(links Links) (string, error) {
+	chosen, err := links.choose(l.graph)
+	if err != nil {
+		return "", err
+	}
+	var kept []string
+	removed := l.fabric.RemoveFaults(func(spec fault.Spec, ports []topology.Port) bool {
+		inside := func(p topology.Port) bool { return chosen[p] || spec.Action == fault.Down && chosen[p.Peer()] }
+		wider := slices.ContainsFunc(ports, func(p topology.Port) bool { return !inside(p) })
+		if wider && slices.ContainsFunc(ports, inside) {
+			kept = append(kept, fmt.Sprintf("\nKept %v, which acts on other links too.", spec))
+		}
+		return !wider
+	})
+	return fmt.Sprintf("Removed %s.%s", plural(removed, "fault"), strings.Join(kept, "")), nil
+}
+
+func plural(count int, noun string) string {
+	switch {
+	case count == 1:
+	case strings.HasSuffix(noun, "ch"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return fmt.Sprint(count, " ", noun)
+}

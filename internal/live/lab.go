@@ -1,0 +1,202 @@
+// Package live runs a lab on the wall clock, in namespaces that programs can enter, and talks to such a lab.
+//
+// One goroutine, the loop, owns the fabric. Others reach it through Lab.Do, and other processes through
+// the control socket in the lab's Folder.
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rocelab/rocelab/internal/doctor"
+	"github.com/rocelab/rocelab/internal/engine"
+	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/fabric"
+	"github.com/rocelab/rocelab/internal/fault"
+	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/loader"
+)
+
+// Lab is a lab that is up, as its own process sees it.
+type Lab struct {
+	Folder Folder
+	// Engine may be used on the loop only.
+	Engine *engine.Lab
+
+	config   Config
+	graph    *topology.Graph
+	fabric   *fabric.Fabric
+	datapath timedDatapath
+	clock    clock
+	poller   *poller
+	outside  map[int]*outsideDevice // by node
+
+	// incoming holds the frames from the hosts' kernels whose time the fabric has yet to reach.
+	incoming ring.Queue[incomingFrame]
+	// overflows counts, by port, those for which it had no room.
+	overflows []int64
+	taps      []*tap
+	// written has each fault that the lab's own scenario gave, with the times that it had there.
+	written map[fault.Spec]fault.Spec
+	run     *run
+	turns   []func() (busy bool)
+
+	calls   chan func()
+	running context.Context
+	stop    context.CancelCauseFunc
+	// ended is closed when the loop has returned. Clients hold clients for reading.
+	ended    chan struct{}
+	clients  sync.RWMutex
+	cleanups []func() error
+	close    func() error
+}
+
+// spareFaults is the room on each link direction for injected faults.
+const spareFaults = 32
+
+// Start builds a lab, and returns when its first packet will get through. ctx covers only the building.
+func Start(ctx context.Context, folder Folder, config Config) (*Lab, error) {
+	config.Datapath, config.TimeScale = cmp.Or(config.Datapath, loader.XDP), cmp.Or(config.TimeScale, 1)
+	if err := config.check(); err != nil {
+		return nil, exit.BadInput(err)
+	}
+	g := config.Scenario.Graph
+	if err := doctor.Require(len(g.Nodes)); err != nil {
+		return nil, exit.Lacking(err)
+	}
+	lock, err := folder.claim(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l := &Lab{
+		Folder: folder, config: config, graph: g, outside: map[int]*outsideDevice{}, overflows: make([]int64, g.PortCount()),
+		written: map[fault.Spec]fault.Spec{}, calls: make(chan func(), 64), ended: make(chan struct{}),
+	}
+	l.running, l.stop = context.WithCancelCause(context.Background())
+	l.close = sync.OnceValue(l.shutDown)
+	l.OnClose(func() error { return folder.release(lock) })
+	for _, step := range []func() error{
+		func() error { return l.openOutside(config.Outside) }, l.buildFabric, l.publish, l.connectLoop, l.startServices, l.listen,
+	} {
+		if err = ctx.Err(); err == nil {
+			err = step()
+		}
+		if err != nil {
+			close(l.ended)
+			return nil, errors.Join(err, l.Close())
+		}
+	}
+	go l.runLoop()
+	return l, nil
+}
+
+func (l *Lab) buildFabric() (err error) {
+	setup := l.config.Scenario.Setup
+	if l.Engine, err = engine.NewLab(&setup, spareFaults, l.openDatapath); err != nil {
+		return err
+	}
+	l.fabric = l.Engine.Fabric
+	l.OnClose(l.fabric.Close)
+	for _, spec := range setup.Faults {
+		l.written[spec] = spec
+	}
+	return nil
+}
+
+func (l *Lab) openDatapath(plan *loader.Plan) (loader.Datapath, error) {
+	const ethernetFrame = 1514
+	plan.Live = true
+	// Flow control has sized its room for the frames of the lab's own NICs.
+	if l.config.Scenario.FlowControl.Name == "none" {
+		plan.MaxFrame = max(plan.MaxFrame, ethernetFrame)
+		for _, device := range l.outside {
+			plan.MaxFrame = max(plan.MaxFrame, min(device.longest, fabric.MaxFrame))
+		}
+	}
+	for _, device := range l.outside {
+		device.longest = min(device.longest, plan.MaxFrame)
+	}
+	for i := range plan.Ports {
+		port := &plan.Ports[i]
+		port.Unshaped, port.Outside = isUnshaped(l.graph.Link(topology.Port(i))), l.outside[port.Node] != nil
+	}
+	opened, err := loader.Open(l.config.Datapath, plan)
+	if err != nil {
+		return nil, err
+	}
+	l.datapath.Kernel, l.datapath.clock = opened.(*loader.Kernel), &l.clock
+	return &l.datapath, nil
+}
+
+// publish gives the hosts their addresses, and the namespaces their names.
+func (l *Lab) publish() error {
+	const labPrefix = 15
+	namespaces := l.datapath.Namespaces()
+	for _, host := range l.graph.Hosts {
+		if address := l.graph.Address(host); l.outside[host] == nil {
+			if err := namespaces.SetAddress(host, netip.PrefixFrom(address.Addr(), labPrefix), hardwareAddress(address)); err != nil {
+				return exit.Lacking(doctor.Explain(err))
+			}
+		}
+	}
+	if err := errors.Join(l.Folder.writeHosts(l.graph), saveScenario(l.config.Scenario, l.Folder.Path(scenarioDir))); err != nil {
+		return err
+	}
+	return doctor.Explain(namespaces.Publish(l.Folder.Path(namespacesDir), l.Folder.Namespace("")))
+}
+
+// connectLoop starts the clock, and makes all that the loop waits for.
+func (l *Lab) connectLoop() (err error) {
+	if l.poller, err = newPoller(); err != nil {
+		return err
+	}
+	l.OnClose(func() error { l.poller.close(); return nil })
+	l.clock = newClock(l.config.TimeScale)
+	l.fabric.WallClock, l.fabric.Foreign = l.clock.now, l.leaveForOutside
+	err = l.Watch(l.datapath.Listen(l.clock.origin, l.onReport), func() {})
+	for node, device := range l.outside {
+		l.fabric.RemoveNIC(node)
+		fromHost := func(frame []byte) { l.sendFromHost(node, frame) }
+		err = errors.Join(err, l.Watch(device.socket, func() { device.receive(fromHost) }))
+	}
+	return err
+}
+
+// IsOutside reports whether the host with that node index is an outside device, and so has no NIC.
+func (l *Lab) IsOutside(node int) bool { return l.outside[node] != nil }
+
+// OnClose adds a step to taking the lab down. The steps run after the loop has ended, the newest first.
+func (l *Lab) OnClose(cleanup func() error) { l.cleanups = append(l.cleanups, cleanup) }
+
+// Done is closed when the lab was told to go down, or has failed. Close must follow.
+func (l *Lab) Done() <-chan struct{} { return l.running.Done() }
+
+// Close takes the lab down, and returns why it failed if it did. It can be repeated.
+func (l *Lab) Close() error { return l.close() }
+
+func (l *Lab) shutDown() error {
+	l.stop(nil)
+	if l.poller != nil {
+		l.poller.wake()
+	}
+	<-l.ended
+	// Clients get their last reply before the process ends.
+	l.clients.Lock()
+	defer l.clients.Unlock()
+	var errs []error
+	if cause := context.Cause(l.running); !errors.Is(cause, context.Canceled) {
+		errs = append(errs, exit.Failed(cause))
+	}
+	for _, cleanup := range slices.Backward(l.cleanups) {
+		errs = append(errs, cleanup())
+	}
+	return errors.Join(errs...)
+}
+
+func (l *Lab) uptime() time.Duration { return time.Since(l.clock.started) }

@@ -1,0 +1,67 @@
+package live
+
+import (
+	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/internal/engine"
+	"github.com/rocelab/rocelab/internal/outcome"
+	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/units"
+)
+
+// A connection to the control socket carries one request in JSON, and then replies in gob up to one that is Last.
+// A client ends a run or a capture early by shutting down its half of the connection.
+
+type verb string
+
+const (
+	verbStop    verb = "stop"
+	verbStatus  verb = "status"
+	verbInject  verb = "inject"
+	verbCapture verb = "capture"
+	verbRun     verb = "run"
+)
+
+const maxRequest = 1 << 20
+
+type request struct {
+	Verb verb
+	// Fault has the keys of a fault to add, after the faults on Links were removed if Clear is set.
+	Fault []catalog.Setting
+	Clear bool
+	Links Links
+	// Scenario is the path of the scenario to run.
+	Scenario string
+	Pcap     bool
+}
+
+// Links chooses link directions by globs for their two ends, as a fault does. An empty glob means any node.
+type Links struct {
+	From, To string
+	// Both adds the opposite directions.
+	Both bool
+}
+
+type reply struct {
+	Last bool
+	// Error comes with the exit status that it should cause.
+	Error      string
+	ExitStatus int
+
+	Text     string
+	Status   *Status
+	Progress *engine.Progress
+	Outcome  *outcome.Outcome
+	// Interfaces names the ports in a capture's first reply. Missed counts the frames that it has lost so far.
+	Interfaces []string
+	Frames     []Frame
+	Missed     int64
+}
+
+// Frame is a captured frame at the far end of the link direction that leaves by Port.
+type Frame struct {
+	At   units.Time
+	Port topology.Port
+	Data []byte
+	// Dropped is the reason if the frame was lost there.
+	Dropped string
+}

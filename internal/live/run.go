@@ -1,0 +1,213 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rocelab/rocelab/internal/engine"
+	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/fault"
+	"github.com/rocelab/rocelab/internal/outcome"
+	"github.com/rocelab/rocelab/internal/scenario"
+	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/units"
+)
+
+// run is the workload that a lab is running.
+type run struct {
+	job    *engine.WallJob
+	origin units.Time
+	// faults are its own, which end with it.
+	faults []fault.Spec
+	tap    *tap
+	before []PortStatus
+
+	// ended is closed when the rest is set.
+	ended   chan struct{}
+	outcome *outcome.Outcome
+	warning string
+	err     error
+}
+
+func (l *Lab) serveRun(ctx context.Context, request request, send func(*reply) error, last *reply) error {
+	const progressPeriod = 100 * time.Millisecond
+	s, err := scenario.Load(request.Scenario, scenario.Options{})
+	if err == nil {
+		err = l.checkRun(s)
+	}
+	if err != nil {
+		return exit.BadInput(err)
+	}
+	r := &run{ended: make(chan struct{})}
+	if request.Pcap {
+		r.tap = &tap{ports: slices.Repeat([]bool{true}, l.graph.PortCount())}
+	}
+	if err := l.Do(func() error { return l.startRun(r, s) }); err != nil {
+		return err
+	}
+	ticker := time.NewTicker(progressPeriod)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-r.ended:
+			*last = *r.captured()
+			last.Outcome, last.Text = r.outcome, r.warning
+			return r.err
+		case <-ctx.Done():
+			if err := l.Do(func() error { l.endRun(r, true); return nil }); err != nil {
+				return err
+			}
+		case <-ticker.C:
+			update := r.captured()
+			if l.Do(func() error { update.Progress = new(r.job.Progress()); return nil }) == nil {
+				_ = send(update) // a client that is gone ends ctx
+			}
+		}
+	}
+}
+
+// captured returns the frames since the last call, with times that count from the run's start.
+func (r *run) captured() *reply {
+	if r.tap == nil {
+		return &reply{}
+	}
+	batch := r.tap.take()
+	for i := range batch.Frames {
+		batch.Frames[i].At = max(batch.Frames[i].At-r.origin, 0)
+	}
+	return batch
+}
+
+func (l *Lab) checkRun(s *scenario.Scenario) error {
+	if err := sameFabric(l.config.Scenario, s); err != nil {
+		return err
+	}
+	for _, flow := range s.Workload.Flows {
+		for _, node := range []int{int(flow.Src), int(flow.Dst)} {
+			if l.IsOutside(node) {
+				return fmt.Errorf("the workload uses %s, which is an outside device and has no NIC in the lab", l.graph.Nodes[node].Name)
+			}
+		}
+	}
+	if len(l.outside) > 0 && s.Workload.Grows() {
+		return errors.New("a closed-loop workload may pick any host, so it cannot run in a lab with outside devices")
+	}
+	for i := range s.Faults {
+		if err := checkFaultNeedsNoQueue(l.graph, &s.Faults[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Lab) startRun(r *run, s *scenario.Scenario) (err error) {
+	if l.run != nil {
+		return exit.Failed(fmt.Errorf("the lab %q is running another workload", l.Folder.name))
+	}
+	r.origin, r.before = l.fabric.Now(), l.portStatuses()
+	if err = l.addRunFaults(r, s.Faults); err == nil {
+		r.job, err = l.Engine.StartOnWallClock(&s.Setup)
+	}
+	if err != nil {
+		l.removeFaults(r.faults)
+		return exit.BadInput(err)
+	}
+	if r.tap != nil {
+		l.setTaps(append(l.taps, r.tap))
+	}
+	l.run, l.datapath.recent = r, histogram{}
+	if s.Stop > 0 {
+		l.fabric.At(r.origin+min(s.Stop, endOfTime-r.origin), func() { l.endRun(r, false) })
+	}
+	return nil
+}
+
+// addRunFaults starts afresh, rather than doubles, the faults that the lab was brought up with.
+func (l *Lab) addRunFaults(r *run, faults []fault.Spec) error {
+	for _, spec := range faults {
+		if inForce, isLabs := l.written[spec]; isLabs {
+			l.removeFaults([]fault.Spec{inForce})
+		}
+	}
+	for _, spec := range faults {
+		timed := l.fromNow(spec)
+		if err := l.Engine.AddFault(timed); err != nil {
+			return err
+		}
+		if _, isLabs := l.written[spec]; isLabs {
+			l.written[spec] = timed
+		} else {
+			r.faults = append(r.faults, timed)
+		}
+	}
+	return nil
+}
+
+// removeFaults removes one fault for each of the given ones, since an injected fault may equal it.
+func (l *Lab) removeFaults(specs []fault.Spec) {
+	specs = slices.Clone(specs)
+	l.fabric.RemoveFaults(func(spec fault.Spec, _ []topology.Port) bool {
+		i := slices.Index(specs, spec)
+		if i >= 0 {
+			specs = slices.Delete(specs, i, i+1)
+		}
+		return i >= 0
+	})
+}
+
+func (l *Lab) tendRun() {
+	if l.run != nil && l.run.job.Done() {
+		l.endRun(l.run, false)
+	}
+}
+
+// endRun does nothing if the run has ended.
+func (l *Lab) endRun(r *run, interrupted bool) {
+	if l.run != r {
+		return
+	}
+	defer close(r.ended)
+	l.run = nil
+	l.removeFaults(r.faults)
+	l.removeTap(r.tap)
+	cutShort := !r.job.Done()
+	if r.outcome, r.err = r.job.Finish(); r.err != nil {
+		r.err = exit.Failed(r.err)
+		return
+	}
+	o := r.outcome
+	o.Datapath, o.Clock, o.Partial, o.Stopped = string(l.config.Datapath), "wall", cutShort && interrupted, cutShort && !interrupted
+	o.Lateness = new(l.datapath.recent.summary())
+	l.addKernelCounts(o, r.before)
+
+	var total float64
+	for _, result := range o.Results {
+		total += float64(result.FCT)
+	}
+	const tolerated = 0.1
+	if share := float64(r.job.Late) / total; share > tolerated && slices.ContainsFunc(l.graph.Links, func(link topology.Link) bool { return !isUnshaped(link) }) {
+		r.warning = fmt.Sprintf("the machine could not keep up, and lateness is %.0f%% of the flows' completion times; %s", 100*share, overloadAdvice)
+	} else if time.Since(l.datapath.overloadedAt) < l.clock.wall(l.clock.now()-r.origin) {
+		r.warning = "the machine could not keep up during the run; " + overloadAdvice
+	}
+}
+
+func (l *Lab) portStatuses() []PortStatus {
+	all := make([]PortStatus, l.graph.PortCount())
+	for port := range all {
+		all[port] = l.portStatus(topology.Port(port))
+	}
+	return all
+}
+
+// addKernelCounts adds what crossed unshaped links, of which the traffic manager saw only the first.
+func (l *Lab) addKernelCounts(o *outcome.Outcome, before []PortStatus) {
+	for i, now := range l.portStatuses() {
+		port, frames, marks := &o.Ports[i], now.Frames-before[i].Frames, now.Marks-before[i].Marks
+		o.Frames.Hops, o.Marks = o.Frames.Hops+frames-port.Frames, o.Marks+marks-port.Marks
+		port.Frames, port.Bytes, port.Marks = frames, now.Bytes-before[i].Bytes, marks
+	}
+}
