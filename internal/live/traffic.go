@@ -22,7 +22,8 @@ const maxIncoming = 4096
 
 // onReport may be called in the midst of a hop, so it leaves the fabric alone.
 func (l *Lab) onReport(r loader.Report) {
-	at, port := units.Time(r.At), topology.Port(r.Verdict.Arrived)
+	// The kernel knows nothing of the time scale.
+	at, port := units.Time(float64(r.At)/l.clock.scale), topology.Port(r.Verdict.Arrived)
 	switch {
 	case r.Kind == loader.Captured:
 		dropped := ""
