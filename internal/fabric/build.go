@@ -98,11 +98,7 @@ func (c *Config) calendar() calendar {
 		events += 2 + 2*int(min(c.Latency(p)/onLink, 1<<20))
 		total += float64(c.Latency(p) + onLink)
 	}
-	resolution := units.Picosecond
-	if c.Wire.WholeNanos {
-		resolution = units.Nanosecond
-	}
-	return newCalendar(events, units.Time(1.5*total/float64(max(1, c.Graph.PortCount()))), resolution)
+	return newCalendar(events, units.Time(total/float64(max(1, c.Graph.PortCount()))))
 }
 
 func (f *Fabric) plan() (*loader.Plan, error) {

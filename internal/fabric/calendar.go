@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/rocelab/rocelab/units"
 )
@@ -13,150 +14,209 @@ const (
 	portWake                   // port may have something to send
 	hostTimer                  // the NIC behind port has a deadline
 	flowTimer                  // port's flow control has one
-	callback
+	callback                   // port is an index in Fabric.calls
 )
 
 type event struct {
-	at    units.Time
-	next  *event
+	at units.Time
+	// frame is the one that arrives, or else one that the event is likely to touch, or nil.
 	frame *frame
-	port  *port
-	call  func()
+	port  int32
 	kind  eventKind
+	// lines is how many cache lines of the frame it will read.
+	lines uint8
 }
-
-type bucket struct{ head, tail *event }
 
 type farEvent struct {
-	at    units.Time
+	event
 	order uint64
-	event *event
 }
 
-// calendar orders events by time, and those of one time as they were added. Nearly all fall within a link's
-// delay, and go on a wheel of short sorted lists. The rest go in a heap.
+// calendar orders events by time, and those of one time as they were added.
+//
+// Nearly all fall within a link's delay, and are appended to a bucket on a wheel. A bucket is sorted when its
+// time comes. The frames in flight do not fit the processor's cache, so while one bucket is served, the frames
+// of the next are fetched. Events beyond the wheel wait in a heap.
 type calendar struct {
-	now      units.Time
-	shift    uint // a bucket spans 1<<shift picoseconds
-	buckets  []bucket
+	now   units.Time
+	shift uint // a bucket spans 1<<shift picoseconds
+	// slot numbers the bucket being served. Each of keys is a time within it, above an index in events.
+	slot   uint64
+	events []event
+	keys   []uint64
+	served int
+	// upcoming is the next bucket's events whose frames have yet to be fetched.
+	upcoming []event
+
+	buckets  [][]event
 	occupied []uint64 // a bit per bucket
-	onWheel  int
+	filled   int
+	spare    [][]event
+	unsorted []uint64
 
 	far   []farEvent
 	order uint64
-	free  *event
 }
+
+const indexBits = 28
 
 // newCalendar sizes the wheel for about that many events within the horizon.
-func newCalendar(events int, horizon, resolution units.Time) calendar {
-	const fewest, most = 1 << 8, 1 << 20
-	size := 1 << bits.Len(uint(min(max(events, fewest), most)-1))
-	for size > fewest && horizon/units.Time(size) < resolution/2 {
-		size /= 2
-	}
+func newCalendar(events int, horizon units.Time) calendar {
+	const perBucket, fewest, most = 32, 1 << 11, 1 << 18
+	inHorizon := min(max(1, events/perBucket), most/2)
+	size := 1 << bits.Len(uint(max(2*inHorizon, fewest)-1))
 	return calendar{
-		shift:   uint(bits.Len64(uint64(horizon) / uint64(size))),
-		buckets: make([]bucket, size), occupied: make([]uint64, size/64),
+		shift:   min(uint(bits.Len64(uint64(horizon)/uint64(inHorizon))), 64-indexBits),
+		buckets: make([][]event, size), occupied: make([]uint64, size/64),
 	}
 }
 
-// add returns the new event for the caller to fill. at must not be in the past.
-func (c *calendar) add(at units.Time, kind eventKind, p *port) *event {
-	e := c.free
-	if e == nil {
-		e = c.refill()
-	}
-	c.free = e.next
-	e.at, e.next, e.kind, e.port = at, nil, kind, p
+func (c *calendar) key(at units.Time, index int) uint64 {
+	return uint64(at)&(1<<(c.shift&63)-1)<<indexBits | uint64(index)
+}
 
-	slot := uint64(at) >> (c.shift & 63)
-	if slot-uint64(c.now)>>(c.shift&63) >= uint64(len(c.buckets)) {
-		c.addFar(e)
-		return e
+// add takes an event, which must not be in the past.
+func (c *calendar) add(e event) {
+	slot := uint64(e.at) >> (c.shift & 63)
+	if ahead := slot - c.slot; ahead-1 >= uint64(len(c.buckets)-1) {
+		if ahead == 0 {
+			c.addNow(e)
+		} else {
+			c.addFar(e)
+		}
+		return
 	}
 	slot &= uint64(len(c.buckets) - 1)
-	c.onWheel++
-	switch b := &c.buckets[slot]; {
-	case b.head == nil:
-		b.head, b.tail = e, e
+	bucket := &c.buckets[slot]
+	if len(*bucket) == 0 {
 		c.occupied[slot/64] |= 1 << (slot % 64)
-	case b.tail.at <= at:
-		b.tail.next, b.tail = e, e
-	default:
-		link := &b.head
-		for (*link).at <= at {
-			link = &(*link).next
+		c.filled++
+		// The memory used last is the likeliest to be in the cache.
+		if last := len(c.spare) - 1; last >= 0 {
+			*bucket, c.spare = c.spare[last], c.spare[:last]
 		}
-		e.next, *link = *link, e
 	}
-	return e
+	*bucket = append(*bucket, e)
 }
 
-func (c *calendar) refill() *event {
-	slab := make([]event, 256)
-	for i := range len(slab) - 1 {
-		slab[i].next = &slab[i+1]
+func (c *calendar) addNow(e event) {
+	key, i := c.key(e.at, len(c.events)), len(c.keys)
+	c.events, c.keys = append(c.events, e), append(c.keys, key)
+	for ; i > c.served && c.keys[i-1] > key; i-- {
+		c.keys[i] = c.keys[i-1]
 	}
-	return &slab[0]
+	c.keys[i] = key
 }
 
-// firstSlot returns the wheel's earliest bucket. The wheel must not be empty.
-func (c *calendar) firstSlot() uint64 {
-	slot := uint64(c.now) >> (c.shift & 63) & uint64(len(c.buckets)-1)
-	if rest := c.occupied[slot/64] >> (slot % 64); rest != 0 {
-		return slot + uint64(bits.TrailingZeros64(rest))
+// nextFilled returns the number of the wheel's first bucket that has events, or the greatest number.
+func (c *calendar) nextFilled() uint64 {
+	if c.filled == 0 {
+		return 1<<64 - 1
 	}
-	for word := slot / 64; ; {
-		word = (word + 1) & uint64(len(c.occupied)-1)
-		if c.occupied[word] != 0 {
-			return word*64 + uint64(bits.TrailingZeros64(c.occupied[word]))
+	for slot := c.slot + 1; ; slot = slot&^63 + 64 {
+		if rest := c.occupied[slot/64&uint64(len(c.occupied)-1)] >> (slot % 64); rest != 0 {
+			return slot + uint64(bits.TrailingZeros64(rest))
 		}
 	}
 }
+
+func (c *calendar) bucketAt(slot uint64) *[]event { return &c.buckets[slot&uint64(len(c.buckets)-1)] }
 
 func (c *calendar) earliest() units.Time {
-	at := units.Never
-	if c.onWheel > 0 {
-		at = c.buckets[c.firstSlot()].head.at
+	if c.served < len(c.keys) {
+		return c.events[c.keys[c.served]&(1<<indexBits-1)].at
 	}
+	at := units.Never
 	if len(c.far) > 0 {
-		at = min(at, c.far[0].at)
+		at = c.far[0].at
+	}
+	if c.filled > 0 {
+		for _, e := range *c.bucketAt(c.nextFilled()) {
+			at = min(at, e.at)
+		}
 	}
 	return at
 }
 
 // pop moves time to the next event, unless that is after the limit. The event is valid until the next add.
 func (c *calendar) pop(limit units.Time) *event {
-	var e *event
-	var slot uint64
-	if c.onWheel > 0 {
-		slot = c.firstSlot()
-		e = c.buckets[slot].head
-	}
-	// Of two events at one time, the one in the heap was added first, when that time was still far off.
-	switch {
-	case len(c.far) > 0 && (e == nil || c.far[0].at <= e.at):
-		if c.far[0].at > limit {
-			return nil
-		}
-		e = c.popFar()
-	case e == nil || e.at > limit:
+	if c.served == len(c.keys) && !c.turn(limit) {
 		return nil
-	default:
-		c.onWheel--
-		if c.buckets[slot].head = e.next; e.next == nil {
-			c.occupied[slot/64] &^= 1 << (slot % 64)
-		}
 	}
-	c.now, e.next, c.free = e.at, c.free, e
+	e := &c.events[c.keys[c.served]&(1<<indexBits-1)]
+	if e.at > limit {
+		return nil
+	}
+	if len(c.upcoming) > 0 {
+		prefetch(c.upcoming[0].frame, int(c.upcoming[0].lines))
+		c.upcoming = c.upcoming[1:]
+	}
+	c.served++
+	c.now = e.at
 	return e
+}
+
+// turn makes the next bucket that has events the one served, unless it starts after the limit.
+func (c *calendar) turn(limit units.Time) bool {
+	slot := c.nextFilled()
+	if len(c.far) > 0 {
+		slot = min(slot, uint64(c.far[0].at)>>(c.shift&63))
+	}
+	if slot > uint64(limit)>>(c.shift&63) {
+		return false
+	}
+	for i := range c.upcoming {
+		prefetch(c.upcoming[i].frame, int(c.upcoming[i].lines))
+	}
+	// Of two events at one time, the one from the heap was added first, when that time was still far off.
+	c.slot, c.events = slot, c.events[:0]
+	for len(c.far) > 0 && uint64(c.far[0].at)>>(c.shift&63) == slot {
+		c.events = append(c.events, c.popFar())
+	}
+	if bucket := c.bucketAt(slot); len(*bucket) > 0 {
+		if len(c.events) == 0 {
+			c.events, *bucket = *bucket, c.events
+		} else {
+			c.events = append(c.events, *bucket...)
+		}
+		c.spare, *bucket = append(c.spare, (*bucket)[:0]), nil
+		c.occupied[slot/64&uint64(len(c.occupied)-1)] &^= 1 << (slot % 64)
+		c.filled--
+	}
+	c.sort()
+	if c.upcoming = nil; c.filled > 0 {
+		c.upcoming = *c.bucketAt(c.nextFilled())
+	}
+	return true
+}
+
+func (c *calendar) sort() {
+	unsorted := c.unsorted[:0]
+	for i := range c.events {
+		unsorted = append(unsorted, c.key(c.events[i].at, i))
+	}
+	keys := append(c.keys[:0], unsorted...)
+	c.unsorted, c.keys, c.served = unsorted, keys, 0
+	if len(keys) > 40 {
+		slices.Sort(keys)
+		return
+	}
+	// Counting the keys below each one takes more steps than a sort does, but no branch to mispredict.
+	for _, key := range unsorted {
+		rank := uint64(0)
+		for _, other := range unsorted {
+			_, below := bits.Sub64(other, key, 0)
+			rank += below
+		}
+		keys[rank] = key
+	}
 }
 
 func (a *farEvent) before(b *farEvent) bool { return a.at < b.at || a.at == b.at && a.order < b.order }
 
-func (c *calendar) addFar(e *event) {
+func (c *calendar) addFar(e event) {
 	c.order++
-	added, i := farEvent{e.at, c.order, e}, len(c.far)
+	added, i := farEvent{e, c.order}, len(c.far)
 	c.far = append(c.far, added)
 	for ; i > 0 && added.before(&c.far[(i-1)/2]); i = (i - 1) / 2 {
 		c.far[i] = c.far[(i-1)/2]
@@ -164,7 +224,7 @@ func (c *calendar) addFar(e *event) {
 	c.far[i] = added
 }
 
-func (c *calendar) popFar() *event {
+func (c *calendar) popFar() event {
 	first, last := c.far[0].event, len(c.far)-1
 	moved, i := c.far[last], 0
 	for child := 1; child < last; i, child = child, 2*child+1 {

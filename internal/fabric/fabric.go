@@ -54,6 +54,10 @@ type Fabric struct {
 	headerWeight float64
 	asArrived    []byte
 
+	// calls holds the functions that wait for their time, and spareCalls lists its empty places.
+	calls      []func()
+	spareCalls []int
+
 	config Config
 	routes *topology.Routes
 	faults faultSet
@@ -67,7 +71,30 @@ func (f *Fabric) Now() units.Time { return f.now }
 func (f *Fabric) NextEvent() units.Time { return f.earliest() }
 
 // At calls a function at a time, or at once after the present event if that time has passed.
-func (f *Fabric) At(at units.Time, call func()) { f.add(max(at, f.now), callback, nil).call = call }
+func (f *Fabric) At(at units.Time, call func()) {
+	index := len(f.calls)
+	if last := len(f.spareCalls) - 1; last >= 0 {
+		index, f.spareCalls = f.spareCalls[last], f.spareCalls[:last]
+		f.calls[index] = call
+	} else {
+		f.calls = append(f.calls, call)
+	}
+	f.add(event{at: max(at, f.now), kind: callback, port: int32(index)})
+}
+
+func (f *Fabric) call(index int) {
+	call := f.calls[index]
+	f.calls[index], f.spareCalls = nil, append(f.spareCalls, index)
+	call()
+}
+
+func (f *Fabric) addTimer(at units.Time, kind eventKind, p *port) {
+	f.add(event{at: at, kind: kind, port: int32(p.id)})
+}
+
+func (f *Fabric) addArrival(at units.Time, p *port, fr *frame) {
+	f.add(event{at: at, kind: arrival, port: int32(p.id), frame: fr})
+}
 
 // Halt makes Advance return after the present event.
 func (f *Fabric) Halt() { f.halted = true }
@@ -89,8 +116,12 @@ func (f *Fabric) Advance(until units.Time, events int) (reached bool, err error)
 			}
 			return true, nil
 		}
+		if e.kind == callback {
+			f.call(int(e.port))
+			continue
+		}
 		// An event that was overtaken by an earlier one of its kind finds another time noted, and does nothing.
-		switch p := e.port; e.kind {
+		switch p := &f.ports[e.port]; e.kind {
 		case arrival:
 			f.arrive(p, e.frame)
 		case portWake:
@@ -107,10 +138,6 @@ func (f *Fabric) Advance(until units.Time, events int) (reached bool, err error)
 				p.flowTimerAt = units.Never
 				f.flow.onTimer(p)
 			}
-		default:
-			call := e.call
-			e.call = nil
-			call()
 		}
 	}
 	return false, f.err

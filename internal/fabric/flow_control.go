@@ -49,7 +49,7 @@ func init() {
 func (f *Fabric) setFlowTimer(p *port, at units.Time) {
 	if at < p.flowTimerAt {
 		p.flowTimerAt = at
-		f.add(at, flowTimer, p)
+		f.addTimer(at, flowTimer, p)
 	}
 }
 

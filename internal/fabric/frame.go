@@ -39,8 +39,10 @@ func (q *frameQueue) pop() *frame {
 	return f
 }
 
-// The sizes of frame memory. With a frame's 56 bytes before it, each fills whole cache lines.
+// The sizes of frame memory. With a frame's own bytes before it, each fills whole cache lines.
 const (
+	frameHeaderSize = 56
+
 	smallFrame  = 136
 	mediumFrame = 1160
 	largeFrame  = 4296

@@ -123,13 +123,13 @@ func (f *Fabric) answer(in *port, to *frame, transport *roce.Transport, class in
 func (f *Fabric) hold(in *port, fr *frame, verdict *loader.Verdict) {
 	at := f.now + units.Time(verdict.Delay)
 	fr.faultsDone = true
-	f.add(at, arrival, in).frame = fr
+	f.addArrival(at, in, fr)
 	if verdict.Flags&loader.Copy != 0 {
 		twin := f.frames.get(len(fr.data))
 		copy(twin.data, fr.data)
 		twin.charge, twin.faultsDone, twin.note = fr.charge, true, Note{Role: fr.note.Role, Copy: true}
 		f.counts.Sent++
-		f.add(at, arrival, in).frame = twin
+		f.addArrival(at, in, twin)
 	}
 }
 

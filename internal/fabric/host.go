@@ -47,7 +47,7 @@ func (f *Fabric) buildHosts() {
 			},
 		}
 		for i, id := range g.Nodes[node].Ports {
-			f.ports[id].host, f.ports[id].index = h, i
+			f.ports[id].host, f.ports[id].index, f.ports[id.Peer()].toHost = h, i, 0xff
 			h.ports, config.Ports = append(h.ports, &f.ports[id]), append(config.Ports, NominalRate(g.Link(id)))
 		}
 		h.nic, f.hosts[node] = nic.New(config), h
@@ -97,7 +97,7 @@ func (f *Fabric) tend(h *host) {
 	}
 	if deadline := h.nic.Deadline(); deadline < h.timerAt {
 		h.timerAt = max(deadline, f.now)
-		f.add(h.timerAt, hostTimer, h.ports[0])
+		f.addTimer(h.timerAt, hostTimer, h.ports[0])
 	}
 }
 

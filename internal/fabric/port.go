@@ -25,6 +25,8 @@ type port struct {
 	// waiting has a bit for each class that has a frame queued, and blocked for each that flow control stops.
 	waiting, blocked uint8
 	lastClass        uint8
+	// toHost is all ones if the link leads to a host, and otherwise 0.
+	toHost uint8
 	// busyUntil is when the link is free again, and wakeAt when an event will look at the port.
 	busyUntil, wakeAt units.Time
 	// perByte is the time of one byte, or 0 if that is no whole number of picoseconds.
@@ -96,7 +98,7 @@ func (f *Fabric) kick(p *port) {
 func (f *Fabric) wake(p *port, at units.Time) {
 	if at < p.wakeAt {
 		p.wakeAt = at
-		f.add(at, portWake, p)
+		f.add(event{at: at, kind: portWake, port: int32(p.id), frame: p.queues[p.lastClass%roce.Classes].head})
 	}
 }
 
@@ -230,7 +232,9 @@ func (f *Fabric) transmit(p *port, fr *frame) {
 	p.busyUntil = f.now + onLink
 	p.frames++
 	p.bytes += int64(fr.charge)
-	f.add(p.busyUntil+p.latency, arrival, p.peer).frame = fr
+	// A NIC reads the whole frame, and a switch its headers.
+	lines := (len(fr.data) + frameHeaderSize + 63) / 64 & int(p.toHost)
+	f.add(event{at: p.busyUntil + p.latency, kind: arrival, port: int32(p.id.Peer()), frame: fr, lines: uint8(lines)})
 }
 
 // block sets the classes that flow control stops at a port.

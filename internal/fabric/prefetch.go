@@ -1,0 +1,9 @@
+//go:build amd64 || arm64
+
+package fabric
+
+// prefetch starts to bring a frame's first cache lines from memory: three, or as many as asked if that is more.
+// The frame may be nil.
+//
+//go:noescape
+func prefetch(fr *frame, lines int)
