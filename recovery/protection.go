@@ -32,10 +32,18 @@ type ClockedMarker interface {
 	Owed() bool
 }
 
+// ClockedSender is a ClockedMarker that stands in for a queue pair's Sender, to resend what echoes show to be lost.
+type ClockedSender interface {
+	Sender
+	ClockedMarker
+}
+
 // Protection is what NICs and switches do for the packets that should not be lost.
 type Protection struct {
 	// NewMarker is nil if NICs mark nothing.
 	NewMarker func() Marker
+	// Clock, if set, may return a replacement for a queue pair's sender and its marker, or nil to keep both.
+	Clock func(Sender) ClockedSender
 	// Threshold is the queue depth above which plain packets are dropped, or trimmed. 0 turns it off.
 	Threshold units.Bytes
 	// WholeBuffer lets important packets pass the dynamic threshold too.
