@@ -78,6 +78,29 @@ type Scheme struct {
 	// Trailer is the bytes that a data packet carries for switches to Stamp, and that its ACK brings back.
 	Trailer int
 	Stamp   func(trailer []byte, hop Hop)
+	// At most one of these is set. It takes the place of ECN, and needs the flow control that it names.
+	LaneMarking  *LaneMarking
+	QueueMarking *QueueMarking
+}
+
+// LaneMarking has switches with the flow control "credit" set FECN at the root of congestion: a lane that is
+// long although it has credit.
+type LaneMarking struct {
+	// Share is the depth above which a lane is long, as a share of a lane's buffer.
+	Share float64
+	// Chance is that of a mark on each data packet of at least MinLength that leaves such a lane.
+	Chance    float64
+	MinLength units.Bytes
+	// Victims has lanes that are short of credit mark too.
+	Victims bool
+}
+
+// QueueMarking has switches with the flow control "flowstar" watch each message's queue. One that is deeper than
+// Threshold although it has credit sets FECN if its port faces a host, and otherwise notifies the sender.
+type QueueMarking struct {
+	Threshold units.Bytes
+	// NotifyInterval is the least gap between one port's notifications.
+	NotifyInterval units.Time
 }
 
 // Register adds a scheme that scenarios can name under "congestion". Call it from an init function.

@@ -1,6 +1,8 @@
 package fabric
 
 import (
+	"errors"
+
 	"github.com/rocelab/rocelab/internal/catalog"
 	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/nic"
@@ -14,6 +16,19 @@ type FlowControl struct {
 	// plan sets the pipeline's rules of admission.
 	plan   func(*loader.BufferPlan)
 	attach func(*Fabric) flowController
+	// marksLanes and marksQueues say which of congestion control's own ways of marking it carries out.
+	marksLanes, marksQueues bool
+}
+
+// checkMarking refuses congestion control whose marks this flow control cannot give.
+func (c *Config) checkMarking() error {
+	switch scheme := &c.NIC.Congestion; {
+	case scheme.LaneMarking != nil && !c.FlowControl.marksLanes:
+		return errors.New("this congestion control finds the root of congestion by a lane's credit, so it needs flow_control credit")
+	case scheme.QueueMarking != nil && !c.FlowControl.marksQueues:
+		return errors.New("this congestion control watches each message's own queue, so it needs flow_control flowstar")
+	}
+	return nil
 }
 
 // flowController keeps a switch's buffer from overflowing by stopping the ports that feed it.

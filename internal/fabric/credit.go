@@ -1,0 +1,212 @@
+package fabric
+
+import (
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// Credit is counted in blocks, on channels. The first channels are the lanes, one for each data class.
+// Any others are the sending port's message queues.
+const (
+	blockSize  = 64
+	firstQueue = roce.Classes
+)
+
+func blocksIn(charge int32) int64 { return (int64(charge) + blockSize - 1) / blockSize }
+
+// allowance is what the two ends of a channel are configured with, in blocks.
+type allowance struct {
+	// window is the receiver's room, and batch how much of it must come free to be worth a frame.
+	window, batch int64
+}
+
+// outlet is the sending end of a channel.
+type outlet struct {
+	allowance
+	sent, limit int64
+	// reported is what sent was at the last report.
+	reported int64
+	// heard is the serial number of the latest grant. A frame that was overtaken or duplicated has no higher one.
+	heard uint64
+	// short says that a full frame would pass the limit, and relievedAt is when that last ended.
+	short      bool
+	relievedAt units.Time
+	// While it is short it asks at askAt, and has done so asks times.
+	askAt units.Time
+	asks  int
+}
+
+// intake is the receiving end.
+type intake struct {
+	allowance
+	// held is in the buffer. freed is all else that was sent, and told is what freed was at the last grant.
+	held, freed, told int64
+	heard             uint64
+}
+
+// creditPort is both ends of the channels at one port. A NIC takes each frame at once, so a port that faces one
+// has no outlets, and a host's port has no intakes.
+type creditPort struct {
+	*port
+	fabric *Fabric
+	out    []outlet
+	in     []intake
+	// starved has a bit for each queue that is short. The port's blocked has those of the lanes.
+	starved uint64
+	// frameBlocks is the size of the longest frame.
+	frameBlocks int64
+	serial      uint64
+	// unansweredSince is the first time that it asked after the last grant, or units.Never.
+	unansweredSince units.Time
+	// abandoned says that the link is taken to be down. Frames then leave without credit, and are lost on it,
+	// rather than hold up the fabric behind them.
+	abandoned bool
+}
+
+// credits is flow control by credit. The ports' disciplines spend it.
+type credits struct{ ports []creditPort }
+
+func (c *credits) admitted(fr *frame) {
+	fr.in.node.Used += int64(fr.charge)
+	in := c.ports[fr.in.id].in
+	in[fr.class].held += blocksIn(fr.charge)
+}
+
+func (c *credits) released(fr *frame) {
+	fr.in.node.Used -= int64(fr.charge)
+	c.ports[fr.in.id].free(int(fr.class), blocksIn(fr.charge))
+}
+
+func (c *credits) received(p *port, fr *frame) { c.ports[p.id].receive(fr.data) }
+func (c *credits) onTimer(p *port)             { c.ports[p.id].askForCredit() }
+
+func (p *creditPort) free(channel int, blocks int64) {
+	in := &p.in[channel]
+	in.held -= blocks
+	if in.freed += blocks; in.freed-in.told >= in.batch {
+		p.grant(channel)
+	}
+}
+
+func (p *creditPort) grant(channel int) {
+	in := &p.in[channel]
+	in.told = in.freed
+	p.send(creditEntry{grantEntry, channel, in.freed + in.window})
+}
+
+func (p *creditPort) report(channel int) {
+	out := &p.out[channel]
+	out.reported = out.sent
+	p.send(creditEntry{reportEntry, channel, out.sent})
+}
+
+// send uses a frame that is still waiting for the link if it can, so that few ever wait.
+func (p *creditPort) send(e creditEntry) {
+	for fr := p.link.head; fr != nil; fr = fr.next {
+		if creditFrame(fr.data).put(e) {
+			return
+		}
+	}
+	p.serial++
+	fresh := creditFrame(p.fabric.sendLinkFrame(p.port, linkFrameLength))
+	fresh.start(p.port, p.serial)
+	fresh.put(e)
+}
+
+// spend counts a frame that is leaving.
+func (p *creditPort) spend(channel int, fr *frame) {
+	if p.out == nil {
+		return
+	}
+	// Without reports, each frame lost on the link would narrow the window for good, and each copy widen it.
+	const windowsPerReport = 4
+	out := &p.out[channel]
+	if out.sent += blocksIn(fr.charge); out.sent-out.reported >= windowsPerReport*out.window {
+		p.report(channel)
+	}
+	p.review(channel)
+}
+
+func (p *creditPort) receive(fr creditFrame) {
+	serial, ours := fr.serial()
+	for i := 0; ours && i < creditEntries; i++ {
+		switch e := fr.entry(i); {
+		case e.kind == grantEntry && e.channel < len(p.out) && serial > p.out[e.channel].heard:
+			out := &p.out[e.channel]
+			out.heard, out.limit, p.unansweredSince = serial, min(e.blocks, out.sent+out.window), units.Never
+			p.setAbandoned(false)
+			p.review(e.channel)
+		case e.kind == reportEntry && e.channel < len(p.in) && serial > p.in[e.channel].heard:
+			in := &p.in[e.channel]
+			in.heard, in.freed = serial, e.blocks-in.held
+			p.grant(e.channel)
+		}
+	}
+}
+
+// review stops or restarts a channel whose credit has changed.
+func (p *creditPort) review(channel int) {
+	f, out := p.fabric, &p.out[channel]
+	short := out.limit-out.sent < p.frameBlocks && !p.abandoned
+	if short == out.short {
+		return
+	}
+	if out.short = short; short {
+		out.askAt, out.asks = f.now+p.patience(), 0
+		f.setFlowTimer(p.port, out.askAt)
+	} else {
+		out.relievedAt = f.now
+		f.wake(p.port, max(f.now, p.busyUntil))
+	}
+	if channel < firstQueue {
+		f.block(p.port, p.blocked^1<<channel)
+	} else {
+		p.starved ^= 1 << (channel - firstQueue)
+	}
+}
+
+// patience is four round trips of the link at its present rates, each way behind a full frame.
+func (p *creditPort) patience() units.Time {
+	wire, bytes := &p.fabric.config.Wire, 2*blockSize*int(p.frameBlocks)
+	return 4 * max(units.Nanosecond, p.latency+p.peer.latency+wire.Duration(p.rate, bytes)+wire.Duration(p.peer.rate, bytes))
+}
+
+// askForCredit repairs lost grants and lost data. Only a channel that is short asks, so an idle link is silent.
+func (p *creditPort) askForCredit() {
+	const mostDoublings, patiencesToAbandon = 3, 128
+	now, patience := p.fabric.now, p.patience()
+	if p.knownDown > 0 || p.peer.knownDown > 0 || (now-min(now, p.unansweredSince))/patience >= patiencesToAbandon {
+		p.setAbandoned(true)
+	}
+	for channel := range p.out {
+		out := &p.out[channel]
+		if !out.short {
+			continue
+		}
+		if out.askAt <= now {
+			out.asks++
+			out.askAt, p.unansweredSince = now+patience<<min(out.asks, mostDoublings), min(p.unansweredSince, now)
+			p.report(channel)
+		}
+		p.fabric.setFlowTimer(p.port, out.askAt)
+	}
+}
+
+func (p *creditPort) setAbandoned(abandoned bool) {
+	if p.abandoned != abandoned {
+		p.abandoned = abandoned
+		for channel := range p.out {
+			p.review(channel)
+		}
+	}
+}
+
+// isVictim says that a channel's queue is explained by congestion further on. Credit comes in batches, so one
+// that ran short a moment ago still counts.
+func (p *creditPort) isVictim(channel int) bool {
+	if p.out == nil {
+		return false
+	}
+	out := &p.out[channel]
+	return out.short || out.relievedAt > 0 && p.fabric.now-out.relievedAt < p.patience()
+}
