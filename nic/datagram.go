@@ -34,7 +34,8 @@ func (r *requester) transmitDatagram(now units.Time) bool {
 }
 
 func (qp *QP) receiveDatagram(p *roce.Packet) Fate {
-	if p.Opcode != roce.DatagramSend && p.Opcode != roce.DatagramSendImmediate || p.Trimmed() || p.DETH.QKey != qp.qkey {
+	if p.Opcode != roce.DatagramSend && p.Opcode != roce.DatagramSendImmediate || p.Trimmed() || p.DETH.QKey != qp.qkey ||
+		int64(len(p.Payload)) > qp.mtu {
 		return Invalid
 	}
 	m := &qp.responder.message

@@ -163,4 +163,11 @@ func (r *responder) executeAtomic(t *roce.Transport) Fate {
 	return r.respond(response{kind: atomicResponse, start: r.expected, end: r.expected + 1, original: original})
 }
 
-func (r *responder) refuse(syndrome roce.Syndrome) Fate { return r.refuseAt(r.expected, syndrome) }
+// refuse ends the connection, once the responses that earlier requests are owed have left.
+func (r *responder) refuse(syndrome roce.Syndrome) Fate {
+	if r.hasResponse() {
+		r.refusal = syndrome
+		return Invalid
+	}
+	return r.refuseAt(r.expected, syndrome)
+}

@@ -153,6 +153,9 @@ func (n *NIC) receive(now units.Time, frame []byte) Fate {
 		qp = n.byPeer[remoteQP{p.Src, p.DestQP}]
 	}
 	if qp == nil || qp.state != Receiving && qp.state != Ready {
+		if qp != nil && qp.attended {
+			qp.responder.confirm(p)
+		}
 		return Unclaimed
 	}
 	n.receipt.QP = qp

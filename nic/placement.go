@@ -110,7 +110,7 @@ func (r *responder) claim(m *placedMessage, ssn uint32) bool {
 	if int64(index) >= r.qp.nic.config.Recovery.Messages {
 		return false
 	}
-	for claimed.Len() <= int(index) && r.receives.Len() > 0 {
+	for claimed.Len() <= int(index) && r.receives.hasReceive() {
 		slot := claimed.Extend()
 		slot.taken = !r.receives.take(&slot.receive)
 	}

@@ -33,6 +33,9 @@ type QPConfig struct {
 	Datagram bool
 	// Shared, if set, takes the place of a receive queue of its own.
 	Shared *ReceiveQueue
+	// Attended is for a queue pair that a program has. Its failure is a completion of its own, and until Close
+	// it still acknowledges repeats of the SENDs and WRITEs that it had executed.
+	Attended bool
 	// Context is for the owner's use.
 	Context int
 }
@@ -84,6 +87,7 @@ type QP struct {
 	nic        *NIC
 	state      State
 	datagram   bool
+	attended   bool
 	class      uint8
 	sourcePort uint16
 	number     uint32
@@ -108,7 +112,7 @@ func (n *NIC) CreateQP(config QPConfig) (*QP, error) {
 	if config.Number >= 1<<24 || n.qps[config.Number] != nil {
 		return nil, fmt.Errorf("queue pair number %d is taken or too large", config.Number)
 	}
-	qp := &QP{Context: config.Context, nic: n, number: config.Number, domain: config.Domain, datagram: config.Datagram}
+	qp := &QP{Context: config.Context, nic: n, number: config.Number, domain: config.Domain, datagram: config.Datagram, attended: config.Attended}
 	qp.requester.qp, qp.responder.qp = qp, qp
 	qp.responder.own = ReceiveQueue{nic: n, domain: config.Domain}
 	if qp.responder.receives = config.Shared; config.Shared == nil {
@@ -151,7 +155,6 @@ func (qp *QP) Connect(c Connection) error {
 	}
 	if config.Protection.NewMarker != nil {
 		qp.marker = config.Protection.NewMarker()
-		qp.clocked, _ = qp.marker.(recovery.ClockedMarker)
 	}
 	if config.Paths.NewChooser != nil {
 		qp.chooser = config.Paths.NewChooser(random.Seed(config.Seed, "paths", int(qp.number)))
@@ -159,6 +162,14 @@ func (qp *QP) Connect(c Connection) error {
 	qp.responder.connect(&c)
 	return nil
 }
+
+// Adjust changes the parts of a Connection that may change while it is in use.
+func (qp *QP) Adjust(access Access, rnrTimer uint8, qkey uint32) {
+	qp.responder.access, qp.responder.rnrTimer, qp.qkey = access, rnrTimer&31, qkey
+}
+
+// Receives returns the queue that the queue pair takes its receives from.
+func (qp *QP) Receives() *ReceiveQueue { return qp.responder.receives }
 
 // StartSending lets a connected queue pair take work requests.
 func (qp *QP) StartSending(s Sending) error {
@@ -215,6 +226,12 @@ func (qp *QP) fail(at recovery.Seq, status Status) {
 	qp.requester.flush(at, status)
 	qp.responder.flush()
 	qp.unschedule()
+	if qp.attended {
+		if at >= 0 {
+			status = Flushed
+		}
+		qp.complete(Completion{Operation: Failure, Status: status})
+	}
 }
 
 // Close removes the queue pair. Its work ends without completions.

@@ -78,6 +78,11 @@ func (r *requester) start(s *Sending) {
 	if limited, ok := r.sender.(recovery.Limited); ok && s.Timeout != 0 {
 		limited.SetLimits(s.Timeout, s.Retries)
 	}
+	if clock := r.qp.nic.config.Protection.Clock; clock != nil {
+		if clocked := clock(r.sender); clocked != nil {
+			r.sender, r.qp.marker, r.qp.clocked = clocked, clocked, clocked
+		}
+	}
 }
 
 func windowOf(scheme *recovery.Scheme) recovery.Seq {

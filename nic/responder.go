@@ -23,7 +23,9 @@ type responder struct {
 	rnrTimer uint8
 	// notReady is set from an RNR NAK until its packet comes again. Later packets then draw no NAK.
 	notReady bool
-	held     ring.Window[recovery.Seq, *heldPacket]
+	// refusal, unless 0, is a NAK that waits behind responses. No request is taken meanwhile.
+	refusal roce.Syndrome
+	held    ring.Window[recovery.Seq, *heldPacket]
 
 	message  incoming
 	receives *ReceiveQueue
@@ -62,7 +64,7 @@ func isFetch(op roce.Opcode) bool { return op == roce.ReadRequest || op.IsAtomic
 func (r *responder) onRequest(now units.Time, p *roce.Packet, notify bool) Fate {
 	seq, receipt := r.seqOf(p.PSN), &r.qp.nic.receipt
 	receipt.Seq, receipt.Expected = seq, r.expected
-	if p.Placed != (r.tracker != nil) || seq < 0 || int64(len(p.Payload)) > r.qp.mtu && seq != r.expected {
+	if r.refusal != 0 || p.Placed != (r.tracker != nil) || seq < 0 || int64(len(p.Payload)) > r.qp.mtu && seq != r.expected {
 		return Invalid
 	}
 	if p.Placed {
@@ -94,6 +96,14 @@ func (r *responder) onRequest(now units.Time, p *roce.Packet, notify bool) Fate 
 		r.reply(&reply, p)
 	}
 	return fate
+}
+
+// confirm acknowledges data again that was executed before the queue pair failed.
+func (r *responder) confirm(p *roce.Packet) {
+	op := p.Opcode
+	if r.expected > 0 && op <= roce.WriteOnlyImmediate && p.Src == r.qp.peer.Address && r.seqOf(p.PSN) < r.expected {
+		r.reply(&recovery.Reply{Kind: recovery.ACK}, nil)
+	}
 }
 
 func (r *responder) keep(p *roce.Packet, seq recovery.Seq) (recovery.Order, Fate) {

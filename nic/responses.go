@@ -131,7 +131,9 @@ func (r *responder) transmit(now units.Time) bool {
 		}
 	}
 	if owed.next++; owed.next >= owed.end {
-		r.pending = slices.Delete(r.pending, 0, 1)
+		if r.pending = slices.Delete(r.pending, 0, 1); r.refusal != 0 {
+			r.refuse(r.refusal)
+		}
 	}
 	return true
 }
@@ -180,7 +182,7 @@ func (r *responder) replyTag(to *roce.Packet) roce.Tag {
 	switch {
 	case r.qp.marker == nil:
 		return roce.Plain
-	case r.qp.clocked != nil && to != nil && to.DSCP.Tag() == roce.Important:
+	case r.qp.nic.config.Protection.Clock != nil && to != nil && to.DSCP.Tag() == roce.Important:
 		return roce.ImportantEcho
 	}
 	return roce.Important
@@ -256,6 +258,6 @@ func (r *responder) refuseAt(seq recovery.Seq, syndrome roce.Syndrome) Fate {
 	ack := r.ackFor(syndrome, nil)
 	ack.expected = seq
 	r.qp.queueReply(r.beginAck(&ack))
-	r.qp.Fail()
+	r.qp.fail(-1, statusOf(syndrome))
 	return Invalid
 }

@@ -8,7 +8,7 @@ import (
 // Operation is what a work request does, or did.
 type Operation uint8
 
-// The operations. The last two occur in completions only.
+// The operations. The last three occur in completions only.
 const (
 	Write Operation = iota
 	Send
@@ -17,6 +17,7 @@ const (
 	FetchAdd
 	Receive
 	ReceiveWrite // a WRITE with immediate data consumed the receive
+	Failure      // an attended queue pair has failed, and flushed its work; the status is that of any NAK it sent
 )
 
 // fetches reports whether the responder answers with data.
@@ -104,6 +105,9 @@ type receiveRequest struct {
 
 // ReceiveQueue holds posted receives. Several queue pairs may share one.
 type ReceiveQueue struct {
+	// OnEmpty, if set, is called when a receive is needed and none is posted. It may call Post.
+	OnEmpty func()
+
 	nic    *NIC
 	domain Domain
 	posted ring.Queue[receiveRequest]
@@ -123,9 +127,16 @@ func (q *ReceiveQueue) Post(id uint64, segments []Segment) {
 // Len returns how many receives are posted.
 func (q *ReceiveQueue) Len() int { return q.posted.Len() }
 
+func (q *ReceiveQueue) hasReceive() bool {
+	if q.posted.Len() == 0 && q.OnEmpty != nil {
+		q.OnEmpty()
+	}
+	return q.posted.Len() > 0
+}
+
 // take moves the oldest receive into request. Swapping leaves each with a list's memory to reuse.
 func (q *ReceiveQueue) take(request *receiveRequest) bool {
-	if q.posted.Len() == 0 {
+	if !q.hasReceive() {
 		return false
 	}
 	oldest := q.posted.At(0)
