@@ -1,9 +1,58 @@
 package live
 
-// startServices runs once before the loop starts, and may use everything that the loop may.
-func (l *Lab) startServices() error { return nil }
+import (
+	"fmt"
+	"os"
 
-// Environment returns the environment of a program that runs in a node.
+	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/fabric"
+	"github.com/rocelab/rocelab/internal/preload"
+	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/verbs"
+	netnslab "github.com/rocelab/rocelab/netns-lab"
+	"github.com/rocelab/rocelab/nic"
+	"github.com/rocelab/rocelab/roce"
+)
+
+func (f Folder) verbsSocket(host string) string { return f.Path("verbs-" + host) }
+
+// startServices offers each host's NIC to RDMA programs. It runs once, before the loop starts.
+func (l *Lab) startServices() error {
+	g, behaviour, servers := l.graph, l.Engine.Setup.Behaviour(), map[int]*verbs.Server{}
+	l.Engine.OnCompletion = func(host int, c nic.Completion) { servers[host].Complete(c) }
+	for _, host := range g.Hosts {
+		if l.IsOutside(host) {
+			continue
+		}
+		port := g.Nodes[host].Ports[0]
+		server, err := verbs.Listen(l.Folder.verbsSocket(g.Nodes[host].Name), verbs.Device{
+			NIC: l.fabric.NIC(host), Behaviour: behaviour, Address: g.Address(host), MTU: l.Engine.Setup.MTU,
+			Rate: fabric.NominalRate(g.Link(port)), Ifindex: netnslab.FirstIfindex + int(port),
+			Reaches: func(address roce.IPv4) bool { return address-topology.FirstAddress < roce.IPv4(len(g.Hosts)) },
+		})
+		if err != nil {
+			return exit.Lacking(err)
+		}
+		servers[host] = server
+		l.OnClose(func() error { server.Close(); return nil })
+		if err := l.Watch(server.FD(), func() { server.Serve(l.fabric.Now()); l.fabric.Kick(host) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Environment returns the environment of a program that runs in a node. In a host it has an RDMA device.
 func (f Folder) Environment(node string, inherited []string) ([]string, error) {
-	return append(inherited, "ROCELAB_LAB="+f.name, "ROCELAB_NODE="+node), nil
+	environment := append(preload.Without(inherited), "ROCELAB_LAB="+f.name, "ROCELAB_NODE="+node)
+	if socket, _ := os.Stat(f.verbsSocket(node)); socket == nil {
+		return environment, nil
+	}
+	withDevice, err := preload.With(environment, f.verbsSocket(node))
+	if err != nil {
+		// Most programs need no RDMA.
+		fmt.Fprintln(os.Stderr, "warning: the host has no RDMA device:", err)
+		return environment, nil
+	}
+	return withDevice, nil
 }
