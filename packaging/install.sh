@@ -30,6 +30,6 @@ gzip -9n "$man/rocelab.1"
 ln -s rocelab "$bash/lab-up"
 ln -s rocelab.1.gz "$man/lab-up.1.gz"
 cp -R "$source/examples" "$share/rocelab/"
-cp -R "$source/docs" "$source"/*.md "$share/doc/rocelab/"
+find "$source" -maxdepth 1 \( -name docs -o -name '*.md' \) -exec cp -R {} "$share/doc/rocelab/" \;
 cp "$source/LICENSE" "$share/doc/rocelab/copyright"
 chmod -R go-w,a+rX "$share/rocelab" "$share/doc/rocelab"
