@@ -68,7 +68,9 @@ func newApp() *cli.App {
 	for _, verb := range verbs {
 		command := verb()
 		command.HideHelpCommand = true // else a file named "h" or "help" could not be an argument
-		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usageError(command, err.Error()) }
+		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error {
+			return usageError(command, strings.NewReplacer("for flag -", "for --", ": parse error", "").Replace(err.Error()))
+		}
 		app.Commands = append(app.Commands, command)
 	}
 	slices.SortFunc(app.Commands, func(a, b *cli.Command) int { return strings.Compare(a.Name, b.Name) })
