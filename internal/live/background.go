@@ -84,6 +84,8 @@ func (p *Parent) Detach(f Folder) error {
 		err = errors.Join(err, unix.Dup3(int(log.Fd()), standard, 0))
 	}
 	closeInherited()
+	// Where each session is a scheduling group, as on most desktops, a thread's priority counts only within it.
+	_ = os.WriteFile("/proc/self/autogroup", []byte(strconv.Itoa(loopNice)), 0) // the lab works without
 	// Closing the socket is the last step, so that the parent's end is never taken for a failure.
 	ready, dupErr := unix.FcntlInt(parentDescriptor, unix.F_DUPFD_CLOEXEC, 0)
 	if err := errors.Join(err, dupErr, log.Close(), os.Chdir("/"), p.socket.Close()); err != nil {

@@ -18,6 +18,8 @@ const (
 	shortestSleep = 15 * time.Microsecond
 	// peekEvery spaces the looks at the descriptors while the loop has no time to sleep.
 	peekEvery = 50 * time.Microsecond
+	// loopNice keeps the programs in the hosts from pushing aside the loop, which is all their switches and NICs.
+	loopNice = -10
 	// endOfTime comes shortly before picoseconds overflow.
 	endOfTime = 100 * 24 * 3600 * units.Second
 )
@@ -53,10 +55,9 @@ func (l *Lab) EachTurn(f func() (busy bool)) { l.turns = append(l.turns, f) }
 
 func (l *Lab) runLoop() {
 	l.stop(onDisposableThread(func() error {
-		// The loop is every switch and NIC of the lab, so the programs in its hosts should not push it aside.
-		const favoured, niceBase = -10, 20
-		if priority, err := unix.Getpriority(unix.PRIO_PROCESS, unix.Gettid()); err == nil && niceBase-priority > favoured {
-			_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), favoured) // the lab works without
+		const niceBase = 20 // getpriority returns this less the nice value
+		if priority, err := unix.Getpriority(unix.PRIO_PROCESS, unix.Gettid()); err == nil && niceBase-priority > loopNice {
+			_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), loopNice) // the lab works without
 		}
 		return l.loop()
 	}))
