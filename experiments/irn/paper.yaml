@@ -12,7 +12,7 @@ experiments:
     full:
       note: A fat tree of 54 hosts at 40 Gb/s, 240 KB of buffer a port, and 70% load for 100 ms.
       seeds: 5
-      set: {topology.fat_tree.k: 6, switch.buffer: 1440KB, workload.0.poisson.duration: 100ms, warmup: 10ms}
+      set: {topology.fat_tree.k: 6, switch: {buffer: 1440KB, alpha: 5}, workload.0.poisson.duration: 100ms, warmup: 10ms, stop: 300ms}
     columns: [all_flows.slowdown.mean, all_flows.fct_ns.mean, all_flows.fct_ns.p99, frames.dropped, timeouts.total, pauses]
     claims:
       - &better
@@ -43,6 +43,18 @@ experiments:
         paper: 1.5-3x
         source: recalled
         range: [1.5, 3]
+        note: >
+          Our receiver NAKs a gap once, as the standard has it, so a lost first resend costs a timeout, while the sender
+          goes on at line rate. The fabric fills with packets that will be discarded, and flows outlast the stop time.
+      - text: Go-back-N needs PFC with DCQCN too
+        metric: all_flows.fct_ns.mean
+        of: gbn
+        over: gbn+pfc
+        where: dcqcn
+        beside: timeouts.setting_rtts
+        paper: 1.35-3.5x, across metrics and with TIMELY too
+        source: recalled
+        range: [1.35, 3.5]
     figures:
       - {metric: all_flows.slowdown.mean, x: congestion}
       - {metric: all_flows.fct_ns.mean, x: congestion}

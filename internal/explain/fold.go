@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -35,27 +36,48 @@ func fold(events []outcome.Event) []*step {
 	var lastSent outcome.Event
 	open := map[outcome.Event]*step{}
 	for _, event := range events {
-		goesBack := event.Kind == outcome.Resent && (lastSent.Kind != outcome.Resent || event.Packet <= lastSent.Packet)
-		if goesBack || event.Kind == outcome.TimedOut {
-			for key := range open {
-				// Packets that were already on their way are still discarded for the old reason.
-				if key.Kind != outcome.Discarded || event.Kind == outcome.TimedOut {
-					delete(open, key)
-				}
-			}
+		switch {
+		case event.Kind == outcome.TimedOut:
+			clear(open)
+		case event.Kind == outcome.Resent && (lastSent.Kind != outcome.Resent || event.Packet <= lastSent.Packet):
+			// The receiver learns of the new round later, and goes on discarding until then.
+			maps.DeleteFunc(open, func(key outcome.Event, _ *step) bool { return key.Kind != outcome.Discarded })
+		case event.Kind == outcome.Accepted && open[likeness(event)] == nil:
+			maps.DeleteFunc(open, func(key outcome.Event, _ *step) bool { return key.Kind == outcome.Discarded })
 		}
 		if event.Kind == outcome.Sent || event.Kind == outcome.Resent {
 			lastSent = event
 		}
 		key := likeness(event)
 		s := open[key]
-		if s == nil || event.Kind == outcome.Discarded && event.Packet <= s.packets[len(s.packets)-1] && event.Attempt != s.Attempt {
+		if s == nil || event.Kind == outcome.Discarded && event.Packet <= s.packets[len(s.packets)-1] {
 			s = &step{Event: event}
 			s.Detail, open[key], steps = key.Detail, s, append(steps, s)
 		}
 		s.until, s.count, s.packets = event.At, s.count+1, append(s.packets, event.Packet)
 	}
 	return steps
+}
+
+// abridge chooses from a long story its beginning, its end, and its first timeouts with the drops that led to them.
+func abridge(steps []*step) (kept []bool) {
+	const head, tail, mostTimeouts = 25, 10, 10
+	kept = make([]bool, len(steps))
+	timeouts := 0
+	for i, st := range steps {
+		kept[i] = len(steps) <= 2*(head+tail) || i < head || i >= len(steps)-tail
+		if st.Kind != outcome.TimedOut || timeouts == mostTimeouts {
+			continue
+		}
+		kept[i], timeouts = true, timeouts+1
+		for j := i - 1; j >= 0 && steps[j].Kind != outcome.TimedOut; j-- {
+			if steps[j].Kind == outcome.Dropped && (IsReply(steps[j].Event) || slices.Contains(steps[j].packets, st.Packet)) {
+				kept[j] = true
+				break
+			}
+		}
+	}
+	return kept
 }
 
 // spans writes numbers as "3, 7-9". Unless all is set, it counts what comes after the first few.

@@ -120,9 +120,8 @@ func (s *Story) waits(untroubled bool) []string {
 	return lines
 }
 
-// Text tells the outline and then the steps. Unless all is set, a long story loses its middle, except for its first timeouts.
+// Text tells the outline and then the steps. Unless all is set, a long story loses its middle.
 func (s *Story) Text(all bool) string {
-	const head, tail, mostTimeouts = 30, 15, 10
 	var text strings.Builder
 	text.WriteString(strings.Join(s.Outline(), "\n") + "\n")
 	steps := fold(s.Events)
@@ -130,15 +129,12 @@ func (s *Story) Text(all bool) string {
 		return text.String()
 	}
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprint(table, "\nafter\tuntil\tevent\tpackets count from 0\n")
-	skipped, timeouts := 0, 0
+	fmt.Fprint(table, "\nafter\tuntil\tevent\tdetail\n")
+	skipped, kept := 0, abridge(steps)
 	for i, st := range steps {
-		if inMiddle := !all && len(steps) > 2*head && i >= head && i < len(steps)-tail; inMiddle {
-			if st.Kind != outcome.TimedOut || timeouts == mostTimeouts {
-				skipped++
-				continue
-			}
-			timeouts++
+		if !all && !kept[i] {
+			skipped++
+			continue
 		}
 		if skipped > 0 {
 			fmt.Fprintf(table, "...\t\t\t%s, which rocelab explain --all shows\n", metric.Count(skipped, "more line"))

@@ -83,6 +83,17 @@ func (a *Axis) apply(to *plot.Axis, s span, length vg.Length) {
 	to.Min, to.Max, to.Tick.Marker, to.Label.Text = s.low, s.high, plot.ConstantTicks(ticks), fit(label, labelText(), length)
 }
 
+// addInfinity gives infinite values a level of their own, above the numbers.
+func (a *Axis) addInfinity(to *plot.Axis) {
+	const share = 0.15
+	if a.Log {
+		to.Max *= math.Pow(to.Max/to.Min, share)
+	} else {
+		to.Max += share * (to.Max - to.Min)
+	}
+	to.Tick.Marker = plot.ConstantTicks(append(to.Tick.Marker.Ticks(to.Min, to.Max), plot.Tick{Value: to.Max, Label: "inf"}))
+}
+
 // pad keeps the first and last points off the frame.
 func (a *Axis) pad(s span) span {
 	const share = 0.06

@@ -80,15 +80,13 @@ func (l *Lines) draw(c draw.Canvas) {
 			infinite = infinite || math.IsInf(point.Y, 1)
 		}
 	}
-	if infinite { // the top is kept for those points alone
-		if ys.high *= 1.2; l.Y.Log {
-			ys.high *= 2
-		}
-	}
 	const axisRoom = 35
 	p := newPlot()
 	l.X.apply(&p.X, xs, below.Size().X-axisRoom)
 	l.Y.apply(&p.Y, ys, below.Size().Y)
+	if infinite {
+		l.Y.addInfinity(&p.Y)
+	}
 	p.Add(&plotter.Grid{Vertical: hairline(faint), Horizontal: hairline(faint)}, linePlotter{l})
 	p.Draw(below)
 }
@@ -121,7 +119,7 @@ type linePlotter struct{ *Lines }
 func (l linePlotter) Plot(c draw.Canvas, p *plot.Plot) {
 	toX, toY := p.Transforms(&c)
 	place := func(x, y float64) vg.Point { return vg.Point{X: toX(x), Y: toY(min(max(y, p.Y.Min), p.Y.Max))} }
-	for _, s := range l.Series {
+	for i, s := range l.Series {
 		var pieces [][]vg.Point
 		joined := false
 		for _, point := range s.Points {
@@ -132,7 +130,9 @@ func (l linePlotter) Plot(c draw.Canvas, p *plot.Plot) {
 			if joined = shown; shown {
 				pieces[len(pieces)-1] = append(pieces[len(pieces)-1], place(point.X, point.Y))
 			} else if l.X.shows(point.X) && !math.IsNaN(point.Y) {
-				s.offScale(&c, place(point.X, point.Y), point.Y)
+				// Side by side, since several series often share such a value.
+				shift := vg.Point{X: 2 * vg.Length(2*i+1-len(l.Series))}
+				s.offScale(&c, place(point.X, point.Y).Add(shift), point.Y)
 			}
 			if shown && point.Margin > 0 {
 				errorBar(&c, hairline(s.Style.colour()), place(point.X, point.Y-point.Margin), place(point.X, point.Y+point.Margin))
@@ -146,12 +146,9 @@ func (l linePlotter) Plot(c draw.Canvas, p *plot.Plot) {
 
 // offScale marks, at the frame, an infinite value or a zero on a logarithmic axis.
 func (s *Series) offScale(c *draw.Canvas, at vg.Point, value float64) {
-	label, shift := "0", vg.Length(6)
-	if value > 0 {
-		label, shift = "inf", -6
+	if c.DrawGlyphNoClip(s.Style.glyph(1.8), at); value <= 0 {
+		c.FillText(centred(smallText()), at.Add(vg.Point{Y: 6}), "0")
 	}
-	c.DrawGlyphNoClip(s.Style.glyph(2), at)
-	c.FillText(centred(smallText()), at.Add(vg.Point{Y: shift}), label)
 }
 
 func (s *Series) drawPiece(c *draw.Canvas, points []vg.Point) {

@@ -3,6 +3,7 @@ package metric
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/rocelab/rocelab/internal/results"
@@ -70,6 +71,13 @@ func Keys(keys []string) []Metric {
 }
 
 func unknown() results.Number { return results.Number(math.NaN()) }
+
+// CountsLost reports whether the metric is a time, or a slowdown, that a flow which did not finish makes infinite.
+func (m Metric) CountsLost() bool {
+	return slices.ContainsFunc([]string{"all_flows.", ".fct_ns", ".slowdown", "jct_ns", "latency_ns"}, func(part string) bool {
+		return strings.Contains(m.Name, part)
+	})
+}
 
 // Of measures one run. A nil run, as a broken cell of a sweep has, gives an unknown number.
 func (m Metric) Of(run *results.Run) (results.Number, error) {

@@ -1,7 +1,6 @@
 package metric
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -72,11 +71,17 @@ func Lost(runs ...*results.Run) string {
 			failed, unfinished, total = failed+flows.Failed, unfinished+flows.Unfinished, total+flows.Total
 		}
 	}
-	if failed+unfinished == 0 {
+	var parts []string
+	if failed > 0 {
+		parts = append(parts, Plain.Text(results.Number(failed))+" failed")
+	}
+	if unfinished > 0 {
+		parts = append(parts, Plain.Text(results.Number(unfinished))+" unfinished")
+	}
+	if len(parts) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s failed and %s unfinished of %s",
-		Plain.Text(results.Number(failed)), Plain.Text(results.Number(unfinished)), Count(total, "flow"))
+	return strings.Join(parts, " and ") + " of " + Count(total, "flow")
 }
 
 var labels = map[string]string{

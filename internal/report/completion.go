@@ -208,13 +208,15 @@ func distributionChart(series []figure.Series) figure.Drawing {
 	}
 }
 
+const countedAsSlow = "Counted as infinitely slow: "
+
 // lostNote is the footnote of every figure of completion times. It is empty if all flows finished.
 func lostNote(variants []Variant) string {
 	const mostNamed = 6
 	var parts []string
 	for _, v := range variants {
 		if lost := metric.Lost(v.Runs...); lost != "" {
-			parts = append(parts, strings.TrimPrefix(v.Name+": "+lost, ": "))
+			parts = append(parts, strings.TrimSuffix(lost+" ("+v.Name+")", " ()"))
 		}
 	}
 	if len(parts) == 0 {
@@ -223,7 +225,7 @@ func lostNote(variants []Variant) string {
 	if len(parts) > mostNamed {
 		parts = append(parts[:mostNamed], fmt.Sprintf("%d more in the table", len(parts)-mostNamed))
 	}
-	return "Counted as infinitely slow: " + strings.Join(parts, "; ") + "."
+	return countedAsSlow + strings.Join(parts, "; ") + "."
 }
 
 // completionCaption says that all flows finished, where no footnote says otherwise.

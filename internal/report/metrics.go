@@ -161,7 +161,9 @@ func (c *Comparison) metricFigure(m metric.Metric, x int, scale Scale) (figure.F
 		label = capital(label)
 	}
 	f := figure.Figure{Name: m.Label, Title: label, Footnote: lostNote(c.variants)}
-	f.Caption = completionCaption(c.seedNote(), f.Footnote)
+	if f.Caption = completionCaption(c.seedNote(), f.Footnote); !m.CountsLost() {
+		f.Footnote = strings.Replace(f.Footnote, countedAsSlow, "Not every flow finished: ", 1)
+	}
 	bars := &figure.Bars{Column: "variant", Categories: []string{"all"}, Extra: []string{"runs", "not_finished"}}
 	place, across, isNumeric := func([]string) float64 { return 0 }, figure.Axis{}, false
 	if x != AnyAxis {

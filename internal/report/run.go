@@ -184,9 +184,10 @@ func worstSection(ctx context.Context, run *results.Run, flows []results.FlowRow
 			options.Warn(fmt.Sprintf("the report does not follow flow %d: %v", flow.ID, err))
 		}
 	case story != nil:
-		f.Drawing, f.Caption = sequenceChart(story), strings.Join(story.Outline(), " ")
+		f.Drawing, f.Caption = sequenceChart(story.Events, flow.StartNs, false), strings.Join(story.Outline(), " ")
+		section.Figures = closeUp(story, run.Summary)
 		section.Listings = []Listing{{fmt.Sprintf("The story of flow %d", flow.ID), story.Text(false)}}
 	}
-	section.Figures = []figure.Figure{f}
+	section.Figures = append([]figure.Figure{f}, section.Figures...)
 	return section, nil
 }
