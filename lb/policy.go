@@ -23,6 +23,7 @@ type Policy struct {
 	Switch string
 	Params []uint64
 	// TableBytes sizes that function's table in one switch. It is nil if there is none.
+	// racks is 0 for a switch that has no hosts.
 	TableBytes func(hosts, racks, ports int) int
 	// NeedsQueues says that the function reads queue depths or writes its table, so it cannot run on
 	// unshaped links, where there are no queues and several CPUs run it at once.

@@ -6,10 +6,15 @@
 #pragma once
 
 #include "adaptive.h"
+#include "conga.h"
+#include "dlbf.h"
+#include "drill.h"
 #include "ecmp.h"
+#include "letflow.h"
 #include "spray.h"
+#include "themis.h"
 
-#define PATH_POLICIES(X) X(ecmp) X(spray) X(adaptive)
+#define PATH_POLICIES(X) X(ecmp) X(spray) X(adaptive) X(drill) X(letflow) X(conga) X(themis) X(dlbf)
 
 #define POLICY_NUMBER(name) POLICY_##name,
 enum policy { PATH_POLICIES(POLICY_NUMBER) };

@@ -1,0 +1,33 @@
+package lb
+
+import (
+	"errors"
+
+	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/units"
+)
+
+type themisParams struct {
+	Entries int `key:"entries" min:"4" max:"100000" doc:"Queue pairs whose NAKs a leaf can judge."`
+}
+
+// themisEntryBytes is THEMIS_ENTRY_BYTES of bpf/lb/themis.h.
+const themisEntryBytes = 552
+
+func init() {
+	Register("themis", "Themis: spraying by PSN, with leaves that block the NAKs which reordering draws from an sr NIC.",
+		func(units.Scale) themisParams { return themisParams{Entries: 4096} },
+		func(p themisParams, scale units.Scale) (Policy, error) {
+			table := flowTable{entries: p.Entries, entryBytes: themisEntryBytes, idle: 2 * scale.RTT}
+			return Policy{
+				Switch: "themis", Params: table.params(), NeedsQueues: true,
+				TableBytes: func(_, racks, _ int) int { return table.leafBytes(racks, 4) },
+				Check: func(name string, _ *recovery.Scheme) error {
+					if name != "sr" {
+						return errors.New("it judges the NAKs of a commodity NIC's selective repeat; set recovery to sr")
+					}
+					return nil
+				},
+			}, nil
+		})
+}
