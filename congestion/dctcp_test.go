@@ -1,0 +1,45 @@
+package congestion_test
+
+import (
+	"testing"
+
+	"github.com/rocelab/rocelab/congestion"
+)
+
+// ackRange acknowledges packets one by one, with ten always in flight.
+func (s sender) ackRange(first, last int64, marked bool) {
+	for acked := first; acked <= last; acked++ {
+		s.OnAck(0, congestion.Ack{Acked: acked, Sent: acked + 9, Marked: marked})
+	}
+}
+
+func TestDCTCPCutsOnceARoundTripByHalfTheShareMarked(t *testing.T) {
+	s := newSender(t, "dctcp", "g=1/2 rate_ai=1Gbps")
+	s.ackRange(1, 10, true)
+	s.wantGbps(0, 50)
+	if window := s.Window(); window != 62_500 {
+		t.Errorf("the window is %v at half the rate", window)
+	}
+	s.ackRange(11, 11, true)
+	s.wantGbps(0, 25)
+	// Two rounds without a mark each add a step, and halve alpha.
+	s.ackRange(12, 31, false)
+	s.wantGbps(0, 27)
+	s.ackRange(32, 35, true)
+	s.wantGbps(0, 27*(1-0.25/2))
+	// The round of a cut adds nothing. With four marks in ten, alpha becomes 0.325.
+	s.ackRange(36, 41, false)
+	s.wantGbps(0, 23.625)
+	s.ackRange(42, 42, true)
+	s.wantGbps(0, 23.625*(1-0.325/2))
+}
+
+func TestDCTCPAddsOnePacketARoundTrip(t *testing.T) {
+	s := newSender(t, "dctcp", "")
+	s.ackRange(1, 1, true)
+	before := s.Window()
+	s.ackRange(2, 31, false)
+	if grown := s.Window() - before; grown != 3*scale.MTU {
+		t.Errorf("the window grew by %v in three round trips", grown)
+	}
+}
