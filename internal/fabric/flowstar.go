@@ -15,24 +15,39 @@ type flowStarParams struct {
 	QueueBuffer  units.Bytes `key:"queue_buffer" none:"auto" max:"2GB" doc:"What one queue may have in the next switch. auto is the link's round trip at its rate, and twelve frames."`
 	Scheduler    string      `key:"scheduler" of:"round_robin,fcfs,short_first" doc:"Which of the queues with credit goes next: each in turn, the one with the oldest frame, or short messages before all others."`
 	ShortMessage units.Bytes `key:"short_message" doc:"The longest message that short_first favours."`
-	laneParams
+	LaneBuffer   units.Bytes `key:"lane_buffer" none:"auto" max:"2GB" doc:"A switch's room that is kept for what one link brings of one class. All links share the rest. auto is four queues' worth, or an even share if that is less."`
 }
 
 func init() {
 	catalog.Register(catalog.FlowControl, "flowstar", "FlowStar's: each message takes a queue of its own at each port, with credit for that queue.",
 		func(units.Scale) flowStarParams {
-			return flowStarParams{Queues: 32, QueueBuffer: param.None, Scheduler: "round_robin", ShortMessage: 64 * units.KiB, laneParams: laneParams{param.None}}
+			return flowStarParams{Queues: 32, QueueBuffer: param.None, Scheduler: "round_robin", ShortMessage: 64 * units.KiB, LaneBuffer: param.None}
 		},
 		func(p flowStarParams, _ units.Scale) (FlowControl, error) {
 			return FlowControl{check: p.check, plan: planCredited, attach: p.attach, marksQueues: true}, nil
 		})
 }
 
-// queue returns the allowance of each queue that feeds a switch's port.
-func (p flowStarParams) queue(c *Config, id topology.Port) allowance {
+// fullQueue is the least credit with which one queue fills the link that feeds a switch's port.
+func fullQueue(c *Config, id topology.Port) (window, batch units.Bytes) {
 	const batchFrames = 8
-	batch := batchFrames * frameRoom(c)
-	window := creditLoop(c, id) + batch
+	batch = batchFrames * frameRoom(c)
+	return creditLoop(c, id) + batch, batch
+}
+
+// lane returns the allowance of a lane that ends at a switch's port.
+func (p flowStarParams) lane(c *Config, id topology.Port) allowance {
+	const queuesPerLane = 4
+	window := laneParams{p.LaneBuffer}.buffer(c, c.Graph.Owner(id))
+	if queue, _ := fullQueue(c, id); p.LaneBuffer == param.None {
+		window = min(window, queuesPerLane*queue)
+	}
+	return laneOf(c, window)
+}
+
+// queue returns that of each queue that feeds it.
+func (p flowStarParams) queue(c *Config, id topology.Port) allowance {
+	window, batch := fullQueue(c, id)
 	if p.QueueBuffer != param.None {
 		window, batch = p.QueueBuffer, min(batch, p.QueueBuffer/4)
 	}
@@ -43,7 +58,7 @@ func (p flowStarParams) check(c *Config) (warnings []string, err error) {
 	if least := 2 * frameRoom(c); p.QueueBuffer != param.None && p.QueueBuffer < least {
 		return nil, fmt.Errorf("a queue_buffer of %v is less than two frames, which take %v", p.QueueBuffer, least)
 	}
-	if warnings, err = p.laneParams.check(c); err != nil || warnings != nil {
+	if warnings, err = (laneParams{p.LaneBuffer}).check(c); err != nil || warnings != nil {
 		return warnings, err
 	}
 	for id := range topology.Port(c.Graph.PortCount()) {
@@ -59,14 +74,14 @@ func (p flowStarParams) check(c *Config) (warnings []string, err error) {
 func (p flowStarParams) attach(f *Fabric) flowController {
 	// A message that has sent nothing for this long has lost its last packet, or taken another path.
 	const idleRoundTrips = 64
-	c := p.newCredits(f, p.Queues, p.queue)
+	c := newCredits(f, p.Queues, p.lane, p.queue)
 	for id := range c.ports {
 		f.ports[id].discipline = &messageQueues{
 			creditPort: &c.ports[id], credits: c, fcfs: p.Scheduler == "fcfs", shortFirst: p.Scheduler == "short_first", shortMessage: p.ShortMessage,
 			table: messageTable{queues: make([]messageQueue, p.Queues), byKey: map[messageKey]*message{}, idleAfter: idleRoundTrips * f.config.Scale.RTT},
 		}
 	}
-	return c
+	return newPooledCredits(c, &f.config)
 }
 
 // A frame tells the next switch which queue's credit it spent in the second byte of its destination address, which

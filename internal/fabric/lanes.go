@@ -43,8 +43,11 @@ func frameRoom(c *Config) units.Bytes { return units.Bytes(blocksIn(int32(c.maxC
 
 // lane returns the allowance of a lane that ends at a switch's port.
 func (p laneParams) lane(c *Config, id topology.Port) allowance {
+	return laneOf(c, p.buffer(c, c.Graph.Owner(id)))
+}
+
+func laneOf(c *Config, window units.Bytes) allowance {
 	const batchFrames = 16
-	window := p.buffer(c, c.Graph.Owner(id))
 	return allowance{int64(window / blockSize), int64(min(window/8, batchFrames*frameRoom(c)) / blockSize)}
 }
 
@@ -78,8 +81,8 @@ func (p laneParams) check(c *Config) (warnings []string, err error) {
 	return warnings, nil
 }
 
-// newCredits gives each link into a switch its lanes, and that many queues with the allowance that queue returns.
-func (p laneParams) newCredits(f *Fabric, queues int, queue func(*Config, topology.Port) allowance) *credits {
+// newCredits gives each link into a switch its lanes and that many queues, with the allowances that lane and queue return.
+func newCredits(f *Fabric, queues int, lane, queue func(*Config, topology.Port) allowance) *credits {
 	config, c := &f.config, &credits{ports: make([]creditPort, len(f.ports))}
 	for id := range f.ports {
 		c.ports[id] = creditPort{port: &f.ports[id], fabric: f, frameBlocks: int64(frameRoom(config) / blockSize), unansweredSince: units.Never}
@@ -93,7 +96,7 @@ func (p laneParams) newCredits(f *Fabric, queues int, queue func(*Config, topolo
 		}
 		receiver, sender := &c.ports[id], &c.ports[id.Peer()]
 		receiver.in, sender.out = make([]intake, firstQueue+queues), make([]outlet, firstQueue+queues)
-		given := p.lane(config, id)
+		given := lane(config, id)
 		for channel := range receiver.in {
 			if channel == firstQueue {
 				given = queue(config, id)
@@ -105,7 +108,7 @@ func (p laneParams) newCredits(f *Fabric, queues int, queue func(*Config, topolo
 }
 
 func (p laneParams) attach(f *Fabric) flowController {
-	c := p.newCredits(f, 0, nil)
+	c := newCredits(f, 0, p.lane, nil)
 	for id := range c.ports {
 		l := &lanes{creditPort: &c.ports[id]}
 		if marking := f.config.NIC.Congestion.LaneMarking; marking != nil && l.host == nil {
