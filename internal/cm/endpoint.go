@@ -104,6 +104,7 @@ type Endpoint struct {
 	owner   Owner // nil once closed
 	space   Space
 	state   state
+	passive bool
 
 	localID, remoteID uint32
 	transaction       uint64
@@ -111,6 +112,8 @@ type Endpoint struct {
 	last         *message
 	due, giveUp  time.Duration
 	wasConnected bool
+	// graceEnds is 0 until a second connection like this one finds no listener.
+	graceEnds time.Duration
 }
 
 // Open returns an endpoint that has no port yet.
@@ -215,6 +218,7 @@ func (e *Endpoint) Accept(now time.Duration, own *Offer, private []byte) error {
 	if e.state != requested || !fits(reply, private) {
 		return syscall.EINVAL
 	}
+	e.manager.visits[e.visit()] = e
 	e.ask(now, replying, e.newReply(own), private)
 	return nil
 }
@@ -255,7 +259,10 @@ func (e *Endpoint) Establish() error {
 	return nil
 }
 
-func (e *Endpoint) establish() { e.state, e.due, e.wasConnected = established, Never, true }
+func (e *Endpoint) establish() {
+	e.state, e.due, e.wasConnected = established, Never, true
+	e.manager.visits[e.visit()] = e
+}
 
 // Disconnect ends a connection. Both sides may call it.
 func (e *Endpoint) Disconnect(now time.Duration) error {

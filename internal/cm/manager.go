@@ -48,6 +48,7 @@ type Manager struct {
 	lastID   uint32
 	byID     map[uint32]*Endpoint
 	byRemote map[remoteEnd]*Endpoint
+	visits   map[visit]*Endpoint
 	deadline time.Duration
 }
 
@@ -56,6 +57,7 @@ func New(address roce.IPv4, guid uint64, mtu int, send func(to roce.IPv4, datagr
 	return &Manager{
 		address: address, guid: guid, mtu: uint32(mtu), send: send, deadline: Never,
 		ports: map[service]*Endpoint{}, byID: map[uint32]*Endpoint{}, byRemote: map[remoteEnd]*Endpoint{},
+		visits: map[visit]*Endpoint{},
 		// A peer may still remember the identifiers of an earlier agent at this address.
 		lastID: rand.Uint32(),
 	}
@@ -93,6 +95,9 @@ func (m *Manager) forget(e *Endpoint) {
 	if remote := (remoteEnd{e.Peer, e.remoteID}); m.byRemote[remote] == e {
 		delete(m.byRemote, remote)
 	}
+	if m.visits[e.visit()] == e {
+		delete(m.visits, e.visit())
+	}
 }
 
 // Receive takes the payload of a datagram for queue pair 1.
@@ -104,7 +109,7 @@ func (m *Manager) Receive(now time.Duration, from roce.IPv4, datagram []byte) {
 	e := m.byID[in.receiverID()]
 	switch k := in.kind(); {
 	case k == request || k == lookupRequest:
-		m.onRequest(from, in)
+		m.onRequest(now, from, in)
 		return
 	case k == lookupReply:
 		e = m.byID[in.senderID()]
@@ -120,14 +125,14 @@ func (m *Manager) Receive(now time.Duration, from roce.IPv4, datagram []byte) {
 	}
 }
 
-func (m *Manager) onRequest(from roce.IPv4, in *message) {
+func (m *Manager) onRequest(now time.Duration, from roce.IPv4, in *message) {
 	remote := remoteEnd{from, in.senderID()}
 	if known := m.byRemote[remote]; known != nil {
 		known.onRepeatedRequest()
 		return
 	}
 	asked, valid := in.service()
-	e := &Endpoint{manager: m, space: asked.space, state: requested, transaction: in.transaction(), remoteID: remote.id}
+	e := &Endpoint{manager: m, space: asked.space, state: requested, passive: true, transaction: in.transaction(), remoteID: remote.id}
 	e.Link = Link{Peer: from, Port: asked.port, MTU: m.mtu, QKey: datagramQKey}
 	var isIPv4 bool
 	e.PeerPort, isIPv4 = in.sourcePort()
@@ -145,6 +150,7 @@ func (m *Manager) onRequest(from roce.IPv4, in *message) {
 	switch {
 	case reason != 0 && isLookup:
 		m.send(from, newLookupReply(e.transaction, remote.id, asked, lookupUnsupported, 0)[:])
+	case reason == reasonNoService && e.awaitsListener(now):
 	case reason != 0:
 		m.send(from, e.newMessage(rejection).rejecting(aboutRequest, reason)[:])
 	case len(m.byID) < mostConnections:

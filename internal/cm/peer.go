@@ -21,6 +21,7 @@ func (e *Endpoint) receive(now time.Duration, in *message) {
 		e.report(Established, 0, nil)
 	case k == receipt && (e.state == requesting || e.state == replying):
 		e.giveUp = max(e.giveUp, now+4096<<min(in.serviceTimeoutCode(), serviceTimeoutCode))
+	case k == rejection && e.state == requesting && in.reason() == reasonNoService && e.awaitsListener(now):
 	case k == rejection && e.state >= requesting && e.state <= established:
 		e.end(now)
 		e.report(Rejected, in.reason(), in.private())
