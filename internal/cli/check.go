@@ -11,6 +11,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/document"
 	"github.com/rocelab/rocelab/internal/importer"
+	"github.com/rocelab/rocelab/internal/runner"
 	"github.com/rocelab/rocelab/internal/scenario"
 	"github.com/rocelab/rocelab/units"
 )
@@ -35,15 +36,14 @@ func checkFile(c *cli.Context) error {
 		return err
 	}
 	path := c.Args().First()
-	kind, err := importer.Detect(path)
+	kind, err := runner.Await(c.Context, func() (importer.Kind, error) { return importer.Detect(path) })
 	if err != nil {
 		return err
 	}
-	options := scenarioOptions(c)
 	if kind == importer.KindFlows || kind == importer.KindSizes {
-		return checkPart(c, path, options)
+		return checkPart(c, path, scenarioOptions(c))
 	}
-	s, err := scenario.Load(path, options)
+	s, err := loadScenario(c)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func checkPart(c *cli.Context, path string, options scenario.Options) error {
 	if err != nil {
 		return err
 	}
-	report, err := importer.Describe(path, settings)
+	report, err := runner.Await(c.Context, func() (*importer.Report, error) { return importer.Describe(path, settings) })
 	if err != nil {
 		return err
 	}

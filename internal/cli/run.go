@@ -94,7 +94,7 @@ func scenarioOptions(c *cli.Context) scenario.Options {
 
 // loadScenario loads the file that the first argument names.
 func loadScenario(c *cli.Context) (*scenario.Scenario, error) {
-	return scenario.Load(c.Args().First(), scenarioOptions(c))
+	return runner.Load(c.Context, c.Args().First(), scenarioOptions(c))
 }
 
 // printRemarks tells what loading a scenario assumed, and what may not be meant.

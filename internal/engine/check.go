@@ -7,6 +7,7 @@ import (
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/workload"
+	"github.com/rocelab/rocelab/loader"
 )
 
 // Conflict is a reason that a setup cannot work.
@@ -24,8 +25,9 @@ func (s *Setup) Check() (warnings []string, err error) {
 	if key, err := s.checkChoices(); err != nil {
 		return nil, &Conflict{key, err}
 	}
+	faultsOn := make([]int, s.Graph.PortCount())
 	for i := range s.Faults {
-		if err := s.CheckFault(&s.Faults[i]); err != nil {
+		if err := s.countFault(&s.Faults[i], faultsOn); err != nil {
 			return nil, &Conflict{fmt.Sprintf("faults.%d", i), err}
 		}
 	}
@@ -67,6 +69,21 @@ func (s *Setup) checkChoices() (key string, err error) {
 		return "protection", fmt.Errorf("protection %s acts on a queue that drops, and flow_control %s keeps queues from dropping", s.Protection.Name, s.FlowControl.Name)
 	}
 	return "", nil
+}
+
+// countFault checks a fault, and adds it to the count of each link direction that it acts on.
+func (s *Setup) countFault(spec *fault.Spec, faultsOn []int) error {
+	if err := s.CheckFault(spec); err != nil {
+		return err
+	}
+	ports, err := spec.Ports(s.Graph)
+	for _, port := range ports {
+		if faultsOn[port]++; faultsOn[port] > loader.MaxPortFaults {
+			return fmt.Errorf("with this fault %s has more than %d, which is the limit for a link direction; skip, count and probability cover many frames at once",
+				s.Graph.PortName(port), loader.MaxPortFaults)
+		}
+	}
+	return err
 }
 
 // CheckFault says why a fault cannot work in this setup, if it cannot.

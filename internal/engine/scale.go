@@ -22,27 +22,17 @@ type trip struct {
 
 // Measure sets Scale from the graph, the MTU, the wire, the latencies and the switches' buffer.
 func (s *Setup) Measure() {
-	g, routes := s.Graph, s.Graph.Routes(nil)
+	g := s.Graph
 	scale := units.Scale{MTU: s.MTU, Buffer: s.Switch.Buffer, Kmin: max(0, s.Switch.ECN.Kmin), Kmax: s.Switch.ECN.Kmax}
 	var longest trip
-	// Hosts of one rack differ only in their own links, so one search serves those whose links are alike.
-	type likeness struct {
-		class int
-		link  topology.Link
-	}
-	measured := map[likeness]bool{}
-	for _, dst := range g.Hosts {
+	hosts, routes := g.Representatives()
+	for _, dst := range hosts {
 		for _, port := range g.Nodes[dst].Ports {
-			link := g.Link(port)
-			scale.Rate = max(scale.Rate, fabric.NominalRate(link))
-			link.A, link.B = 0, 0
-			if key := (likeness{routes.Class(dst), link}); !measured[key] {
-				measured[key] = true
-				known := map[int]trip{dst: {}}
-				for _, src := range g.Hosts {
-					longest = longest.max(s.tripFrom(routes, src, dst, known))
-				}
-			}
+			scale.Rate = max(scale.Rate, fabric.NominalRate(g.Link(port)))
+		}
+		known := map[int]trip{dst: {}}
+		for _, src := range g.Hosts {
+			longest = longest.max(s.tripFrom(routes, src, dst, known))
 		}
 	}
 	scale.RTT, scale.Switches = longest.rtt, longest.switches

@@ -55,7 +55,7 @@ func Trace(ctx context.Context, run *results.Run, flow results.FlowRow, progress
 	if err := Repeatable(run.Summary); err != nil {
 		return nil, err
 	}
-	s, err := scenario.Load(run.ScenarioPath(), scenario.Options{})
+	s, err := runner.Load(ctx, run.ScenarioPath(), scenario.Options{})
 	if err != nil {
 		return nil, err
 	}

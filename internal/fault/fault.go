@@ -135,6 +135,9 @@ func (m *Match) OpcodeNumber() (int, error) {
 
 // Ports returns the sending port of each link direction that the fault acts on. Choosing none is an error.
 func (s *Spec) Ports(g *topology.Graph) ([]topology.Port, error) {
+	if ports := s.portsOfOneNode(g); len(ports) > 0 {
+		return ports, nil
+	}
 	from, err := matching(g, s.From)
 	if err != nil {
 		return nil, err
@@ -154,6 +157,20 @@ func (s *Spec) Ports(g *topology.Graph) ([]topology.Port, error) {
 		return nil, fmt.Errorf("no link goes from %s to %s; a fault acts between neighbours", s.From, s.To)
 	}
 	return ports, nil
+}
+
+// portsOfOneNode spares a search of the whole graph, which a topology with a loss for each link would make for each link.
+func (s *Spec) portsOfOneNode(g *topology.Graph) (ports []topology.Port) {
+	sender, found := g.Find(s.From)
+	if !found || s.Action == Down || strings.ContainsAny(s.From, `*?[\`) {
+		return nil
+	}
+	for _, port := range g.Nodes[sender].Ports {
+		if matches, _ := path.Match(s.To, g.Nodes[g.Neighbour(port)].Name); matches {
+			ports = append(ports, port)
+		}
+	}
+	return ports
 }
 
 func matching(g *topology.Graph, glob string) ([]bool, error) {

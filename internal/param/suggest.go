@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -14,8 +15,8 @@ func Suggest(word string, known []string) string {
 	if len(known) == 0 {
 		return "none is known here"
 	}
-	word = strings.ToLower(word[:min(len(word), longestWord)])
-	best, bestDistance := "", max(1, len(word)/3)+1
+	word = strings.ToLower(fmt.Sprintf("%.*s", longestWord, word))
+	best, bestDistance := "", max(1, utf8.RuneCountInString(word)/3)+1
 	for _, candidate := range known {
 		if d := distance(word, strings.ToLower(candidate)); d < bestDistance {
 			best, bestDistance = candidate, d

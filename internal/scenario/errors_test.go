@@ -52,6 +52,8 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{star + oneFlow + "faults:\n- {action: drop}\n- {from: h0, to: h1, action: drop}", "", "a.yaml:5:3: no link goes from h0 to h1"},
 		{star + oneFlow + "faults:\n- {action: drop, match: {flow: 1}}", "", "a.yaml:4:3: match.flow is 1"},
 		{star + "faults:\n" + strings.Repeat("- {action: drop}\n", MaxFaults+1), "", "above the limit of 4096"},
+		{star + "faults:\n" + strings.Repeat("- {from: h0, action: drop}\n", 256) + "- {to: h0, action: down}", "", "a.yaml:259:3: with this fault h0>s0 has more than 256"},
+		{star + "recovery: 恢复重", "", `unknown recovery "恢复重"; known:`},
 		{star + "expect:\n- slowdown.p98 < 2", "", `a.yaml:3:3: unknown summary key "slowdown.p98"`},
 	} {
 		_, err := Parse("a.yaml", []byte(c.file), Options{Set: strings.Fields(c.set)})

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/rocelab/rocelab/internal/results"
+	"github.com/rocelab/rocelab/internal/runner"
 	"github.com/rocelab/rocelab/internal/scenario"
 	"github.com/rocelab/rocelab/internal/version"
 	"github.com/rocelab/rocelab/loader"
@@ -92,12 +93,14 @@ func freeze(ctx context.Context, spec *Spec, folder *results.Folder, options *Op
 	taken := map[string]bool{}
 	for _, combination := range combinations {
 		overrides, err := spec.overrides(combination)
-		if err = errors.Join(err, ctx.Err()); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		variant := newVariant(combination, taken)
-		loaded, err := spec.load(overrides)
-		if err != nil {
+		loaded, err := runner.Await(ctx, func() (*scenario.Scenario, error) { return spec.load(overrides) })
+		if ctx.Err() != nil {
+			return nil, runner.ErrInterrupted
+		} else if err != nil {
 			variant.Refused, refusals = err.Error(), append(refusals, err)
 		} else if err := plan.admit(&variant, loaded, folder, options); err != nil {
 			return nil, err

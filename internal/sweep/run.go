@@ -260,7 +260,7 @@ func runCell(ctx context.Context, dir string, plan *Plan, index int) error {
 	if variant.Refused != "" || isDone(dir, plan, index) {
 		return nil
 	}
-	s, err := scenario.Load(filepath.Join(dir, runsDir, variant.Folder, results.ScenarioFile), scenario.Options{Seed: &seed})
+	s, err := runner.Load(ctx, filepath.Join(dir, runsDir, variant.Folder, results.ScenarioFile), scenario.Options{Seed: &seed})
 	if err != nil {
 		return err
 	}

@@ -56,12 +56,11 @@ func (g *Graph) Check() error {
 }
 
 func (g *Graph) checkConnected() error {
-	racks := g.racks()
-	if len(racks) > MaxRacks {
-		return fmt.Errorf("hosts attach to %d different sets of switches, above the limit of %d", len(racks), MaxRacks)
+	if racks := g.countRacks(); racks > MaxRacks {
+		return fmt.Errorf("hosts attach to %d different sets of switches, above the limit of %d", racks, MaxRacks)
 	}
-	routes := g.Routes(nil)
-	for _, to := range racks {
+	hosts, routes := g.Representatives()
+	for _, to := range hosts {
 		for _, from := range g.Hosts {
 			if routes.Hops(from, to) < 0 {
 				return fmt.Errorf("no path through switches leads from %s to %s", g.Nodes[from].Name, g.Nodes[to].Name)
@@ -71,9 +70,8 @@ func (g *Graph) checkConnected() error {
 	return nil
 }
 
-// racks returns one host for each set of neighbours.
-func (g *Graph) racks() []int {
-	var hosts []int
+// countRacks counts the different sets of neighbours that hosts have.
+func (g *Graph) countRacks() int {
 	seen := map[string]bool{}
 	for _, host := range g.Hosts {
 		var neighbours []int
@@ -81,12 +79,9 @@ func (g *Graph) racks() []int {
 			neighbours = append(neighbours, g.Neighbour(port))
 		}
 		slices.Sort(neighbours)
-		if key := fmt.Sprint(neighbours); !seen[key] {
-			seen[key] = true
-			hosts = append(hosts, host)
-		}
+		seen[fmt.Sprint(neighbours)] = true
 	}
-	return hosts
+	return len(seen)
 }
 
 // Capacity returns the summed rate of a node's links.

@@ -17,13 +17,15 @@ type Routes struct {
 const unreachable = -1
 
 // Routes finds the routes that avoid the ports for which down is true. A nil down avoids none.
-func (g *Graph) Routes(down func(Port) bool) *Routes {
+func (g *Graph) Routes(down func(Port) bool) *Routes { return g.routesTo(g.Hosts, down) }
+
+func (g *Graph) routesTo(hosts []int, down func(Port) bool) *Routes {
 	if down == nil {
 		down = func(Port) bool { return false }
 	}
-	r := &Routes{graph: g, down: down, classOf: make([]int32, len(g.Hosts))}
+	r := &Routes{graph: g, down: down, classOf: slices.Repeat([]int32{unreachable}, len(g.Hosts))}
 	classes := map[string]int32{}
-	for host, node := range g.Hosts {
+	for _, node := range hosts {
 		var neighbours []int
 		for _, port := range g.Nodes[node].Ports {
 			if !down(port) {
@@ -41,7 +43,7 @@ func (g *Graph) Routes(down func(Port) bool) *Routes {
 			classes[string(key)] = class
 			r.distances = append(r.distances, r.search(neighbours))
 		}
-		r.classOf[host] = class
+		r.classOf[g.Nodes[node].Host] = class
 	}
 	return r
 }

@@ -7,25 +7,13 @@ type delays struct{ least, most units.Time }
 // Propagation returns the shortest and the longest round trip between two hosts, counting only the links' delays.
 // It covers every path with the fewest hops, in a graph that has passed Check.
 func (g *Graph) Propagation() (shortest, longest units.Time) {
-	// The hosts of one rack whose links are alike have the same trips.
-	type likeness struct {
-		class int
-		delay units.Time
-	}
-	routes, measured := g.Routes(nil), map[likeness]bool{}
+	hosts, routes := g.Representatives()
 	shortest = units.Never
-	for _, dst := range g.Hosts {
-		for _, port := range g.Nodes[dst].Ports {
-			key := likeness{routes.Class(dst), g.Link(port).Delay}
-			if measured[key] {
-				continue
-			}
-			measured[key] = true
-			known := map[int]delays{dst: {}}
-			for _, src := range g.Hosts {
-				if d := routes.delays(src, dst, known); src != dst {
-					shortest, longest = min(shortest, 2*d.least), max(longest, 2*d.most)
-				}
+	for _, dst := range hosts {
+		known := map[int]delays{dst: {}}
+		for _, src := range g.Hosts {
+			if d := routes.delays(src, dst, known); src != dst {
+				shortest, longest = min(shortest, 2*d.least), max(longest, 2*d.most)
 			}
 		}
 	}
