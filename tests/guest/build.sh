@@ -25,8 +25,13 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 x=$work/x root=$work/root
 : >"$out/versions"
+# One call fetches them all, since apt takes seconds to start.
+missing=()
 for p in "${pkgs[@]}"; do
-	compgen -G "$cache/${p}_*.deb" >/dev/null || (cd "$cache" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$p" >&2)
+	compgen -G "$cache/${p}_*.deb" >/dev/null || missing+=("$p")
+done
+[ ${#missing[@]} = 0 ] || (cd "$cache" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${missing[@]}" >&2)
+for p in "${pkgs[@]}"; do
 	deb=$(printf '%s\n' "$cache/${p}"_*.deb | sort -V | tail -1)
 	dpkg-deb -x "$deb" "$x"
 	dpkg-deb -W "$deb" >>"$out/versions"
