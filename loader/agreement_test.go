@@ -4,15 +4,46 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"os"
+	"slices"
+	"sync"
 	"testing"
 
+	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/lb"
 	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
 )
+
+// everyPolicy has each registered path policy, with tables so small that flows collide in them.
+var everyPolicy = sync.OnceValue(func() (plans []PolicyPlan) {
+	scale := units.Scale{Rate: 100 * units.Gbps, RTT: 2 * units.Nanosecond, BDP: 100_000, Switches: 2, MTU: 1024}
+	for _, described := range catalog.Describe(catalog.LB, scale) {
+		var settings []catalog.Setting
+		for _, field := range described.Defaults {
+			if small, found := map[string]string{"entries": "4", "gap": "1ns", "ageing": "2ns", "period": "100ns"}[field.Key]; found {
+				settings = append(settings, catalog.Setting{Key: field.Key, Value: small})
+			}
+		}
+		choice, err := catalog.Resolve[lb.Policy](catalog.LB, described.Name, settings, scale)
+		if err != nil {
+			panic(err)
+		}
+		plans = append(plans, PolicyPlan{choice.Scheme.Switch, choice.Scheme.Params, choice.Scheme.TableBytes})
+	}
+	return plans
+})
+
+// roomyPlan has an arena that every busyPlan fits into.
+func roomyPlan() *Plan {
+	plan := busyPlan(0)
+	plan.Policy.TableBytes = func(_, _, _ int) int { return 64 << 10 }
+	return plan
+}
 
 // busyPlan turns on every stage that the seed's bits ask for.
 func busyPlan(seed uint64) *Plan {
 	plan := testPlan()
-	plan.Policy.Name = []string{"ecmp", "spray", "adaptive"}[seed%3]
+	plan.Policy = everyPolicy()[seed>>10%uint64(len(everyPolicy()))]
 	b := &plan.Buffer
 	b.Mode, b.Protection = BufferMode(seed>>2&3), Protection(seed>>4&63)
 	b.Threshold, b.LossEntries, b.LossExpiry = 20_000, 8, 5000
@@ -29,6 +60,7 @@ func (r rig) stir(seed uint64) {
 	for i := range state.Ports {
 		port := &state.Ports[i]
 		port.Depth, port.Headroom, port.Queue[3], port.Ingress[3] = random.Int32N(3), 2000, random.Int32N(40_000), random.Int32N(40_000)
+		port.Megabits = []uint32{0, 100, 100_000}[random.IntN(3)]
 		for range 3 {
 			r.addFault(int32(i), always(FaultDrop+FaultAction(random.IntN(7)), func(f *Fault) {
 				f.Chance, f.Stream, f.Delay, f.Burst = Certain/8, random.Uint64(), 5, 1+random.Int64N(2)
@@ -63,7 +95,7 @@ func agree(t testing.TB, rigs []rig, port int32, frame []byte) {
 }
 
 func TestDatapathsAgreeOnRandomFrames(t *testing.T) {
-	rigs := []rig{openRig(t, Native, busyPlan(0)), openRig(t, XDP, busyPlan(0)), openRig(t, TC, busyPlan(0))}
+	rigs := []rig{openRig(t, Native, roomyPlan()), openRig(t, XDP, roomyPlan()), openRig(t, TC, roomyPlan())}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 60 {
 		seed := random.Uint64()
@@ -80,38 +112,49 @@ func TestDatapathsAgreeOnRandomFrames(t *testing.T) {
 			}
 			agree(t, rigs, random.Int32N(10), frame)
 		}
-		end := rigs[0].State().layout.end
-		const afterHop = 64
-		for _, r := range rigs[1:] {
-			if !bytes.Equal(r.State().arena[afterHop:end], rigs[0].State().arena[afterHop:end]) {
-				t.Fatalf("the states differ with seed %d", seed)
-			}
+		statesAgree(t, rigs, seed)
+	}
+}
+
+func statesAgree(t testing.TB, rigs []rig, seed uint64) {
+	t.Helper()
+	const afterHop = 64
+	end := rigs[0].State().layout.end
+	for _, r := range rigs[1:] {
+		if !bytes.Equal(r.State().arena[afterHop:end], rigs[0].State().arena[afterHop:end]) {
+			t.Fatalf("the states differ with seed %d", seed)
 		}
 	}
 }
 
-// FuzzPipeline compares the native datapath with XDP when it runs as root.
+// FuzzPipeline presents a series of frames, and as root compares the native datapath with XDP and tc.
+// Each three bytes of the steps are a port, and a place and value that change the frame before it goes there.
 func FuzzPipeline(f *testing.F) {
-	for i, frame := range [][]byte{data(), data(vlan, trimmable), data(nak), data(opcode(roce.ReadRequest)), pause(), icmp(), data()[:40]} {
-		f.Add(uint64(i)*0x9e3779b97f4a7c15, uint8(i), frame[:min(len(frame), 1100)])
+	const lastOfPSN, lastOfDestination, mostSteps = 53, 33, 32
+	frames := [][]byte{data(), data(vlan, trimmable), data(nak), data(opcode(roce.ReadRequest)), pause(), icmp(), data()[:40]}
+	for i := range 4 * len(frames) {
+		frame := frames[i%len(frames)]
+		f.Add(uint64(i)*0x9e3779b97f4a7c15, frame[:min(len(frame), 1100)], []byte{
+			fromH0, lastOfPSN, 1, 3, lastOfPSN, 1, 5, lastOfPSN, 4, fromH0, lastOfPSN, 2, toH1, lastOfDestination, 1, 2, lastOfPSN, 1, atH0, lastOfPSN, 1,
+		})
 	}
-	rigs := []rig{openRig(f, Native, busyPlan(0))}
+	rigs := []rig{openRig(f, Native, roomyPlan())}
 	if os.Geteuid() == 0 {
-		rigs = append(rigs, openRig(f, XDP, busyPlan(0)))
+		rigs = append(rigs, openRig(f, XDP, roomyPlan()), openRig(f, TC, roomyPlan()))
 	}
-	f.Fuzz(func(t *testing.T, seed uint64, port uint8, frame []byte) {
+	f.Fuzz(func(t *testing.T, seed uint64, frame, steps []byte) {
 		if len(frame) < ethernetHeader || len(frame) > 9000 {
 			return
 		}
+		rigs, frame := slices.Clone(rigs), bytes.Clone(frame)
 		for i := range rigs {
 			rigs[i].t = t
 			rigs[i].stir(seed)
 		}
-		for range 8 {
-			agree(t, rigs, int32(port%10), frame)
+		for steps = steps[:min(len(steps), 3*mostSteps)]; len(steps) >= 3; steps = steps[3:] {
+			frame[int(steps[1])%len(frame)] = steps[2]
+			agree(t, rigs, int32(steps[0]%10), frame)
 		}
-		for i := range rigs {
-			rigs[i].t = f
-		}
+		statesAgree(t, rigs, seed)
 	})
 }
