@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"strings"
@@ -58,6 +59,9 @@ func Up(ctx context.Context, options UpOptions) (*Live, error) {
 	return &Live{started}, nil
 }
 
+// Name returns what the commands' --name calls the lab.
+func (l *Live) Name() string { return l.lab.Folder.Name() }
+
 // Inject adds a fault, given by a scenario's keys such as "from=h0", "action=drop" and "match.type=ack".
 // Its start and end count from now.
 func (l *Live) Inject(ctx context.Context, keys ...string) error {
@@ -84,7 +88,7 @@ func (l *Live) ClearFaults(ctx context.Context) error {
 
 // Run runs a scenario, given as YAML, on the lab's NICs. The lab supplies every key of the fabric, so
 // "workload: [{flow: {src: h0, dst: h3, size: 1MB}}]" is enough. Errors are as for the function Run.
-// The summary's "lateness_ns.p50" tells whether the machine kept up.
+// If the machine did not keep up, the standard logger gets a warning; the summary's "lateness_ns" has the figures.
 func (l *Live) Run(ctx context.Context, yaml string) (*Summary, error) {
 	const name = "the scenario"
 	base, err := l.lab.Folder.Fabric()
@@ -98,7 +102,8 @@ func (l *Live) Run(ctx context.Context, yaml string) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	summary, err := runner.Run(ctx, s, nil, runner.Options{Engine: l.lab.Folder.Engine(s, func(string) {})})
+	warn := func(warning string) { log.Printf("lab %s: %s", l.Name(), warning) }
+	summary, err := runner.Run(ctx, s, nil, runner.Options{Engine: l.lab.Folder.Engine(s, func(string) {}, warn)})
 	switch {
 	case err != nil:
 		return nil, err

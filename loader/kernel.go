@@ -61,8 +61,8 @@ func (k *Kernel) Hop(port int32, frame []byte) (*Verdict, error) {
 			k.senders[port].broken = false
 			return &k.verdict, nil
 		}
-	case unix.ENOBUFS, unix.EAGAIN, unix.ENOMEM, unix.ENETDOWN, unix.ENXIO:
-		// The machine is short of memory, or someone took the interface down or away.
+	case unix.ENOBUFS, unix.EAGAIN, unix.ENOMEM, unix.ENETDOWN, unix.ENXIO, unix.EMSGSIZE:
+		// The machine is short of memory, or someone took the interface down or away, or lowered its MTU.
 	default:
 		return nil, fmt.Errorf("send a frame of %d bytes to %s: %w", len(frame), k.nodeName(port), errno)
 	}

@@ -62,6 +62,30 @@ func TestLabUpWithNoArguments(t *testing.T) {
 	}
 }
 
+func TestHostNamesResolveWhateverTheMachinesRule(t *testing.T) {
+	l, rules := liveLab{t, labName(t)}, filepath.Join(t.TempDir(), "nsswitch.conf")
+	noError(t, os.WriteFile(rules, []byte("passwd: files\nhosts: no-such-service [UNAVAIL=return] files\n"), 0o644))
+	script := `mount --bind "$2" /etc/nsswitch.conf; "$0" up --name "$1"; "$0" exec --name "$1" h0 sh -c "getent hosts h2; id -un"`
+	said := succeed(t, exec.CommandContext(t.Context(), testenv.Program(t, "unshare"), "--mount", "sh", "-ec", script, binary(t), l.name, rules))
+	if !regexp.MustCompile(`198.18.0.3 +h2\nroot\n$`).MatchString(said) {
+		t.Error(said)
+	}
+}
+
+func TestALabInTheForegroundGoesDownWithItsTerminal(t *testing.T) {
+	l := liveLab{t, labName(t)}
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		up := l.command("up", "--foreground")
+		// The test may itself run under nohup.
+		up = exec.CommandContext(t.Context(), "env", append([]string{"--default-signal"}, up.Args...)...)
+		noError(t, up.Start())
+		awaitThat(t, "the lab is up", func() bool { return invoke(t, l.command("status")).status == 0 })
+		noError(t, up.Process.Signal(signal))
+		noError(t, up.Wait())
+		l.mustBeGone()
+	}
+}
+
 func TestMistakesInALiveLab(t *testing.T) {
 	l := upLab(t)
 	l.refuses(2, "is up already", "up")

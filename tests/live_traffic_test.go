@@ -3,15 +3,18 @@ package tests
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/rocelab/rocelab/internal/capture"
+	"github.com/rocelab/rocelab/internal/live"
 	"github.com/rocelab/rocelab/internal/testenv"
 )
 
@@ -151,6 +154,74 @@ func TestLossByTheMachineIsReportedApartFromFaults(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALabOutlivesChangesToItsInterfaces(t *testing.T) {
+	l, ip := upLab(t), testenv.Program(t, "ip")
+	for _, c := range []struct{ node, change string }{{"leaf1", "set eth1 mtu 500"}, {"leaf1", "set eth1 down"}, {"leaf1", "del eth1"}} {
+		before := l.port("leaf1>h3").Drops["host"]
+		l.do("exec", append([]string{c.node, ip, "link"}, strings.Fields(c.change)...)...)
+		l.ping("h0", "h3", 1, "-s", "1000", "-W", "0.05")
+		awaitThat(t, "the frame is counted as lost after "+c.change, func() bool { return l.port("leaf1>h3").Drops["host"] == before+1 })
+		l.pingsAllReturn("h0", "h2", 1)
+	}
+}
+
+func TestARunSaysWhatItsScenarioDoesNotShow(t *testing.T) {
+	const own = "faults: [{from: h0, action: drop, count: 1}]\n"
+	l := upLab(t)
+	notes := func() []string {
+		return regexp.MustCompile(`(?m)^note: .*`).FindAllString(invoke(t, l.command("run", scenarioFile(t, oneFlow+own))).stderr, -1)
+	}
+	l.do("inject", "--from", "h1", "--action", "drop", "--end", "1us")
+	if got := notes(); len(got) > 0 {
+		t.Errorf("with its own fault and one that has ended: %q", got)
+	}
+	l.do("inject", "--from", "h0", "--action", "drop", "--count", "1")
+	if got := notes(); len(got) != 1 || !strings.HasSuffix(got[0], "does not name: drop h0>* count=1") {
+		t.Errorf("with an injected fault: %q", got)
+	}
+	l = upLab(t, unshaped...)
+	if got := notes(); len(got) != 1 || !strings.Contains(got[0], "take it for 10 Gb/s") {
+		t.Errorf("on unshaped links: %q", got)
+	}
+}
+
+func TestStatusCountsQueuesMarksAndPauses(t *testing.T) {
+	l := upLab(t, "--set", "flow_control=pfc", "--set", "switch.buffer=300KB", "--set", "switch.ecn={kmin: 5KB, kmax: 10KB}", "--set", "congestion=none")
+	var summary struct{ Marks, Pauses int64 }
+	incast := scenarioFile(t, "workload: [{incast: {senders: 3, dst: h0, size: 200KB}}]")
+	noError(t, json.Unmarshal([]byte(l.do("run", incast, "--json")), &summary))
+	status, marks, pauses := l.status(), int64(0), int64(0)
+	for _, port := range status.Ports {
+		marks, pauses = marks+port.Marks, pauses+port.Pauses
+	}
+	if marks == 0 || pauses == 0 || marks != summary.Marks || pauses != summary.Pauses || status.Drops["buffer"] != 0 {
+		t.Errorf("status has %d marks, %d pauses and the drops %v, and the run %+v", marks, pauses, status.Drops, summary)
+	}
+
+	// At this rate a ping of 1000 bytes takes an hour, so the ones behind it stay in the queue.
+	l.do("inject", "--from", "h1", "--action", "slow", "--rate", "2bps")
+	l.ping("h1", "h0", 3, "-s", "1000", "-W", "0.05")
+	const onTheWire = 1000 + 8 + 20 + 14 + 24
+	awaitThat(t, "two pings wait", func() bool { return l.port("h1>leaf0").Queue == 2*onTheWire })
+}
+
+func TestWatchingStatus(t *testing.T) {
+	l := upLab(t)
+	watch := l.command("status", "--watch", "--json")
+	stdout, err := watch.StdoutPipe()
+	noError(t, err)
+	noError(t, watch.Start())
+	var status live.Status
+	refreshes := json.NewDecoder(stdout)
+	noError(t, refreshes.Decode(&status))
+	l.do("inject", "--action", "drop")
+	for len(status.Faults) == 0 {
+		noError(t, refreshes.Decode(&status))
+	}
+	noError(t, watch.Process.Signal(syscall.SIGINT))
+	noError(t, watch.Wait())
 }
 
 func TestEveryMTUCrossesALiveLab(t *testing.T) {

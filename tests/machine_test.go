@@ -1,9 +1,7 @@
 package tests
 
 import (
-	"fmt"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,6 +43,39 @@ func TestWhatTheMachineLacksIsNamedWithItsFix(t *testing.T) {
 	}
 }
 
+// A live lab needs more descriptors than a run. At no limit may it fail without the fix, and what it asks for must do.
+func TestALiveLabAsksForEnoughDescriptors(t *testing.T) {
+	l := liveLab{t, labName(t)}
+	up := func(limit string) invocation {
+		args := append([]string{"--nofile=" + limit}, l.command("up", "--set", "topology.leaf_spine.hosts_per_leaf=30").Args...)
+		return invoke(t, exec.CommandContext(t.Context(), testenv.Program(t, "prlimit"), args...))
+	}
+	refused := up("200")
+	need := regexp.MustCompile(`need (\d+) file descriptors.*ulimit -n`).FindStringSubmatch(refused.stderr)
+	if refused.status != 3 || need == nil {
+		t.Fatalf("%+v", refused)
+	}
+	if result := up(need[1]); result.status != 0 {
+		t.Fatalf("with %s descriptors: %+v", need[1], result)
+	}
+	l.pingsAllReturn("h0", "h59", 1)
+}
+
+func TestALiveLabNeedsRoomInRun(t *testing.T) {
+	testenv.Root(t)
+	for _, c := range []struct{ options, verb, cause, fix string }{
+		{"ro", "doctor", "read-only", "mount a writable /run"},
+		{"ro", "up", "read-only", "mount a writable /run"},
+		{"size=4k", "up", "no space left", "free some space in /run"},
+	} {
+		script := `mount -t tmpfs -o "$1" none /run && exec "$0" "$2"`
+		result := invoke(t, exec.CommandContext(t.Context(), testenv.Program(t, "unshare"), "--mount", "sh", "-c", script, binary(t), c.options, c.verb))
+		if said := result.stdout + result.stderr; result.status != 3 || !strings.Contains(said, c.cause) || strings.Count(said, c.fix) != 1 {
+			t.Errorf("%s with /run mounted %s: status %d\n%s", c.verb, c.options, result.status, said)
+		}
+	}
+}
+
 func TestNoBPFFileSystemIsNeeded(t *testing.T) {
 	testenv.Root(t)
 	script := `mount -t tmpfs none /sys/fs/bpf && exec "$0" doctor`
@@ -52,47 +83,4 @@ func TestNoBPFFileSystemIsNeeded(t *testing.T) {
 	if !strings.Contains(said, "not mounted") || strings.Count(said, "a frame crossed") != 3 {
 		t.Error(said)
 	}
-}
-
-// The scenario has every stage of the pipeline at work, on frames of more than a page.
-const guestScenario = `
-topology: {leaf_spine: {leaves: 2, spines: 2, hosts_per_leaf: 3, rate: 100Gbps, delay: 1us}}
-mtu: 4096
-lb: adaptive
-recovery: sr
-switch: {buffer: 300KB}
-workload: [{incast: {senders: 5, dst: h0, size: 400KB}}]
-faults:
-  - {from: "leaf*", to: "spine*", action: drop, probability: 1%}
-  - {from: "spine*", action: corrupt, probability: 1%}
-  - {from: "h*", action: delay, by: 2us, probability: 2%}
-  - {to: "h*", action: duplicate, probability: 1%}
-  - {from: leaf1, to: spine0, action: down, start: 20us, end: 300us}
-`
-
-func TestOldestKernel(t *testing.T) {
-	for _, program := range []string{"qemu-system-x86_64", "apt-get", "cpio", "depmod", "xz"} {
-		testenv.Program(t, program)
-	}
-	if testing.Short() {
-		t.Skip("boots a guest")
-	}
-	t.Run("takes the programs and passes the pipeline's tests", func(t *testing.T) {
-		succeed(t, exec.CommandContext(t.Context(), "guest/test-package.sh", "./loader"))
-	})
-	t.Run("gives the native digest and carries a live lab", func(t *testing.T) {
-		file, digests := scenarioFile(t, guestScenario), regexp.MustCompile(`"digest": *"(\w+)"`)
-		native := digests.FindStringSubmatch(succeed(t, rocelab(t, "run", file, "--datapath", "native", "--json", "--out", filepath.Join(t.TempDir(), "out"))))
-		job := "set -e"
-		for _, datapath := range []string{"xdp", "tc"} {
-			job += fmt.Sprintf("; ./rocelab run scenario.yaml --json --datapath %s", datapath)
-			for _, links := range []string{"", "--set topology.leaf_spine.rate= --set topology.leaf_spine.delay="} {
-				job += fmt.Sprintf("; ./rocelab up --datapath %s %s; ./rocelab exec h0 ping -c 1 h3; ./rocelab down", datapath, links)
-			}
-		}
-		said := succeed(t, exec.CommandContext(t.Context(), "guest/run.sh", binary(t), file, "--", job))
-		if found := digests.FindAllStringSubmatch(said, -1); native == nil || len(found) != 2 || found[0][1] != native[1] || found[1][1] != native[1] {
-			t.Errorf("native gave %v, and the guest %v", native, found)
-		}
-	})
 }

@@ -33,11 +33,14 @@ func examineMachine(c *cli.Context) error {
 		healthy = healthy && ok
 		fmt.Fprintf(table, "%s\t%s\t%s\n", map[bool]string{true: "ok", false: "FAIL"}[ok], subject, state)
 	}
-	for _, finding := range doctor.Examine(int(min(c.Uint("nodes"), 1<<24))) {
+	report := func(finding doctor.Finding) {
 		show(finding.Subject, finding.State, finding.Fix == "")
 		if finding.Fix != "" {
 			fmt.Fprintf(table, "\t\tfix: %s\n", finding.Fix)
 		}
+	}
+	for _, finding := range doctor.Examine(int(min(c.Uint("nodes"), 1<<24))) {
+		report(finding)
 	}
 	kinds := []loader.Kind{loader.Native}
 	if healthy {
@@ -50,8 +53,15 @@ func examineMachine(c *cli.Context) error {
 			show(string(kind), "a frame crossed a link", true)
 		}
 	}
+	runsInKernel := healthy
+	if runsInKernel {
+		report(doctor.CheckRunFolder())
+	}
 	if err := table.Flush(); err != nil || healthy {
 		return err
+	}
+	if runsInKernel {
+		return exit.Lacking(errors.New("until that is fixed, everything works but live labs"))
 	}
 	return exit.Lacking(errors.New(`until that is fixed, "rocelab run --datapath native" gives the same results`))
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/rocelab/rocelab/internal/live"
@@ -21,5 +23,6 @@ func loadForLab(c *cli.Context, options scenario.Options) (*scenario.Scenario, r
 	if err != nil {
 		return nil, nil, err
 	}
-	return s, folder.Engine(s, func(warning string) { warn(c, "%s", warning) }), nil
+	note := func(text string) { fmt.Fprintln(c.App.ErrWriter, "note:", text) }
+	return s, folder.Engine(s, note, func(warning string) { warn(c, "%s", warning) }), nil
 }

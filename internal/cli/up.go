@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os/signal"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -54,6 +56,12 @@ func bringUp(c *cli.Context) error {
 	}
 	ctx, abandon := context.WithCancel(c.Context)
 	defer abandon()
+	// A closed terminal takes a lab in the foreground down in good order, unless nohup started it.
+	if !signal.Ignored(syscall.SIGHUP) {
+		var restore func()
+		ctx, restore = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer restore()
+	}
 	parent := live.FindParent(abandon)
 	if parent == nil && !c.Bool("foreground") {
 		return live.Respawn(ctx)

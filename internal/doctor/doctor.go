@@ -31,7 +31,7 @@ func (f Finding) Err() error {
 // Examine checks what a kernel datapath needs for a lab of so many hosts and switches.
 func Examine(nodes int) []Finding {
 	privileges := checkPrivileges()
-	findings := []Finding{checkKernel(), privileges, checkDescriptors(nodes)}
+	findings := []Finding{checkKernel(), privileges, checkDescriptors(nodes, 0)}
 	// Without privileges a probe would only say the same again.
 	if privileges.Fix == "" {
 		findings = append(findings, checkBPF(), checkBPFFS())
@@ -40,8 +40,17 @@ func Examine(nodes int) []Finding {
 }
 
 // Require returns the first fault that Examine finds.
-func Require(nodes int) error {
-	for _, finding := range Examine(nodes) {
+func Require(nodes int) error { return firstFault(Examine(nodes)) }
+
+// RequireLive is Require for a live lab, which needs more.
+func RequireLive(nodes, hosts int) error {
+	// Of two limits on descriptors the user must hear the higher.
+	findings := append([]Finding{checkKernel(), checkPrivileges(), checkDescriptors(nodes, hosts)}, Examine(nodes)...)
+	return firstFault(append(findings, CheckRunFolder()))
+}
+
+func firstFault(findings []Finding) error {
+	for _, finding := range findings {
 		if err := finding.Err(); err != nil {
 			return err
 		}
@@ -89,19 +98,31 @@ func checkPrivileges() Finding {
 	return Finding{"privileges", "root lacks " + strings.Join(missing, ", ") + " here, as in most containers", "start the container with --privileged"}
 }
 
-// Each node has a namespace and a packet socket.
-const descriptorsPerNode, spareDescriptors = 2, 64
+// Each node has a namespace and a packet socket. A live host also listens for RDMA programs.
+const descriptorsPerNode, descriptorsPerLiveHost, spareDescriptors = 2, 3, 64
 
-func checkDescriptors(nodes int) Finding {
+func checkDescriptors(nodes, liveHosts int) Finding {
 	var limit unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // Go has raised it to the hard limit
-	if need := uint64(descriptorsPerNode*nodes + spareDescriptors); limit.Cur < need {
+	if need := uint64(descriptorsPerNode*nodes + descriptorsPerLiveHost*liveHosts + spareDescriptors); limit.Cur < need {
 		return Finding{
 			"descriptors", fmt.Sprintf("%d hosts and switches need %d file descriptors, but the limit is %d", nodes, need, limit.Cur),
 			fmt.Sprintf("raise it with \"ulimit -n %d\" in a root shell", max(need+spareDescriptors, 4096)),
 		}
 	}
-	return Finding{Subject: "descriptors", State: fmt.Sprintf("%d, enough for %d hosts and switches", limit.Cur, (limit.Cur-spareDescriptors)/descriptorsPerNode)}
+	free := limit.Cur - spareDescriptors
+	return Finding{Subject: "descriptors", State: fmt.Sprintf("%d, enough for %d hosts and switches, or %d in a live lab",
+		limit.Cur, free/descriptorsPerNode, free/(descriptorsPerNode+descriptorsPerLiveHost))}
+}
+
+const runFolderFix = `mount a writable /run, as with "mount -t tmpfs tmpfs /run"`
+
+// CheckRunFolder checks the place of a live lab's files and of its namespaces' names.
+func CheckRunFolder() Finding {
+	if err := unix.Access("/run", unix.W_OK); err != nil {
+		return Finding{"live labs", fmt.Sprintf("a live lab keeps its files in /run, which cannot be written (%v)", err), runFolderFix}
+	}
+	return Finding{Subject: "live labs", State: "may keep their files in /run"}
 }
 
 func checkBPF() Finding {

@@ -23,16 +23,22 @@ var cures = []struct {
 	{"clsact", unix.ENOENT, `load the module with "modprobe sch_ingress"`},
 	{"tc program", unix.ENOENT, `load the module with "modprobe cls_bpf"`},
 	{"XDP program", unix.ERANGE, "this kernel's veth cannot run XDP on frames so long; lower mtu, or use the tc datapath"},
+	{"/run/", unix.ENOSPC, "free some space in /run"},
+	{"/run/", unix.EROFS, runFolderFix},
 	{"", unix.EROFS, "start the container with --privileged"},
 	{"", unix.EPERM, "run as the machine's real root, or start the container with --privileged"},
 }
 
-// Explain adds the fix to an error from building a lab, if it knows one.
+// Explain adds the fix to an error from building a lab, if it knows one and the error does not have it yet.
 func Explain(err error) error {
 	for _, cure := range cures {
-		if errors.Is(err, cure.errno) && strings.Contains(err.Error(), cure.step) {
-			return fmt.Errorf("%w; %s", err, cure.fix)
+		if !errors.Is(err, cure.errno) || !strings.Contains(err.Error(), cure.step) {
+			continue
 		}
+		if strings.Contains(err.Error(), cure.fix) {
+			return err
+		}
+		return fmt.Errorf("%w; %s", err, cure.fix)
 	}
 	return err
 }

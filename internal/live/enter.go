@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 
@@ -77,8 +78,10 @@ func (f Folder) enter(node string, namespace netns.NsHandle) error {
 	if err := unix.Mount("", "/", "", unix.MS_SLAVE|unix.MS_REC, ""); err != nil {
 		return fmt.Errorf("make mounts private: %w", err)
 	}
-	if err := unix.Mount(f.Path(hostsFile), "/etc/hosts", "", unix.MS_BIND, ""); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("mount /etc/hosts: %w", err)
+	for _, file := range []string{hostsFile, nsswitchFile} {
+		if err := unix.Mount(f.Path(file), "/etc/"+file, "", unix.MS_BIND, ""); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("mount /etc/%s: %w", file, err)
+		}
 	}
 	// sysfs lists the interfaces of whoever mounted it.
 	if unix.Unmount("/sys", unix.MNT_DETACH) == nil {
@@ -89,11 +92,24 @@ func (f Folder) enter(node string, namespace netns.NsHandle) error {
 	return unix.Sethostname([]byte(node))
 }
 
-func (f Folder) writeHosts(g *topology.Graph) error {
-	text := []byte("127.0.0.1 localhost\n::1 localhost\n")
+var hostsRule = regexp.MustCompile(`(?m)^\s*hosts\s*:.*$`)
+
+// writeNames writes the files through which the hosts' names resolve. The machine's own rule may ask a
+// service first, which does not see the lab's file.
+func (f Folder) writeNames(g *topology.Graph) error {
+	hosts := []byte("127.0.0.1 localhost\n::1 localhost\n")
 	for _, host := range g.Hosts {
-		text = fmt.Appendf(text, "%v %s\n", g.Address(host), g.Nodes[host].Name)
+		hosts = fmt.Appendf(hosts, "%v %s\n", g.Address(host), g.Nodes[host].Name)
 	}
-	// Programs that give up root must still read it, whatever the umask.
-	return errors.Join(os.WriteFile(f.Path(hostsFile), text, 0o644), os.Chmod(f.Path(hostsFile), 0o644))
+	rules, _ := os.ReadFile("/etc/" + nsswitchFile) // without one, nothing is mounted there
+	for file, text := range map[string][]byte{hostsFile: hosts, nsswitchFile: append(hostsRule.ReplaceAll(rules, nil), "\nhosts: files\n"...)} {
+		if err := os.WriteFile(f.Path(file), text, 0o644); err != nil {
+			return err
+		}
+		// Programs that give up root must still read it, whatever the umask.
+		if err := os.Chmod(f.Path(file), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }

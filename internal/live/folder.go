@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -39,6 +40,9 @@ func FolderOf(name string) (Folder, error) {
 	return Folder{name}, nil
 }
 
+// Name returns the lab's name.
+func (f Folder) Name() string { return f.name }
+
 // Path returns the path of a file in the folder.
 func (f Folder) Path(file string) string { return filepath.Join(labsDir, f.name, file) }
 
@@ -50,6 +54,7 @@ const (
 	lockFile      = "lock" // held by the lab's process, whose id it contains
 	controlFile   = "control"
 	hostsFile     = "hosts"
+	nsswitchFile  = "nsswitch.conf"
 	logFile       = "log"
 	scenarioDir   = "scenario"
 	namespacesDir = "netns"
@@ -112,14 +117,14 @@ func (f Folder) NameFlag() string {
 	return " --name " + f.name
 }
 
-// empty removes everything but the lock, which the caller holds.
-func (f Folder) empty() error {
+// empty removes everything but the lock, which the caller holds, and the spared files.
+func (f Folder) empty(spared ...string) error {
 	if err := netnslab.Unpublish(f.Path(namespacesDir)); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(f.Path(""))
 	for _, entry := range entries {
-		if entry.Name() != lockFile {
+		if entry.Name() != lockFile && !slices.Contains(spared, entry.Name()) {
 			err = errors.Join(err, os.RemoveAll(f.Path(entry.Name())))
 		}
 	}
@@ -134,6 +139,14 @@ func (f Folder) release(lock *os.File) error {
 		_ = os.Remove(f.Path("")) // fails if the next lab of this name has moved in
 	}
 	return errors.Join(err, lock.Close())
+}
+
+// abandon is release for a lab that has failed. It keeps the log, which is all that says why.
+func (f Folder) abandon(lock *os.File) error {
+	if _, err := os.Stat(f.Path(logFile)); err != nil {
+		return f.release(lock)
+	}
+	return errors.Join(f.empty(logFile), lock.Close())
 }
 
 // Down ends the lab's process and removes what it made, in whatever state it is. It reports whether there was anything.

@@ -37,6 +37,7 @@ func (l *Lab) inject(r request) (string, error) {
 	if err := l.Engine.AddFault(l.fromNow(spec)); err != nil {
 		return "", exit.BadInput(fmt.Errorf("%w; remove some with --clear", err))
 	}
+	l.noteOtherFaults(l.run)
 	ports, _ := spec.Ports(l.graph) // it was checked
 	return strings.Join(append(lines, fmt.Sprintf("Added %v, on %s.", spec, plural(len(ports), "link direction"))), "\n"), nil
 }

@@ -8,9 +8,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"net/netip"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/rocelab/rocelab/internal/doctor"
@@ -67,12 +69,12 @@ func Start(ctx context.Context, folder Folder, config Config) (*Lab, error) {
 		return nil, exit.BadInput(err)
 	}
 	g := config.Scenario.Graph
-	if err := doctor.Require(len(g.Nodes)); err != nil {
+	if err := doctor.RequireLive(len(g.Nodes), len(g.Hosts)); err != nil {
 		return nil, exit.Lacking(err)
 	}
 	lock, err := folder.claim(ctx)
 	if err != nil {
-		return nil, err
+		return nil, doctor.Explain(err)
 	}
 	l := &Lab{
 		Folder: folder, config: config, graph: g, outside: map[int]*outsideDevice{}, overflows: make([]int64, g.PortCount()),
@@ -80,7 +82,12 @@ func Start(ctx context.Context, folder Folder, config Config) (*Lab, error) {
 	}
 	l.running, l.stop = context.WithCancelCause(context.Background())
 	l.close = sync.OnceValue(l.shutDown)
-	l.OnClose(func() error { return folder.release(lock) })
+	l.OnClose(func() error {
+		if l.failure() != nil {
+			return folder.abandon(lock)
+		}
+		return folder.release(lock)
+	})
 	for _, step := range []func() error{
 		func() error { return l.openOutside(config.Outside) }, l.buildFabric, l.publish, l.connectLoop, l.startServices, l.listen,
 	} {
@@ -89,7 +96,7 @@ func Start(ctx context.Context, folder Folder, config Config) (*Lab, error) {
 		}
 		if err != nil {
 			close(l.ended)
-			return nil, errors.Join(err, l.Close())
+			return nil, errors.Join(doctor.Explain(err), l.Close())
 		}
 	}
 	go l.runLoop()
@@ -141,14 +148,21 @@ func (l *Lab) publish() error {
 	for _, host := range l.graph.Hosts {
 		if address := l.graph.Address(host); l.outside[host] == nil {
 			if err := namespaces.SetAddress(host, netip.PrefixFrom(address.Addr(), labPrefix), hardwareAddress(address)); err != nil {
-				return exit.Lacking(doctor.Explain(err))
+				return exit.Lacking(err)
 			}
 		}
 	}
-	if err := errors.Join(l.Folder.writeHosts(l.graph), saveScenario(l.config.Scenario, l.Folder.Path(scenarioDir))); err != nil {
+	if err := l.Folder.writeNames(l.graph); err != nil {
 		return err
 	}
-	return doctor.Explain(namespaces.Publish(l.Folder.Path(namespacesDir), l.Folder.Namespace("")))
+	if err := saveScenario(l.config.Scenario, l.Folder.Path(scenarioDir)); err != nil {
+		return err
+	}
+	err := namespaces.Publish(l.Folder.Path(namespacesDir), l.Folder.Namespace(""))
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+		return exit.Lacking(err)
+	}
+	return err
 }
 
 // connectLoop starts the clock, and makes all that the loop waits for.
@@ -189,14 +203,19 @@ func (l *Lab) shutDown() error {
 	// Clients get their last reply before the process ends.
 	l.clients.Lock()
 	defer l.clients.Unlock()
-	var errs []error
-	if cause := context.Cause(l.running); !errors.Is(cause, context.Canceled) {
-		errs = append(errs, exit.Failed(cause))
-	}
+	errs := []error{l.failure()}
 	for _, cleanup := range slices.Backward(l.cleanups) {
 		errs = append(errs, cleanup())
 	}
 	return errors.Join(errs...)
+}
+
+// failure returns what ended the loop, unless it was told to end.
+func (l *Lab) failure() error {
+	if cause := context.Cause(l.running); !errors.Is(cause, context.Canceled) {
+		return exit.Failed(cause)
+	}
+	return nil
 }
 
 func (l *Lab) uptime() time.Duration { return time.Since(l.clock.started) }

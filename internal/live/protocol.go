@@ -51,6 +51,8 @@ type reply struct {
 	Status   *Status
 	Progress *engine.Progress
 	Outcome  *outcome.Outcome
+	// Notes and Warnings say what the outcome does not show.
+	Notes, Warnings []string
 	// Interfaces names the ports in a capture's first reply. Missed counts the frames that it has lost so far.
 	Interfaces []string
 	Frames     []Frame

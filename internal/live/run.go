@@ -24,12 +24,15 @@ type run struct {
 	faults []fault.Spec
 	tap    *tap
 	before []PortStatus
+	// named are the faults that its scenario has, as they are in force, and others the rest that it met.
+	named, others []fault.Spec
 
 	// ended is closed when the rest is set.
-	ended   chan struct{}
-	outcome *outcome.Outcome
-	warning string
-	err     error
+	ended    chan struct{}
+	outcome  *outcome.Outcome
+	notes    []string
+	warnings []string
+	err      error
 }
 
 func (l *Lab) serveRun(ctx context.Context, request request, send func(*reply) error, last *reply) error {
@@ -54,7 +57,7 @@ func (l *Lab) serveRun(ctx context.Context, request request, send func(*reply) e
 		select {
 		case <-r.ended:
 			*last = *r.captured()
-			last.Outcome, last.Text = r.outcome, r.warning
+			last.Outcome, last.Notes, last.Warnings = r.outcome, r.notes, r.warnings
 			return r.err
 		case <-ctx.Done():
 			if err := l.Do(func() error { l.endRun(r, true); return nil }); err != nil {
@@ -118,6 +121,7 @@ func (l *Lab) startRun(r *run, s *scenario.Scenario) (err error) {
 	if r.tap != nil {
 		l.setTaps(append(l.taps, r.tap))
 	}
+	l.noteOtherFaults(r)
 	l.run, l.datapath.recent = r, histogram{}
 	if s.Stop > 0 {
 		l.fabric.At(r.origin+min(s.Stop, endOfTime-r.origin), func() { l.endRun(r, false) })
@@ -137,6 +141,7 @@ func (l *Lab) addRunFaults(r *run, faults []fault.Spec) error {
 		if err := l.Engine.AddFault(timed); err != nil {
 			return err
 		}
+		r.named = append(r.named, timed)
 		if _, isLabs := l.written[spec]; isLabs {
 			l.written[spec] = timed
 		} else {
@@ -170,6 +175,7 @@ func (l *Lab) endRun(r *run, interrupted bool) {
 		return
 	}
 	defer close(r.ended)
+	l.noteOtherFaults(r)
 	l.run = nil
 	l.removeFaults(r.faults)
 	l.removeTap(r.tap)
@@ -182,17 +188,7 @@ func (l *Lab) endRun(r *run, interrupted bool) {
 	o.Datapath, o.Clock, o.Partial, o.Stopped = string(l.config.Datapath), "wall", cutShort && interrupted, cutShort && !interrupted
 	o.Lateness = new(l.datapath.recent.summary())
 	l.addKernelCounts(o, r.before)
-
-	var total float64
-	for _, result := range o.Results {
-		total += float64(result.FCT)
-	}
-	const tolerated = 0.1
-	if share := float64(r.job.Late) / total; share > tolerated && slices.ContainsFunc(l.graph.Links, func(link topology.Link) bool { return !isUnshaped(link) }) {
-		r.warning = fmt.Sprintf("the machine could not keep up, and lateness is %.0f%% of the flows' completion times; %s", 100*share, overloadAdvice)
-	} else if time.Since(l.datapath.overloadedAt) < l.clock.wall(l.clock.now()-r.origin) {
-		r.warning = "the machine could not keep up during the run; " + overloadAdvice
-	}
+	r.notes, r.warnings = l.notesOn(r), l.warningsOn(r)
 }
 
 func (l *Lab) portStatuses() []PortStatus {

@@ -3,19 +3,14 @@ package live
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"testing"
 	"time"
-
-	"github.com/rocelab/rocelab/internal/scenario"
-	"github.com/rocelab/rocelab/internal/testenv"
 )
 
 // FuzzControlSocket sends any bytes to a lab, which must go on answering.
 func FuzzControlSocket(f *testing.F) {
-	testenv.Root(f)
 	for _, seed := range []string{
 		"", "\x00\xff", `{"Verb":"status"}`, `{"Verb":"dance"}`, `{"Verb":"run","Scenario":""}`, `{"Verb":"capture","Links":{"From":"["}}`,
 		`{"Verb":"capture","Links":{"From":"h0","Both":true}}`, `{"Verb":"inject","Clear":true,"Links":{"To":"h*"}}`,
@@ -25,18 +20,8 @@ func FuzzControlSocket(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-	folder, err := FolderOf(fmt.Sprint("fuzz-", os.Getpid()))
-	if err != nil {
-		f.Fatal(err)
-	}
-	fabric, err := LoadFabric("", scenario.Options{})
-	if err != nil {
-		f.Fatal(err)
-	}
-	lab, err := Start(f.Context(), folder, Config{Scenario: fabric})
-	if err != nil {
-		f.Fatal(err)
-	}
+	lab := startDefault(f, "fuzz-")
+	folder := lab.Folder
 	f.Cleanup(func() {
 		if err := lab.Close(); err != nil {
 			f.Error(err)

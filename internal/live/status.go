@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rocelab/rocelab/internal/fabric"
+	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/topology"
@@ -120,21 +121,24 @@ func (l *Lab) portStatus(port topology.Port) PortStatus {
 }
 
 func (l *Lab) faultStatus(f fabric.FaultStatus) FaultStatus {
-	status, spec := FaultStatus{State: "active", Hits: f.Hits}, f.Spec
+	status, spec := FaultStatus{Fault: describeFault(f.Spec), State: "active", Hits: f.Hits}, f.Spec
 	switch now := l.fabric.Now(); {
 	case now < spec.Start:
 		status.State = "waiting"
 	case now >= spec.Until():
 		status.State = "ended"
 	}
+	return status
+}
+
+func describeFault(spec fault.Spec) string {
 	// A time taken from the wall clock has more digits than meaning.
 	for _, t := range []*units.Time{&spec.Start, &spec.End} {
 		if *t != param.None && *t > 100*units.Millisecond {
 			*t -= *t % units.Millisecond
 		}
 	}
-	status.Fault = spec.String()
-	return status
+	return spec.String()
 }
 
 // fillEmpty undoes gob's turning empty lists and maps into nil, which JSON would show as null.

@@ -54,8 +54,8 @@ func sameFabric(lab, run *scenario.Scenario) error {
 	return nil
 }
 
-// Engine returns the engine that runs the scenario's workload in the lab. It passes warnings to warn.
-func (f Folder) Engine(s *scenario.Scenario, warn func(string)) runner.Engine {
+// Engine returns the engine that runs the scenario's workload in the lab. It passes on what the results do not show.
+func (f Folder) Engine(s *scenario.Scenario, note, warn func(string)) runner.Engine {
 	return func(ctx context.Context, _ *engine.Setup, options engine.Options) (*outcome.Outcome, error) {
 		dir, err := os.MkdirTemp(f.Path(""), "run-")
 		if err != nil {
@@ -78,8 +78,11 @@ func (f Folder) Engine(s *scenario.Scenario, warn func(string)) runner.Engine {
 		if err != nil {
 			return nil, err
 		}
-		if last.Text != "" {
-			warn(last.Text)
+		for _, text := range last.Notes {
+			note(text)
+		}
+		for _, text := range last.Warnings {
+			warn(text)
 		}
 		if last.Missed > 0 {
 			warn(fmt.Sprintf("%d frames are missing from the capture, which was written too slowly", last.Missed))
