@@ -4,11 +4,11 @@
 set -eu
 cd "$(dirname "$0")"
 export LC_ALL=C
+sum=$(cat generate.sh src/* | sha256sum | cut -d' ' -f1)
 for target in x86_64:amd64 aarch64:arm64; do
-	"${target%:*}-linux-gnu-gcc" -std=gnu11 -O2 -Wall -Werror -D_GNU_SOURCE -idirafter /usr/include \
+	"${target%:*}-linux-gnu-gcc" -std=gnu11 -O2 -Wall -Werror -D_GNU_SOURCE -DSOURCE_SUM="\"$sum\"" -idirafter /usr/include \
 		-fPIC -fvisibility=hidden -fno-strict-aliasing -shared -s \
 		-Wl,-z,defs,-z,relro,-z,now,-Bsymbolic,--build-id=none,-z,max-page-size=0x10000,-z,noseparate-code \
 		-o "verbs_${target#*:}.so" src/*.c
 	chmod -x "verbs_${target#*:}.so"
 done
-cat src/* | sha256sum | cut -d' ' -f1 >source.sum

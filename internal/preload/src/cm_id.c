@@ -182,7 +182,7 @@ int rdma_listen(struct rdma_cm_id *public, int backlog)
 	int error = ask(id->context, &(struct call){CM_LISTEN, id->handle, IN(&backlog), OUT(&id->link)});
 
 	if (!error && !id->bound)
-	public->route.addr.src_sin = socket_address(0, id->link.port);
+		id->public.route.addr.src_sin = socket_address(0, id->link.port);
 	return as_minus_one(error);
 }
 

@@ -5,6 +5,9 @@
 
 #include "library.h"
 
+/* A test looks for this, to see that the compiled library is no older than its source. */
+__attribute__((used)) static const char source_sum[] = SOURCE_SUM;
+
 static struct {
 	struct ibv_device public;
 	/* Vendors' libraries look past the public part to see whether a device is theirs. */

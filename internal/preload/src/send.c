@@ -236,7 +236,32 @@ static void wr_fetch_add(struct ibv_qp_ex *qp, uint32_t key, uint64_t address, u
 	build(qp, atomic(OP_FETCH_ADD, key, address, 0, add));
 }
 
-/* create_qp_ex has refused the operations that are missing here. */
+/* create_qp_ex refuses these operations, but a program may use them without having asked. */
+static void wr_unsupported(struct ibv_qp_ex *qp)
+{
+	((struct qp *)qp)->batch_error = EOPNOTSUPP;
+}
+
+static void wr_unsupported_with_key(struct ibv_qp_ex *qp, uint32_t key)
+{
+	wr_unsupported(qp);
+}
+
+static void wr_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t key, const struct ibv_mw_bind_info *info)
+{
+	wr_unsupported(qp);
+}
+
+static void wr_send_tso(struct ibv_qp_ex *qp, void *header, uint16_t size, uint16_t mss)
+{
+	wr_unsupported(qp);
+}
+
+static void wr_atomic_write(struct ibv_qp_ex *qp, uint32_t key, uint64_t address, const void *value)
+{
+	wr_unsupported(qp);
+}
+
 void offer_work_builders(struct ibv_qp_ex *qp)
 {
 	qp->wr_start = start;
@@ -254,4 +279,8 @@ void offer_work_builders(struct ibv_qp_ex *qp)
 	qp->wr_set_sge_list = set_sge_list;
 	qp->wr_set_inline_data = add_inline;
 	qp->wr_set_inline_data_list = add_inline_list;
+	qp->wr_local_inv = qp->wr_send_inv = qp->wr_set_xrc_srqn = wr_unsupported_with_key;
+	qp->wr_bind_mw = wr_bind_mw;
+	qp->wr_send_tso = wr_send_tso;
+	qp->wr_atomic_write = wr_atomic_write;
 }

@@ -9,8 +9,17 @@
 
 static const uint32_t sizes[] = {0, 1, 3, 64, 1023, 1024, 1025, 2048, 4099, 30001};
 
-enum { ROUNDS = 2 * sizeof(sizes) / sizeof(*sizes), ROOM = 32768, INLINE = 64, UNTOUCHED = 0xee };
-enum content { WRITTEN, SENT, READ };
+enum {
+	ROUNDS = 2 * sizeof(sizes) / sizeof(*sizes),
+	ROOM = 32768,
+	INLINE = 64,
+	UNTOUCHED = 0xee
+};
+enum content {
+	WRITTEN,
+	SENT,
+	READ
+};
 
 static struct memory {
 	uint64_t counter, swapped;

@@ -1,0 +1,269 @@
+/* calls CASE tries the corners of the verbs interface on two queue pairs of one process. */
+#include <fcntl.h>
+#include <rdma/rsocket.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "check.h"
+
+enum {
+	DEPTH = 4
+};
+
+static struct ibv_context *device;
+static struct ibv_pd *pd;
+static struct ibv_mr *mr;
+static struct ibv_comp_channel *channel;
+static struct ibv_cq *sent, *received;
+static struct ibv_srq *srq;
+static struct ibv_qp *sender, *receiver;
+static char memory[4096];
+
+static struct ibv_qp *make_qp(enum ibv_qp_type type)
+{
+	return ibv_create_qp(pd, &(struct ibv_qp_init_attr){NULL, sent, received, srq, {DEPTH, DEPTH, 1, 1, 16}, type});
+}
+
+static void connect_qp(struct ibv_qp *qp, const struct ibv_qp *peer)
+{
+	struct ibv_qp_attr attr = {
+		.qp_state = IBV_QPS_INIT,
+		.port_num = 1,
+		.qp_access_flags = ALL_RIGHTS,
+		.path_mtu = IBV_MTU_1024,
+		.dest_qp_num = peer->qp_num,
+		.ah_attr = {.is_global = 1, .port_num = 1},
+		.timeout = 18,
+		.retry_cnt = 7,
+	};
+
+	CHECK(!ibv_query_gid(device, 1, 0, &attr.ah_attr.grh.dgid));
+	CHECK(!ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
+	attr.qp_state = IBV_QPS_RTR;
+	CHECK(ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_AV) == EINVAL);
+	CHECK(!ibv_modify_qp(qp, &attr,
+			     IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+				     IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER));
+	attr.qp_state = IBV_QPS_RTS;
+	CHECK(!ibv_modify_qp(qp, &attr,
+			     IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
+				     IBV_QP_MAX_QP_RD_ATOMIC));
+}
+
+static void make_pair(void)
+{
+	CHECK((sender = make_qp(IBV_QPT_RC)) && (receiver = make_qp(IBV_QPT_RC)));
+	connect_qp(sender, receiver);
+	connect_qp(receiver, sender);
+}
+
+static int post(uint64_t id, enum ibv_wr_opcode opcode, uint32_t length, int flags)
+{
+	struct ibv_sge part = {(uintptr_t)memory, length, mr->lkey};
+	struct ibv_send_wr *bad = NULL, wr = {id, NULL, &part, 1, opcode, flags | IBV_SEND_SIGNALED};
+
+	wr.wr.rdma.remote_addr = (uintptr_t)memory + sizeof(memory) / 2;
+	wr.wr.rdma.rkey = mr->rkey;
+	int error = ibv_post_send(sender, &wr, &bad);
+	CHECK(bad == (error ? &wr : NULL));
+	return error;
+}
+
+static int post_receive(uint64_t id)
+{
+	struct ibv_sge part = {(uintptr_t)memory, sizeof(memory), mr->lkey};
+	struct ibv_recv_wr *bad, wr = {id, NULL, &part, 1};
+
+	return srq ? ibv_post_srq_recv(srq, &wr, &bad) : ibv_post_recv(receiver, &wr, &bad);
+}
+
+static int completes(struct ibv_cq *cq, uint64_t id, enum ibv_wc_status status)
+{
+	struct ibv_wc wc;
+	int found;
+
+	while (!(found = ibv_poll_cq(cq, 1, &wc)))
+		usleep(100);
+	return found == 1 && wc.wr_id == id && wc.status == status;
+}
+
+static int happens(enum ibv_event_type type, const void *object)
+{
+	struct ibv_async_event event;
+
+	CHECK(!ibv_get_async_event(device, &event));
+	ibv_ack_async_event(&event);
+	return event.event_type == type && event.element.qp == object;
+}
+
+#define UNSUPPORTED(failed) CHECK((errno = 0, (failed)) && errno == EOPNOTSUPP)
+
+static void unsupported_verbs(void)
+{
+	union ibv_gid group = {{0xff}};
+
+	make_pair();
+	UNSUPPORTED(!make_qp(IBV_QPT_UC));
+	UNSUPPORTED(!make_qp(IBV_QPT_RAW_PACKET));
+	UNSUPPORTED(!ibv_alloc_mw(pd, IBV_MW_TYPE_1));
+	UNSUPPORTED(!ibv_alloc_dm(device, &(struct ibv_alloc_dm_attr){64}));
+	UNSUPPORTED(!ibv_alloc_td(device, &(struct ibv_td_init_attr){0}));
+	UNSUPPORTED(!ibv_alloc_null_mr(pd));
+	UNSUPPORTED(!ibv_open_xrcd(device, &(struct ibv_xrcd_init_attr){0}));
+	UNSUPPORTED(!ibv_create_flow(sender, &(struct ibv_flow_attr){0}));
+	UNSUPPORTED(!ibv_create_wq(device, &(struct ibv_wq_init_attr){0}));
+	UNSUPPORTED(!ibv_create_counters(device, &(struct ibv_counters_init_attr){0}));
+	UNSUPPORTED(!ibv_create_cq_ex(
+		device, &(struct ibv_cq_init_attr_ex){1, .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP}));
+	UNSUPPORTED(!ibv_reg_mr(pd, memory, 1, IBV_ACCESS_ON_DEMAND));
+	UNSUPPORTED(!ibv_reg_dmabuf_mr(pd, 0, 1, 0, -1, 0));
+	UNSUPPORTED(!ibv_import_pd(device, pd->handle));
+	UNSUPPORTED(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, 0));
+	UNSUPPORTED(ibv_attach_mcast(sender, &group, 0));
+	UNSUPPORTED(ibv_query_ece(sender, &(struct ibv_ece){0}));
+	UNSUPPORTED(ibv_resize_cq(sent, 1 << 16));
+	UNSUPPORTED(ibv_modify_qp(sender, &(struct ibv_qp_attr){IBV_QPS_SQD}, IBV_QP_STATE));
+	UNSUPPORTED(rsocket(AF_INET, SOCK_STREAM, 0) == -1);
+	CHECK(ibv_modify_cq(sent, &(struct ibv_modify_cq_attr){0}) == EOPNOTSUPP);
+	CHECK(post(1, IBV_WR_SEND_WITH_INV, 1, 0) == EINVAL && post(1, IBV_WR_BIND_MW, 1, 0) == EINVAL);
+	CHECK(!post(2, IBV_WR_RDMA_WRITE, 1, 0) && completes(sent, 2, IBV_WC_SUCCESS));
+}
+
+static void unsupported_builders(void)
+{
+	struct ibv_qp_init_attr_ex attr = {NULL, sent, received, NULL, {DEPTH, DEPTH, 1, 1}, IBV_QPT_RC, .pd = pd};
+
+	attr.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	attr.send_ops_flags = IBV_QP_EX_WITH_LOCAL_INV;
+	UNSUPPORTED(!ibv_create_qp_ex(device, &attr));
+	attr.send_ops_flags = IBV_QP_EX_WITH_SEND;
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(ibv_create_qp_ex(device, &attr));
+	ibv_wr_start(qp);
+	ibv_wr_local_inv(qp, 1);
+	ibv_wr_send_inv(qp, 1);
+	ibv_wr_bind_mw(qp, NULL, 1, NULL);
+	ibv_wr_send_tso(qp, memory, 1, 1);
+	ibv_wr_atomic_write(qp, 1, 0, memory);
+	ibv_wr_set_xrc_srqn(qp, 1);
+	CHECK(ibv_wr_complete(qp) == EOPNOTSUPP);
+}
+
+static void mistakes(void)
+{
+	char *pages = mmap(NULL, 2 * getpagesize(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(!munmap(pages + getpagesize(), getpagesize()));
+	CHECK(!ibv_reg_mr(pd, pages, getpagesize() + 1, 0) && errno == EFAULT);
+	CHECK(!ibv_reg_mr(pd, pages, 1, IBV_ACCESS_LOCAL_WRITE) && errno == EFAULT);
+	CHECK((sender = make_qp(IBV_QPT_RC)) && post(1, IBV_WR_SEND, 1, 0) == EINVAL);
+	make_pair();
+	CHECK(ibv_dealloc_pd(pd) == EBUSY && ibv_destroy_cq(sent) == EBUSY);
+	CHECK(post(1, IBV_WR_SEND, 17, IBV_SEND_INLINE) == EINVAL);
+	for (int i = 0; i < DEPTH; i++)
+		CHECK(!post(i, IBV_WR_RDMA_WRITE, 1, 0) && !post_receive(i));
+	CHECK(post(DEPTH, IBV_WR_RDMA_WRITE, 1, 0) == ENOMEM && post_receive(DEPTH) == ENOMEM);
+	CHECK(completes(sent, 0, IBV_WC_SUCCESS) && !post(DEPTH, IBV_WR_RDMA_WRITE, 1, 0));
+}
+
+static void failure_and_reset(void)
+{
+	make_pair();
+	CHECK(!post_receive(7) && !post(1, IBV_WR_RDMA_WRITE, sizeof(memory), 0) && !post(2, IBV_WR_SEND, 1, 0));
+	CHECK(completes(sent, 1, IBV_WC_REM_ACCESS_ERR) && completes(sent, 2, IBV_WC_WR_FLUSH_ERR));
+	CHECK(happens(IBV_EVENT_QP_ACCESS_ERR, receiver) && completes(received, 7, IBV_WC_WR_FLUSH_ERR));
+	CHECK(!post_receive(8) && completes(received, 8, IBV_WC_WR_FLUSH_ERR));
+	CHECK(!post(3, IBV_WR_SEND, 1, 0) && completes(sent, 3, IBV_WC_WR_FLUSH_ERR));
+
+	struct ibv_qp_attr reset = {IBV_QPS_RESET};
+	CHECK(!ibv_modify_qp(sender, &reset, IBV_QP_STATE) && !ibv_modify_qp(receiver, &reset, IBV_QP_STATE));
+	connect_qp(sender, receiver);
+	connect_qp(receiver, sender);
+	for (int i = 0; i < 3 * DEPTH; i++) {
+		CHECK(!post_receive(i) && !post(i, IBV_WR_SEND, 1, 0));
+		CHECK(completes(sent, i, IBV_WC_SUCCESS) && completes(received, i, IBV_WC_SUCCESS));
+	}
+	CHECK(!post(4, IBV_WR_SEND, 1, 0) && completes(sent, 4, IBV_WC_RNR_RETRY_EXC_ERR));
+}
+
+static void events(void)
+{
+	struct ibv_cq *notified;
+	void *context;
+
+	CHECK(srq = ibv_create_srq(pd, &(struct ibv_srq_init_attr){NULL, {DEPTH, 1}}));
+	make_pair();
+	for (int i = 0; i < 3; i++)
+		CHECK(!post_receive(i));
+	CHECK(!ibv_modify_srq(srq, &(struct ibv_srq_attr){.srq_limit = 2}, IBV_SRQ_LIMIT));
+	CHECK(!ibv_req_notify_cq(received, 1) && !fcntl(channel->fd, F_SETFL, O_NONBLOCK));
+	CHECK(!post(0, IBV_WR_SEND, 1, 0) && completes(sent, 0, IBV_WC_SUCCESS));
+	CHECK(ibv_get_cq_event(channel, &notified, &context) && errno == EAGAIN);
+	CHECK(!post(1, IBV_WR_SEND, 1, IBV_SEND_SOLICITED) && completes(sent, 1, IBV_WC_SUCCESS));
+	CHECK(!ibv_get_cq_event(channel, &notified, &context) && notified == received);
+	ibv_ack_cq_events(received, 1);
+	CHECK(happens(IBV_EVENT_SRQ_LIMIT_REACHED, srq));
+	CHECK(!ibv_modify_qp(receiver, &(struct ibv_qp_attr){IBV_QPS_ERR}, IBV_QP_STATE));
+	CHECK(happens(IBV_EVENT_QP_LAST_WQE_REACHED, receiver));
+
+	CHECK(!ibv_destroy_qp(sender) && !ibv_destroy_qp(receiver) && !ibv_destroy_srq(srq));
+	CHECK(!ibv_destroy_cq(sent) && !ibv_destroy_cq(received) && !ibv_destroy_comp_channel(channel));
+	CHECK(!ibv_dereg_mr(mr) && !ibv_dealloc_pd(pd) && !ibv_close_device(device));
+}
+
+static void forking(void)
+{
+	int status;
+
+	make_pair();
+	if (!fork()) {
+		CHECK(!ibv_reg_mr(pd, memory, 1, 0) && errno == EPERM);
+		CHECK(ibv_alloc_pd(ibv_open_device(device->device)));
+		exit(0);
+	}
+	CHECK(wait(&status) > 0 && status == 0);
+	memory[0] = 42;
+	CHECK(!post(1, IBV_WR_RDMA_WRITE, 1, 0) && completes(sent, 1, IBV_WC_SUCCESS));
+	CHECK(memory[sizeof(memory) / 2] == 42);
+}
+
+static void outliving(void)
+{
+	struct ibv_wc wc;
+	int found;
+
+	make_pair();
+	puts("ready");
+	fflush(stdout);
+	while (!(found = ibv_poll_cq(sent, 1, &wc)))
+		continue;
+	CHECK(found < 0 && !ibv_alloc_pd(device) && !ibv_destroy_qp(sender));
+}
+
+int main(int count, char **arguments)
+{
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} cases[] = {
+		{"unsupported-verbs", unsupported_verbs},
+		{"unsupported-builders", unsupported_builders},
+		{"mistakes", mistakes},
+		{"failure-and-reset", failure_and_reset},
+		{"events", events},
+		{"forking", forking},
+		{"outliving", outliving},
+	};
+
+	alarm(120);
+	CHECK(count == 2 && (device = ibv_open_device(ibv_get_device_list(NULL)[0])));
+	CHECK((pd = ibv_alloc_pd(device)) && (mr = ibv_reg_mr(pd, memory, sizeof(memory), ALL_RIGHTS)));
+	CHECK((channel = ibv_create_comp_channel(device)) && (sent = ibv_create_cq(device, 16, NULL, NULL, 0)));
+	CHECK(received = ibv_create_cq(device, 16, NULL, channel, 0));
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
+		if (!strcmp(arguments[1], cases[i].name)) {
+			cases[i].run();
+			return 0;
+		}
+	return 2;
+}
