@@ -126,16 +126,25 @@ func (r *responder) transmit(now units.Time) bool {
 		r.sendNow(p)
 	default:
 		if !r.transmitRead(now, owed) {
-			r.refuseAt(owed.next, roce.RemoteAccessNAK)
+			if owed.repeated {
+				// The request may be a late copy, whose READ is complete and whose memory is rightly gone.
+				r.finishResponse()
+			} else {
+				r.refuseAt(owed.next, roce.RemoteAccessNAK)
+			}
 			return false
 		}
 	}
 	if owed.next++; owed.next >= owed.end {
-		if r.pending = slices.Delete(r.pending, 0, 1); r.refusal != 0 {
-			r.refuse(r.refusal)
-		}
+		r.finishResponse()
 	}
 	return true
+}
+
+func (r *responder) finishResponse() {
+	if r.pending = slices.Delete(r.pending, 0, 1); r.refusal != 0 {
+		r.refuse(r.refusal)
+	}
 }
 
 func (r *responder) sendNow(p *roce.Packet) {

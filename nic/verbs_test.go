@@ -108,6 +108,21 @@ func TestAtomicsActOnceWhenTheirAnswerIsLost(t *testing.T) {
 	}
 }
 
+func TestALateCopyOfAReadWhoseMemoryIsGoneIsIgnored(t *testing.T) {
+	w := newWirePair(t, nil)
+	read, brief := w.remote(1, Read, 0, 100), w.b.Register(0, w.b.memory, bufferAt, 100, RemoteRead)
+	read.RemoteKey = brief.Key()
+	w.post(read)
+	w.run()
+	w.b.Deregister(brief)
+	late := make([]byte, roce.MaxOverhead)
+	w.b.Receive(w.now, late[:w.seen[0].Encode(late)])
+	w.post(w.remote(2, Write, 0, 100))
+	w.run()
+	w.wantPackets(roce.ReadRequest, roce.ReadResponseOnly, roce.WriteOnly, roce.Acknowledge)
+	w.wantCompletions(&w.a, Completion{ID: 1, Operation: Read, Bytes: 100}, Completion{ID: 2, Operation: Write, Bytes: 100})
+}
+
 func TestRefusedRequests(t *testing.T) {
 	other := func(domain Domain, access Access) func(*wirePair, *WorkRequest) {
 		return func(w *wirePair, r *WorkRequest) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,27 +13,27 @@ import (
 	"github.com/rocelab/rocelab/internal/capture"
 	"github.com/rocelab/rocelab/internal/testenv"
 	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/tests/guest"
 )
 
 // softRoCEGuests are virtual machines behind the taps of one namespace. Guest n has the address of host n-1.
-type softRoCEGuests struct{ namespace string }
+type softRoCEGuests struct {
+	t         testing.TB
+	namespace string
+}
 
 func (g softRoCEGuests) script(args ...string) *exec.Cmd {
-	command := exec.Command("guest/rxe.sh", args...)
-	command.Env = append(os.Environ(), "NS="+g.namespace)
+	command := guest.Script(g.t, "rxe.sh", args...)
+	command.Env = append(command.Env, "NS="+g.namespace)
 	return command
 }
 
 func newSoftRoCEGuests(t testing.TB) softRoCEGuests {
 	t.Helper()
 	testenv.Root(t)
-	if runtime.GOARCH != "amd64" {
-		t.Skip("the guest is built from the machine's own amd64 packages")
-	}
-	for _, program := range []string{"qemu-system-x86_64", "apt-get", "cpio", "ip"} {
-		testenv.Program(t, program)
-	}
-	g := softRoCEGuests{fmt.Sprintf("guests%d", os.Getpid())}
+	testenv.Program(t, "ip")
+	guest.Require(t)
+	g := softRoCEGuests{t, fmt.Sprintf("guests%d", os.Getpid())}
 	t.Cleanup(func() { succeed(t, g.script("down")) })
 	return g
 }
@@ -43,12 +42,12 @@ func (g softRoCEGuests) boot(t testing.TB, n int, programs ...string) rdmaHost {
 	t.Helper()
 	number := strconv.Itoa(n)
 	succeed(t, g.script(append([]string{"up", number}, programs...)...))
-	guest := rdmaHost{address: "198.18.0." + number, isGuest: true, command: func(args ...string) *exec.Cmd {
+	host := rdmaHost{address: "198.18.0." + number, isGuest: true, command: func(args ...string) *exec.Cmd {
 		return g.script("exec", number, strings.Join(args, " "))
 	}}
 	// It ends by itself if this process is killed.
-	succeed(t, guest.command("(sleep 3600; poweroff -f) >/dev/null 2>&1 &"))
-	return guest
+	succeed(t, host.command("(sleep 3600; poweroff -f) >/dev/null 2>&1 &"))
+	return host
 }
 
 func (g softRoCEGuests) as(n int) []string {
@@ -118,10 +117,10 @@ func towardsSoftRoCE(line string) string {
 	return line
 }
 
-func softRoCECounter(t *testing.T, guest rdmaHost, name string) int {
+func softRoCECounter(t *testing.T, host rdmaHost, name string) int {
 	t.Helper()
 	const counters = "/sys/class/infiniband/rxe0/ports/1/hw_counters/"
-	count, err := strconv.Atoi(strings.TrimSpace(succeed(t, guest.command("echo 0 >"+counters+"lifespan; cat", counters+name))))
+	count, err := strconv.Atoi(strings.TrimSpace(succeed(t, host.command("echo 0 >"+counters+"lifespan; cat", counters+name))))
 	noError(t, err)
 	return count
 }
