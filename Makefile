@@ -3,7 +3,8 @@
 GO ?= go
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^const Release = "\(.*\)"/\1/p' internal/version/version.go)
-GOLANGCI_LINT_VERSION := 2.15.0
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 C_SOURCES = $(shell find . -name '*.[ch]' -not -path './.*' -not -path './dist/*')
 CONCURRENT_PACKAGES = $(wildcard ./internal/live ./internal/results ./internal/sweep ./lab ./loader ./netns-lab)
 
@@ -39,18 +40,17 @@ generate:
 	$(GO) generate ./...
 
 # Needs clang-format and shellcheck.
-lint: .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)
+lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l $$($(GO) list -f '{{.Dir}}' ./...)); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	$(GO) vet ./...
 	$< run ./...
 	clang-format --dry-run --Werror $(C_SOURCES)
 	shellcheck .ci/run $$(git ls-files '*.sh')
 
-.cache/golangci-lint-$(GOLANGCI_LINT_VERSION):
-	@mkdir -p .cache
-	if golangci-lint version 2>/dev/null | grep -qF ' $(GOLANGCI_LINT_VERSION) '; then ln -sf "$$(command -v golangci-lint)" $@; else \
-		GOBIN="$$PWD/.cache" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION) && \
-		mv .cache/golangci-lint $@; fi
+# conda-forge's build saves the minutes that compiling it takes.
+$(GOLANGCI_LINT):
+	micromamba create -q -y -p "$(abspath $(@D)/..)" -c conda-forge --no-deps golangci-lint=$(GOLANGCI_LINT_VERSION) 2>/dev/null || \
+		GOBIN="$(abspath $(@D))" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 
 # One package at a time, so that they do not disturb each other. The kernel datapaths need root.
 bench:
