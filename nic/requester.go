@@ -54,6 +54,7 @@ type requester struct {
 	// executed is how far the responder is known to have got. Flight.Acked lags it while a response is missing.
 	executed recovery.Seq
 	maxReads int
+	readPart recovery.Seq             // the most responses that one request asks for
 	reads    ring.Queue[recovery.Seq] // the end of each READ or atomic request outstanding
 	fetched  *fetchState
 
@@ -75,6 +76,7 @@ func (r *requester) start(s *Sending) {
 	}
 	scheme := &r.qp.nic.config.Recovery
 	r.sender, r.window = scheme.NewSender(), windowOf(scheme)
+	r.readPart = max(1, r.window/recovery.Seq(max(4, min(scheme.ReadParts, 2*r.maxReads))))
 	if limited, ok := r.sender.(recovery.Limited); ok && s.Timeout != 0 {
 		limited.SetLimits(s.Timeout, s.Retries)
 	}
@@ -200,7 +202,7 @@ func (r *requester) admitsNew(w *work, seq recovery.Seq, asked bool) bool {
 // segmentAt returns the part of a READ that one request asks for. Asking in parts is what lets a window hold
 // the responder back. The bounds are fixed, since a repeated request must lie within the first.
 func (r *requester) segmentAt(w *work, seq recovery.Seq) (start, end recovery.Seq) {
-	size := max(1, r.window/4)
+	size := r.readPart
 	start = seq - (seq-w.start)%size
 	return start, min(w.end, start+size)
 }

@@ -187,6 +187,9 @@ type Scheme struct {
 	KeepsAhead bool
 	// Window bounds Flight.Sent less Flight.Acked, and Messages the unacknowledged messages. 0 is no bound.
 	Window, Messages int64
+	// ReadParts is how many requests ask for a Window of READ responses, if the queue pair may have half that many
+	// outstanding. The least is 4.
+	ReadParts int
 	// Timeout is the longest that the sender waits before it resends, and Retries how often it does so
 	// without progress, or -1 for ever. A run is declared stalled only well after that.
 	Timeout units.Time
