@@ -35,6 +35,15 @@ func (t *translation) translateBalancing() {
 		t.refuse("LB_MODE", "the modes are 0 (ECMP), 2 (DRILL), 3 (CONGA) and 6 (LetFlow)")
 	}
 	t.set("LB_MODE", "lb.name", name)
+	// ConWeave compiles these in, and its CONGA is not the paper's.
+	if name == "conga" || name == "letflow" {
+		t.set("LB_MODE", "lb.gap", "100us")
+	}
+	if name == "conga" {
+		t.set("LB_MODE", "lb.style", "ns3")
+		t.set("LB_MODE", "lb.period", "50us")
+		t.set("LB_MODE", "lb.ageing", "500us")
+	}
 }
 
 // buffer is in MiB. ConWeave reads 0 as 375 KB for each port.

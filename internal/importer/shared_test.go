@@ -145,7 +145,7 @@ func TestReferenceConfigs(t *testing.T) {
 		"storage-50-irn":       {"recovery.name=irn", "recovery.window=104KB", "flow_control.name=none", "switch.buffer=9MiB"},
 		"storage-50-pfc":       {"recovery.name=gbn", "flow_control.name=pfc", "nic.window=none", "congestion.rate_ai=40Mbps"},
 		"storage-50-pfc-hpcc":  {"congestion.name=hpcc", "nic.window=104KB", "wire.data_overhead=90B"},
-		"storage-50-irn-conga": {"lb.name=conga"},
+		"storage-50-irn-conga": {"lb.name=conga", "lb.style=ns3"},
 	} {
 		wantKeys(t, must(ReadScenario(testenv.Shared(t, "ns3/"+name+"/config.txt")))(t).Root, want...)
 	}
