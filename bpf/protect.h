@@ -10,8 +10,8 @@
 enum loss_flags { LOSS_PENDING = 1, LOSS_WATCHED = 2, LOSS_MESSAGE_OPEN = 4 };
 
 struct loss_entry {
-	u64 key, seen_at;
-	u32 lost_psn;	       /* the first that this switch dropped, with LOSS_PENDING */
+	u64 key, seen_at, lost_at;
+	u32 lost_psn;	       /* the lowest that this switch dropped, with LOSS_PENDING */
 	u32 previous, highest; /* with LOSS_WATCHED */
 	u32 flags;
 };
@@ -42,7 +42,7 @@ STAGE u32 loss_entry_of(struct packet *p, int create)
 		u32 offset = set + way * sizeof(struct loss_entry);
 		struct loss_entry *e = AT(p, struct loss_entry, offset, 0);
 		if (e->key == key) {
-			if (p->now - e->seen_at > expiry)
+			if (p->now - e->lost_at > expiry)
 				e->flags &= ~LOSS_PENDING;
 			e->seen_at = p->now;
 			return offset;
@@ -113,9 +113,11 @@ STAGE int remember_loss(struct packet *p)
 	if (p->kind != KIND_DATA)
 		return 0;
 	struct loss_entry *e = AT(p, struct loss_entry, loss_entry_of(p, 1), 0);
-	if (!(e->flags & LOSS_PENDING)) {
+	/* A round that began at another switch's loss may lose an earlier packet here than the last round did. */
+	if (!(e->flags & LOSS_PENDING) || psn_after(p->psn, e->lost_psn) < 0) {
 		e->flags |= LOSS_PENDING;
 		e->lost_psn = p->psn;
+		e->lost_at = p->now;
 	}
 	return 0;
 }

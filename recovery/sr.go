@@ -18,7 +18,7 @@ func init() {
 					return &selectiveSender{goBackNSender: newGoBackNSender(&p), hole: none, probe: none, reported: none}
 				},
 				NewReceiver: func(Holdings) Receiver {
-					return &selectiveReceiver{goBackNReceiver{interval: param.None, slowDown: p.SlowDown}}
+					return &selectiveReceiver{goBackNReceiver: goBackNReceiver{interval: param.None, slowDown: p.SlowDown}}
 				},
 				KeepsAhead: true, Window: packetsIn(p.Window, scale), Timeout: p.Timeout, Retries: p.Retries,
 			}, nil
@@ -31,8 +31,10 @@ type selectiveSender struct {
 	goBackNSender
 	// hole and probe wait to be sent. reported is the hole of the latest NAK.
 	hole, probe, reported Seq
-	// probeable is the highest packet sent, unless a READ or atomic has that number.
+	// probeable is the highest data packet sent. A READ request as a probe would fetch its data again.
 	probeable Seq
+	// refetched is the end of the responses that a round has asked for again.
+	refetched Seq
 }
 
 func (s *selectiveSender) Next(flight Flight) Turn {
@@ -48,8 +50,12 @@ func (s *selectiveSender) Next(flight Flight) Turn {
 func (s *selectiveSender) OnSent(now units.Time, flight Flight, packet Sent) bool {
 	switch packet.Turn.Role {
 	case Fresh:
-		if s.probeable = packet.Seq; packet.Fetch {
-			s.probeable = none
+		if !packet.Fetch {
+			s.probeable = packet.Seq
+		}
+	case RoundStart, Round:
+		if packet.Fetch {
+			s.refetched = packet.End
 		}
 	case Selective:
 		// The probe arrives past the next hole, if there is one, and so draws the next NAK.
@@ -68,9 +74,10 @@ func (s *selectiveSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict 
 	if ack.Progress {
 		s.onProgress(now, flight)
 	}
-	// A round after a timeout reaches the holes ahead of it by itself.
-	if ack.Kind == NAK && ack.Lost != s.reported && ack.Lost < s.next {
-		s.hole, s.reported = ack.Lost, ack.Lost
+	// A round after a timeout reaches the holes ahead of it by itself, and so do the responses to its requests.
+	inRound := ack.Lost >= s.next || ack.foreseen && ack.Lost < s.refetched
+	if ack.Kind == NAK && ack.Lost != s.reported && !inRound {
+		s.hole, s.reported, s.refetched = ack.Lost, ack.Lost, 0
 		s.timer.restart(now, flight)
 	}
 	return Carry
@@ -87,13 +94,21 @@ func (s *selectiveSender) OnDeadline(_ units.Time, flight Flight) Verdict {
 }
 
 // selectiveReceiver answers as go-back-N's does. The difference is that its NIC keeps what comes early.
-type selectiveReceiver struct{ goBackNReceiver }
+type selectiveReceiver struct {
+	goBackNReceiver
+	foresaw bool
+}
 
 func (r *selectiveReceiver) OnPacket(now units.Time, packet Arrival) Reply {
 	reply := r.goBackNReceiver.OnPacket(now, packet)
 	// A requester sees its own next hole, and needs no probe to tell it.
-	if packet.Response && packet.Order == InOrder && packet.Holding {
-		return r.reportGap(now)
+	if packet.Order == InOrder {
+		if r.foresaw = packet.Response && packet.Holding; r.foresaw {
+			return Reply{Kind: NAK, foreseen: true}
+		}
 	}
+	// Only a new packet past a hole is news of congestion. A burst's holes come to light one a round trip, and a
+	// cut for each would take the rate to its floor long after the queue had drained.
+	reply.Congested = reply.Congested && packet.Order == Ahead && !r.foresaw
 	return reply
 }
