@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
@@ -52,8 +53,11 @@ func (b *Bars) draw(c draw.Canvas) {
 		}
 	})
 	values, totals := newSpan(), make([]float64, len(b.Categories))
+	const leastValueRoom vg.Length = 30
+	valueRoom := leastValueRoom
 	for _, s := range b.Series {
 		for _, point := range s.Points {
+			valueRoom = max(valueRoom, valueText().Width(b.text(point))+margin)
 			if b.Value.include(&values, point.Y, point.Y+point.Margin); b.Stacked {
 				totals[int(point.X)] += point.Y
 			}
@@ -61,14 +65,14 @@ func (b *Bars) draw(c draw.Canvas) {
 	}
 	b.Value.include(&values, totals...)
 	p := newPlot()
-	const nameRoom, valueRoom = 95, 30
+	const nameRoom = 95
 	var ticks []plot.Tick
 	for i, name := range b.Categories {
 		ticks = append(ticks, plot.Tick{Value: -float64(i), Label: fit(name, smallText(), nameRoom)})
 	}
 	p.Y.Min, p.Y.Max, p.Y.Tick.Marker = 0.5-float64(len(ticks)), 0.5, plot.ConstantTicks(ticks)
 	p.Y.Tick.Length, p.Y.Padding = 0, 0
-	b.Value.apply(&p.X, values, columnWidth-nameRoom)
+	b.Value.apply(&p.X, values, columnWidth-nameRoom-(valueRoom-leastValueRoom))
 	p.Add(&plotter.Grid{Vertical: hairline(faint)}, barPlotter{b})
 	p.Draw(draw.Crop(below, 0, -valueRoom, 0, 0))
 }
@@ -101,7 +105,7 @@ func (b barPlotter) Plot(c draw.Canvas, p *plot.Plot) {
 	}
 	for i, end := range ends {
 		if b.Stacked {
-			b.label(&c, vg.Point{X: toX(end), Y: toY(-float64(i))}, end)
+			b.label(&c, vg.Point{X: toX(end), Y: toY(-float64(i))}, Point{Y: end})
 		}
 	}
 }
@@ -126,15 +130,32 @@ func (b *Bars) drawBar(c *draw.Canvas, style Style, point Point, toX func(float6
 		end.X = toX(point.Y + point.Margin)
 		errorBar(c, hairline(ink), vg.Point{X: toX(point.Y - point.Margin), Y: end.Y}, end)
 	}
-	b.label(c, end, point.Y)
+	b.label(c, end, point)
 }
 
-func (b *Bars) label(c *draw.Canvas, end vg.Point, value float64) {
-	text := strings.Replace(b.Value.Unit.Text(results.Number(value)), " us", " µs", 1)
-	if math.IsNaN(value) {
-		text = "no result"
+func valueText() text.Style { return textOf(6.5) }
+
+func (b *Bars) label(c *draw.Canvas, end vg.Point, point Point) {
+	c.FillText(valueText(), end.Add(vg.Point{X: margin}), b.text(point))
+}
+
+// text includes the margin, since a label stands at the end of the error bar and would pass for the value there.
+func (b *Bars) text(point Point) string {
+	if math.IsNaN(point.Y) {
+		return "no result"
 	}
-	c.FillText(textOf(6.5), end.Add(vg.Point{X: 3}), text)
+	write := func(value float64) string {
+		return strings.Replace(b.Value.Unit.Text(results.Number(value)), " us", " µs", 1)
+	}
+	value := write(point.Y)
+	if point.Margin > 0 {
+		interval := write(point.Margin)
+		if number, unit, _ := strings.Cut(value, " "); strings.HasSuffix(interval, " "+unit) {
+			value = number
+		}
+		return value + " ± " + interval
+	}
+	return value
 }
 
 func (b *Bars) rows() [][]string {

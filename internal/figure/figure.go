@@ -2,15 +2,12 @@
 package figure
 
 import (
-	"bytes"
 	"encoding/csv"
 	"io"
-	"strings"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgpdf"
-	"gonum.org/v1/plot/vg/vgsvg"
 )
 
 // The widths of one column and of two in ACM's format, in points.
@@ -54,21 +51,6 @@ func render[C vg.CanvasSizer](f *Figure, newCanvas func(width, height vg.Length)
 	}
 	f.Drawing.draw(draw.Crop(area, margin, -margin, below+margin, -margin))
 	return canvas
-}
-
-// InlineSVG returns the figure as an element for a page.
-func (f *Figure) InlineSVG() string {
-	var out bytes.Buffer
-	_, _ = render(f, vgsvg.New).WriteTo(&out) // a buffer takes everything
-	svg := out.String()
-	// These fonts have the same widths. A name cannot hold the pattern, since its quotes are escaped.
-	return strings.ReplaceAll(svg[strings.Index(svg, "<svg"):], `"font-family:Liberation Sans`, `"font-family:Liberation Sans,Arial,Helvetica,sans-serif`)
-}
-
-// WriteSVG writes the figure as a file of its own.
-func (f *Figure) WriteSVG(out io.Writer) error {
-	_, err := io.WriteString(out, `<?xml version="1.0" encoding="UTF-8"?>`+"\n"+f.InlineSVG())
-	return err
 }
 
 // WritePDF writes the figure as one page, with its font embedded.

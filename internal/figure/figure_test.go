@@ -184,3 +184,14 @@ func TestTiersRiseFromTheHosts(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestABarsLabelHasItsInterval(t *testing.T) {
+	bars := &Bars{Value: Axis{Unit: metric.Nanoseconds}}
+	for want, point := range map[string]Point{
+		"5.74 ms": {Y: 5.74e6}, "5.74 ± 1.25 ms": {Y: 5.74e6, Margin: 1.25e6}, "5.74 ms ± 250 µs": {Y: 5.74e6, Margin: 250e3},
+	} {
+		if got := bars.text(point); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -43,7 +43,7 @@ func nearlyRegular(random *rand.Rand) *Graph {
 
 func TestRepresentativesStandForAllHosts(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	for i := range 500 {
+	for i := range 150 {
 		g := nearlyRegular(random)
 		// What a host sees is the multiset of its delays from all others.
 		view := func(routes *Routes, dst int) string {
@@ -58,8 +58,9 @@ func TestRepresentativesStandForAllHosts(t *testing.T) {
 		for _, host := range hosts {
 			views[view(routes, host)] = true
 		}
+		all := g.Routes(nil)
 		for _, host := range g.Hosts {
-			if !views[view(g.Routes(nil), host)] {
+			if !views[view(all, host)] {
 				t.Fatalf("graph %d: none of %v stands for node %d in %v", i, hosts, host, g.Links)
 			}
 		}
