@@ -39,19 +39,18 @@ experiments:
         of: gbn
         over: gbn+pfc
         where: {congestion: none}
-        beside: timeouts.setting_rtts
         paper: 1.5-3x
         source: recalled
         range: [1.5, 3]
         note: >
-          Our receiver NAKs a gap once, as the standard has it, so a lost first resend costs a timeout, while the sender
-          goes on at line rate. The fabric fills with packets that will be discarded, and flows outlast the stop time.
+          Our receiver NAKs a gap once, as the standard has it, so a lost NAK or first resend costs a timeout of 320 us,
+          or 12.6 round trips, while the sender goes on at line rate with no window. The fabric fills with packets that
+          will be discarded, and flows outlast the stop time.
       - text: Go-back-N needs PFC with DCQCN too
         metric: all_flows.fct_ns.mean
         of: gbn
         over: gbn+pfc
         where: dcqcn
-        beside: timeouts.setting_rtts
         paper: 1.35-3.5x, across metrics and with TIMELY too
         source: recalled
         range: [1.35, 3.5]

@@ -51,6 +51,18 @@ func quantity(label string) (float64, bool) {
 	return float64(rate), err == nil
 }
 
+// axisLabel puts a scenario's key, such as workload.0.poisson.load, in words. A name that the user chose stays.
+func axisLabel(name string) string {
+	if !strings.Contains(name, ".") || strings.Contains(name, " ") {
+		return name
+	}
+	words := slices.DeleteFunc(strings.Split(name, "."), func(word string) bool { return strings.Trim(word, "0123456789*") == "" })
+	if len(words) == 0 {
+		return name
+	}
+	return capital(strings.NewReplacer("_", " ", "faults", "fault").Replace(strings.Join(words[max(0, len(words)-2):], " ")))
+}
+
 // numericAxis returns a chart's axis if the labels are different numbers.
 func (c *Comparison) numericAxis(axis int) (figure.Axis, bool) {
 	var ticks []plot.Tick
@@ -62,7 +74,7 @@ func (c *Comparison) numericAxis(axis int) (figure.Axis, bool) {
 		ticks = append(ticks, plot.Tick{Value: value, Label: label})
 	}
 	slices.SortFunc(ticks, func(a, b plot.Tick) int { return cmp.Compare(a.Value, b.Value) })
-	x := figure.Axis{Label: c.axes[axis], Column: c.axes[axis], Ticks: ticks}
+	x := figure.Axis{Label: axisLabel(c.axes[axis]), Column: c.axes[axis], Ticks: ticks}
 	const wideSpread = 12
 	switch last := len(ticks) - 1; {
 	case last < 1:

@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"io"
 	"path"
+	"strings"
 
 	"github.com/rocelab/rocelab/internal/figure"
 	"github.com/rocelab/rocelab/internal/results"
@@ -83,12 +84,21 @@ func writeFigure(folder *results.Folder, f *figure.Figure) error {
 	return nil
 }
 
+// halves parts a mean from its interval, which is the one place where a crowded table may break a figure.
+func halves(cell string) []string {
+	if mean, margin, found := strings.Cut(cell, " ± "); found {
+		return []string{mean, "± " + margin}
+	}
+	return []string{cell}
+}
+
 func (p *Page) writeHTML(out io.Writer, files bool) error {
 	page, err := template.New(PageFile).Funcs(template.FuncMap{
 		// Package figure has escaped the names inside.
 		"svg":     func(f figure.Figure) template.HTML { return template.HTML(f.InlineSVG()) },
 		"wide":    func(f figure.Figure) bool { return f.Wide() },
 		"brief":   func(cell string) bool { return len(cell) < 28 },
+		"halves":  halves,
 		"files":   func() bool { return files },
 		"version": version.String,
 	}).Parse(pageTemplate)

@@ -248,3 +248,14 @@ func BenchmarkReportBesideItsRun(b *testing.B) {
 	b.ReportMetric(reporting.Seconds()/running.Seconds(), "report/run")
 	b.ReportMetric(reporting.Seconds()*1000/float64(b.N), "ms/report")
 }
+
+func TestAKeyOnAnAxisIsPutInWords(t *testing.T) {
+	for name, want := range map[string]string{
+		"workload.0.poisson.load": "Poisson load", "faults.*.probability": "Fault probability", "recovery.ack_every": "Recovery ack every",
+		"mtu": "mtu", "no. of hosts": "no. of hosts", "0.5": "0.5",
+	} {
+		if got := axisLabel(name); got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}

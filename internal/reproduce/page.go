@@ -28,7 +28,7 @@ func (p *Paper) Page(findings []*Finding) (*report.Page, error) {
 func (c *claim) table(cases []Measured) report.Table {
 	rows, paper := [][]string{{"case", "measured", "paper", "remarks"}}, c.paperText()
 	if paper == "" {
-		paper = "no figure"
+		paper = "none given"
 	}
 	for _, m := range cases {
 		rows, paper = append(rows, []string{m.Case, m.withVerdict(), paper, strings.Join(m.Remarks, "; ")}), ""
