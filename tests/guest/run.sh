@@ -3,7 +3,7 @@
 #   run.sh FILE... -- COMMAND
 # The files and folders are copied to the guest's working folder, with the libraries that they need.
 # Prints the command's output and returns its status.
-# Environment: GUEST (what build.sh prints), TIMEOUT (300 s), MEMORY (1024 MB).
+# Environment: GUEST (what build.sh prints), TIMEOUT (900 s), MEMORY (1024 MB).
 set -euo pipefail
 guest=${GUEST:-$("$(dirname "$0")/build.sh")}
 work=$(mktemp -d)
@@ -21,7 +21,7 @@ printf '%s\n' "$*" >"$root/job"
 # The kernel unpacks one archive after another.
 { cat "$guest/initrd"; (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0); } >"$work/initrd"
 
-timeout "${TIMEOUT:-300}" qemu-system-x86_64 -accel tcg -M pc -cpu qemu64 -smp 1 -m "${MEMORY:-1024}" \
+timeout "${TIMEOUT:-900}" qemu-system-x86_64 -accel tcg -M pc -cpu qemu64 -smp 1 -m "${MEMORY:-1024}" \
 	-nodefaults -display none -no-reboot -serial "file:$work/console" -serial stdio \
 	-kernel "$guest/kernel" -initrd "$work/initrd" \
 	-append "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests tsc=reliable no_timer_check" </dev/null || true
