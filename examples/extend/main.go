@@ -1,0 +1,6 @@
+// Command extend is rocelab with four more schemes. docs/extending.md goes through them.
+package main
+
+import "github.com/rocelab/rocelab/lab"
+
+func main() { lab.Main() }
