@@ -26,6 +26,8 @@ type history struct {
 	// more than the packet that such a NAK named.
 	lostAck, lostNAK             recovery.Seq
 	rnrLost, probeLost, headLost bool
+	// lostRecount is one more than the highest packet that a counter needed again, though it had arrived before, and lost.
+	lostRecount recovery.Seq
 }
 
 func (h *history) noteLoss(seq recovery.Seq, l loss) {
@@ -88,19 +90,22 @@ func (h *history) firstLoss() (first recovery.Seq, l loss, found bool) {
 // waiting says that the sender had more to send.
 func (h *history) causeOfTimeout(flight recovery.Flight, isRead, waiting bool) string {
 	cause := h.blame(flight, isRead, waiting)
-	h.lostAck, h.lostNAK, h.rnrLost, h.probeLost, h.headLost = 0, 0, false, false, false
+	h.lostAck, h.lostNAK, h.lostRecount, h.rnrLost, h.probeLost, h.headLost = 0, 0, 0, false, false, false
 	return cause
 }
 
 func (h *history) blame(flight recovery.Flight, isRead, waiting bool) string {
 	seq, l, found := h.firstLoss()
+	recount := !found && h.lostRecount > flight.Acked
 	switch {
 	case h.rnrLost:
 		return "rnr_nak"
 	case !found && h.lostAck > flight.Acked:
 		return "ack"
-	case h.lostNAK > flight.Acked && (!found || h.lostNAK > seq) || found && h.headLost:
+	case h.lostNAK > flight.Acked && (!found || h.lostNAK > seq) || (found || recount) && h.headLost:
 		return "nak"
+	case recount:
+		return "resend"
 	case !found && h.probeLost:
 		return "probe"
 	case !found || l.refused:

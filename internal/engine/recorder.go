@@ -148,6 +148,9 @@ func (r *recorder) Lost(frame []byte, note fabric.Note, port topology.Port, reas
 		}
 	default:
 		r.traceLoss(conn, seq, &p, outcome.Dropped, port, reason.String())
+		if r.job.setup.Recovery.Scheme.Fragile && p.Opcode.IsData() && conn.accepted.has(int64(seq)) {
+			conn.lostRecount = max(conn.lostRecount, seq+1)
+		}
 		if p.Trimmed() || !p.Opcode.IsData() {
 			conn.onControlLoss(&p, seq, loss{at: r.job.now(), role: note.Role, attempt: int(p.ID), request: true})
 		} else {
