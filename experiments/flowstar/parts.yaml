@@ -1,0 +1,7 @@
+scenario: mix-fabric.yaml
+seeds: 3
+variants:
+  flowstar: {system: flowstar}
+  credits-only: {system: flowstar, congestion: none}
+  short-first: {system: flowstar, flow_control.scheduler: short_first}
+  fcfs: {system: flowstar, flow_control.scheduler: fcfs}
