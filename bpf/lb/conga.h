@@ -10,14 +10,25 @@
 #include "../rewrite.h"
 #include "letflow.h"
 
-enum conga_param { CONGA_PERIOD = TABLE_PARAMS, CONGA_ALPHA, CONGA_LEVELS, CONGA_AGEING, CONGA_NS3 };
+enum conga_param {
+	CONGA_PERIOD = TABLE_PARAMS,
+	CONGA_ALPHA,
+	CONGA_LEVELS,
+	CONGA_AGEING,
+	CONGA_NS3
+};
 
 #define CONGA_UPLINKS 64
 #define CONGA_NS3_SAMPLES 4
 #define CONGA_MOST_LOAD 255
 
 /* The tag's fields have 8 bits each. An uplink is given plus one, so that 0 is none. */
-enum conga_field { CONGA_UPLINK = 0, CONGA_LOAD = 8, CONGA_ECHO_UPLINK = 16, CONGA_ECHO_LOAD = 24 };
+enum conga_field {
+	CONGA_UPLINK = 0,
+	CONGA_LOAD = 8,
+	CONGA_ECHO_UPLINK = 16,
+	CONGA_ECHO_LOAD = 24
+};
 
 /* The discounting rate estimator. */
 struct conga_meter {
@@ -39,7 +50,8 @@ INLINE u32 conga_rack_of(struct packet *p, u32 address)
 }
 
 #define conga_to(p, rack, uplink) AT(p, u64, (rack) + sizeof(struct conga_rack), (uplink) % CONGA_UPLINKS)
-#define conga_from(p, rack, uplink) AT(p, u64, (rack) + sizeof(struct conga_rack), CONGA_UPLINKS + (uplink) % CONGA_UPLINKS)
+#define conga_from(p, rack, uplink)                                                                                    \
+	AT(p, u64, (rack) + sizeof(struct conga_rack), CONGA_UPLINKS + (uplink) % CONGA_UPLINKS)
 
 INLINE u64 conga_report(struct packet *p, u32 load)
 {
@@ -69,7 +81,8 @@ STAGE u32 conga_load(struct packet *p, u32 member, u32 bytes)
 	STAGE_BEGIN(p);
 	const struct port *port = port_at(p, next_hop(p, member));
 	const struct node *node = node_of(p);
-	struct conga_meter *meter = AT(p, struct conga_meter, node->policy_table + node->policy_bytes, -1 - port->index);
+	struct conga_meter *meter =
+		AT(p, struct conga_meter, node->policy_table + node->policy_bytes, -1 - port->index);
 	u64 period = p->now / (param(p, CONGA_PERIOD) | 1);
 	if (period != meter->period)
 		meter->bytes = conga_decay(p, meter->bytes, period - meter->period);
@@ -90,9 +103,8 @@ STAGE u64 conga_rank(struct packet *p, u32 rack, u32 member, u64 random)
 	return (local > remote ? local : remote) << 32 | (mix(random + member) & 0xffff0000) | member;
 }
 
-STAGE u32 conga_best(struct packet *p, u32 rack)
+INLINE u32 conga_best(struct packet *p, u32 rack)
 {
-	STAGE_BEGIN(p);
 	u64 random = draw(p, &node_of(p)->stream), best = ~0ULL;
 	u32 count = p->group_size, first = below(random, count);
 	if (param(p, CONGA_NS3) && count > CONGA_NS3_SAMPLES) {
@@ -116,7 +128,8 @@ INLINE u64 conga_echo(struct packet *p, u32 offset)
 		return 0;
 	u32 uplink = rack->echo_next < rack->uplinks ? rack->echo_next : 0;
 	rack->echo_next = uplink + 1;
-	return (u64)(uplink + 1) << CONGA_ECHO_UPLINK | (u64)conga_reported(p, *conga_from(p, offset, uplink)) << CONGA_ECHO_LOAD;
+	return (u64)(uplink + 1) << CONGA_ECHO_UPLINK | (u64)conga_reported(p, *conga_from(p, offset, uplink))
+								<< CONGA_ECHO_LOAD;
 }
 
 STAGE u32 conga_enter(struct packet *p)
@@ -132,7 +145,8 @@ STAGE u32 conga_enter(struct packet *p)
 	if (found & SLOT_IS_NEW)
 		start_flowlet(p, flowlet, conga_best(p, rack));
 	u32 member = flowlet->member;
-	set_path_tag(p, conga_echo(p, rack) | conga_load(p, member, p->charge) << CONGA_LOAD | (member % CONGA_UPLINKS + 1));
+	set_path_tag(p, conga_echo(p, rack) | conga_load(p, member, p->charge) << CONGA_LOAD |
+				(member % CONGA_UPLINKS + 1));
 	return member;
 }
 
@@ -140,7 +154,8 @@ STAGE int conga_leave(struct packet *p)
 {
 	STAGE_BEGIN(p);
 	u64 tag = path_tag(p);
-	u32 offset = conga_rack_of(p, p->src), uplink = tag_field(tag, CONGA_UPLINK, 8), echoed = tag_field(tag, CONGA_ECHO_UPLINK, 8);
+	u32 offset = conga_rack_of(p, p->src), uplink = tag_field(tag, CONGA_UPLINK, 8),
+	    echoed = tag_field(tag, CONGA_ECHO_UPLINK, 8);
 	struct conga_rack *rack = AT(p, struct conga_rack, offset, 0);
 	if (uplink)
 		*conga_from(p, offset, uplink - 1) = conga_report(p, tag_field(tag, CONGA_LOAD, 8));

@@ -7,7 +7,9 @@
 #include "ecmp.h"
 #include "table.h"
 
-enum drill_param { DRILL_SAMPLES };
+enum drill_param {
+	DRILL_SAMPLES
+};
 
 #define DRILL_MOST_SAMPLES 16
 

@@ -17,13 +17,15 @@
 #define PATH_POLICIES(X) X(ecmp) X(spray) X(adaptive) X(drill) X(letflow) X(conga) X(themis) X(dlbf)
 
 #define POLICY_NUMBER(name) POLICY_##name,
-enum policy { PATH_POLICIES(POLICY_NUMBER) };
+enum policy {
+	PATH_POLICIES(POLICY_NUMBER)
+};
 
 STAGE u32 choose_member(struct packet *p)
 {
 	STAGE_BEGIN(p);
-#define POLICY_CASE(name)   \
-	case POLICY_##name: \
+#define POLICY_CASE(name)                                                                                              \
+	case POLICY_##name:                                                                                            \
 		return lb_##name(p);
 	switch (is_roce(p) ? lab_of(p)->policy : POLICY_ecmp) {
 		PATH_POLICIES(POLICY_CASE)

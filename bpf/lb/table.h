@@ -9,7 +9,11 @@
 #define param(p, i) (lab_of(p)->policy_params[i])
 
 /* A policy that has a table of flows gives these as its first parameters. */
-enum table_param { TABLE_SETS, TABLE_IDLE, TABLE_PARAMS };
+enum table_param {
+	TABLE_SETS,
+	TABLE_IDLE,
+	TABLE_PARAMS
+};
 
 /* Every entry starts with one. */
 struct slot {

@@ -64,7 +64,11 @@ STAGE int themis_record(struct packet *p, u32 paths)
 }
 
 /* What the ring shows of the packet that a NAK asks for. */
-enum themis_finding { THEMIS_TRIGGERED = 1, THEMIS_UNDER_WAY = 2, THEMIS_OVERTAKEN = 4 };
+enum themis_finding {
+	THEMIS_TRIGGERED = 1,
+	THEMIS_UNDER_WAY = 2,
+	THEMIS_OVERTAKEN = 4
+};
 
 /* themis_inspect adds the packet that was sent so many packets ago to the findings. */
 STAGE u32 themis_inspect(struct packet *p, u32 offset, u32 age, u32 findings)
