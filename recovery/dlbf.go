@@ -7,7 +7,7 @@ import (
 )
 
 type dlbfParams struct {
-	Window      units.Bytes `key:"window" none:"none" min:"1B" doc:"The most payload sent beyond the highest packet that has arrived. 1.25 BDP."`
+	Window      units.Bytes `key:"window" none:"none" min:"1B" doc:"The most payload sent beyond the highest packet that has arrived. The BDP and 8 packets."`
 	Buffer      units.Bytes `key:"reorder_buffer" none:"unlimited" min:"1B" doc:"The most payload sent beyond the first packet missing. 4 BDP."`
 	ReorderWait units.Time  `key:"reorder_wait" min:"1ns" doc:"The least that a hole may last before it counts as a loss, unless a tag shows that it is one. Three round trips."`
 	AckEvery    int         `key:"ack_every" min:"1" doc:"Packets between requests for an ACK."`
@@ -29,9 +29,11 @@ type dlbfConfig struct {
 func init() {
 	Register("dlbf", "Our design for DLBF's problem: any order is accepted, and path tags or a reorder timer show a loss.",
 		func(scale units.Scale) dlbfParams {
+			// Any more window than the wait for an ACK needs would only stand in queues, and draw ECN marks.
+			const ackEvery = 8
 			timeout := scale.FitTime(320 * units.Microsecond)
 			return dlbfParams{
-				Window: scale.BDP * 5 / 4, Buffer: 4 * scale.BDP, ReorderWait: 3 * scale.RTT, AckEvery: 8, Probes: 2,
+				Window: scale.BDP + ackEvery*scale.MTU, Buffer: 4 * scale.BDP, ReorderWait: 3 * scale.RTT, AckEvery: ackEvery, Probes: 2,
 				Timeout: timeout, Retries: retriesLasting(timeout, scale),
 			}
 		},
@@ -44,6 +46,8 @@ func init() {
 				NewSender:   func() Sender { return newDLBFSender(config) },
 				NewReceiver: func(holdings Holdings) Receiver { return newDLBFReceiver(config, holdings) },
 				KeepsAhead:  true, Window: packetsIn(p.Buffer, scale), Timeout: max(p.Timeout, 0), Retries: p.Retries,
+				// READ requests carry the paths' echoes, as ACKs do for a WRITE, so they must be about as frequent.
+				ReadParts: 32,
 			}, nil
 		})
 }
@@ -224,7 +228,12 @@ func (s *dlbfSender) rearm(now units.Time, flight Flight) {
 	}
 	if s.deadline = after(s.progressAt, s.config.Timeout); s.probes < s.config.Probes {
 		// The receiver's timer gets the first chance, since it knows what is missing.
-		s.deadline = min(s.deadline, s.activeAt+(2*s.rtt()+s.config.ReorderWait)<<s.probes)
+		wait := 2*s.rtt() + s.config.ReorderWait
+		if s.reached >= flight.Sent {
+			// It knows of every hole, so only a lost ACK calls for a probe.
+			wait *= 2
+		}
+		s.deadline = min(s.deadline, s.activeAt+wait<<s.probes)
 	}
 	s.deadline = max(s.deadline, now)
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "dlbf_echo.h"
+#include "dlbf_stream.h"
 #include "ecmp.h"
 
 /* dlbf_uplink returns the member of the leaf's group that a path starts with. Where there are more uplinks
@@ -77,13 +78,14 @@ STAGE u64 dlbf_due(struct packet *p, u32 offset, u32 number)
  * which leaves it the room of rack 0.
  */
 struct dlbf_search {
-	u64 earliest, best_rank, best_due;
-	u64 best;
+	u64 earliest, best_rank, best;
 };
 
 #define dlbf_search_of(p) AT(p, struct dlbf_search, after_flows(p, DLBF_STREAM_BYTES), 0)
 
-/* dlbf_consider adds the uplink's queue to a path's turn, which evens out the traffic of different racks. */
+/* dlbf_consider adds the uplink's queue to a path's turn, which evens out the traffic of different racks. It
+ * counts a quarter of the tolerance at most: more would only move a standing queue to a later link.
+ */
 STAGE int dlbf_consider(struct packet *p, u32 offset, u32 number)
 {
 	STAGE_BEGIN(p);
@@ -92,12 +94,14 @@ STAGE int dlbf_consider(struct packet *p, u32 offset, u32 number)
 		number -= paths;
 	struct dlbf_search *search = dlbf_search_of(p);
 	const struct port *port = port_at(p, dlbf_path_at(p, offset, number)->port);
-	u64 due = dlbf_due(p, offset, number), rank = due + port->depth * dlbf_slowness(p, port);
+	u64 depth = port->depth, quarter = 1 << 30;
+	if (depth * param(p, DLBF_PER_BYTE) > quarter)
+		depth = quarter / param(p, DLBF_PER_BYTE);
+	u64 due = dlbf_due(p, offset, number), rank = due + depth * dlbf_slowness(p, port);
 	if (due < search->earliest)
 		search->earliest = due;
 	if (rank < search->best_rank) {
 		search->best_rank = rank;
-		search->best_due = due;
 		search->best = number;
 	}
 	return 0;
@@ -113,36 +117,39 @@ STAGE u32 dlbf_choose(struct packet *p, u32 offset)
 	for (u32 i = 0; i < DLBF_PATHS && i < rack->paths; i++)
 		dlbf_consider(p, offset, first + i);
 	rack->clock = search->earliest;
-
-	struct dlbf_path *path = dlbf_path_at(p, offset, search->best);
-	path->start = search->best_due;
-	path->bytes = p->charge;
-	if (!path->waiting_since) {
-		path->waiting_since = p->now | 1;
-		path->echoes_then = rack->echoes;
-	}
 	return search->best;
 }
 
-/* dlbf_chain returns the tag's DLBF_BACK for a packet that takes a path. */
-STAGE u32 dlbf_chain(struct packet *p, u32 number, u32 shape)
+/* dlbf_path_for keeps a stream on its path until its block ends, or the path goes silent. As a STAGE it would
+ * make nine nested calls, and Linux 6.1 allows eight.
+ */
+INLINE u32 dlbf_path_for(struct packet *p, u32 offset, u32 stream_offset)
+{
+	if (!stream_offset)
+		return dlbf_choose(p, offset);
+	const struct dlbf_rack *rack = dlbf_rack_at(p, offset);
+	struct dlbf_stream *stream = dlbf_stream_at(p, stream_offset);
+	if (!stream->block_left || stream->shape != (u16)rack->shape ||
+	    dlbf_is_silent(p, rack, dlbf_path_at(p, offset, stream->path))) {
+		stream->path = dlbf_choose(p, offset);
+		stream->block_left = param(p, DLBF_BLOCK);
+	}
+	stream->block_left--;
+	return stream->path;
+}
+
+/* dlbf_take counts the packet against a path's share, and starts the wait for its echo. */
+STAGE int dlbf_take(struct packet *p, u32 offset, u32 number)
 {
 	STAGE_BEGIN(p);
-	if (!is_forward(p))
-		return 0;
-	/* The port tells a new connection from an old one that had the same queue pair number. */
-	u32 found = find_slot(p, mix(stream_hash(p) + p->src_port), DLBF_STREAM_BYTES, 1), offset = found & ~SLOT_IS_NEW;
-	struct dlbf_stream *stream = AT(p, struct dlbf_stream, offset, 0);
-	if (found & SLOT_IS_NEW || stream->shape != shape)
-		stream->used = 0;
-	u16 *latest = AT(p, u16, offset + sizeof(struct dlbf_stream), number);
-	u64 bit = 1ULL << number % DLBF_PATHS;
-	s32 back = stream->used & bit ? (short)(p->psn - *latest) : 0;
-	*latest = p->psn;
-	stream->used |= bit;
-	stream->shape = shape;
-	stream->slot.seen_at = p->now;
-	return back < -DLBF_MOST_BACK || back > DLBF_MOST_BACK ? 0 : tag_field(back, DLBF_BACK);
+	struct dlbf_path *path = dlbf_path_at(p, offset, number);
+	path->start = dlbf_due(p, offset, number);
+	path->bytes = p->charge;
+	if (!path->waiting_since) {
+		path->waiting_since = p->now | 1;
+		path->echoes_then = dlbf_rack_at(p, offset)->echoes;
+	}
+	return 0;
 }
 
 STAGE u32 dlbf_enter(struct packet *p)
@@ -153,11 +160,13 @@ STAGE u32 dlbf_enter(struct packet *p)
 	u32 fanout = dlbf_fanout(p, rack);
 	if (rack->uplinks != p->group_size || rack->fanout != fanout)
 		dlbf_renumber(p, offset, fanout);
-	u32 number = dlbf_choose(p, offset), member = dlbf_uplink(p, rack, number);
+	u32 stream = dlbf_stream_of(p), number = dlbf_path_for(p, offset, stream),
+	    member = dlbf_uplink(p, rack, number);
 	/* Rerouting can also swap one uplink for another. */
 	if (dlbf_path_at(p, offset, number)->port != next_hop(p, member))
 		dlbf_renumber(p, offset, fanout);
-	u64 tag = dlbf_echo(p, offset) | dlbf_chain(p, number, rack->shape);
+	dlbf_take(p, offset, number);
+	u64 tag = dlbf_echo(p, offset) | dlbf_chain(p, stream, number, rack->shape);
 	set_path_tag(p, with_field(with_field(tag, DLBF_PATH, number), DLBF_COST, 1));
 	return member;
 }
@@ -187,7 +196,7 @@ STAGE u32 lb_dlbf(struct packet *p)
 	if (!to_host(p))
 		return from_host(p) ? dlbf_enter(p) : has_path_tag(p) ? dlbf_cross(p) : lb_ecmp(p);
 	if (from_host(p))
-		set_path_tag(p, dlbf_chain(p, 0, 0));
+		set_path_tag(p, dlbf_chain(p, dlbf_stream_of(p), 0, 0));
 	else if (has_path_tag(p))
 		dlbf_learn(p);
 	return lb_ecmp(p);

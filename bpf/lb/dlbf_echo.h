@@ -6,6 +6,7 @@
 
 /* Half a doubling, in steps of the encoded cost. */
 #define DLBF_NEWS 4
+#define DLBF_AVERAGED 16
 
 /* lowest_bit returns the number of the lowest bit that is set, by counting the bits below it. */
 INLINE u32 lowest_bit(u64 bits)
@@ -39,6 +40,21 @@ STAGE u64 dlbf_echo(struct packet *p, u32 offset)
 	return with_field(with_field(0, DLBF_ECHO_PATH, number), DLBF_ECHO_COST, path->cost_seen);
 }
 
+/* dlbf_filter_mark clears the ECN mark of a packet whose path is costlier than its rack's usual one. The source
+ * leaf is about to steer round that queue, so slowing the sender too would leave the other paths idle.
+ */
+STAGE int dlbf_filter_mark(struct packet *p, u32 offset, u32 cost)
+{
+	STAGE_BEGIN(p);
+	struct dlbf_rack *rack = dlbf_rack_at(p, offset);
+	u32 usual = rack->usual_cost ? rack->usual_cost : cost * DLBF_AVERAGED;
+	rack->usual_cost = usual - usual / DLBF_AVERAGED + cost;
+	if (param(p, DLBF_FILTERS_MARKS) && cost >= usual / DLBF_AVERAGED + DLBF_NEWS &&
+	    (ip_header(p)[1] & ECN_CE) == ECN_CE)
+		set_ip_word(p, 0, load16(ip_header(p)) & ~1U);
+	return 0;
+}
+
 /* dlbf_learn reads the tag of a packet that leaves the fabric here. */
 STAGE int dlbf_learn(struct packet *p)
 {
@@ -53,6 +69,8 @@ STAGE int dlbf_learn(struct packet *p)
 		rack->changed |= 1ULL << number;
 	if (tag_field(tag, DLBF_FANOUT) > rack->fanout_seen)
 		rack->fanout_seen = tag_field(tag, DLBF_FANOUT);
+	if (p->kind == KIND_DATA)
+		dlbf_filter_mark(p, offset, path->cost_seen);
 
 	if (!tag_field(tag, DLBF_ECHO_COST))
 		return 0;

@@ -8,15 +8,22 @@
 #include "../rewrite.h"
 #include "table.h"
 
-enum dlbf_param { DLBF_HOST_MEGABITS = TABLE_PARAMS, DLBF_PER_BYTE, DLBF_SILENCE, DLBF_HAS_THREE_TIERS };
+enum dlbf_param {
+	DLBF_HOST_MEGABITS = TABLE_PARAMS,
+	DLBF_PER_BYTE,
+	DLBF_SILENCE,
+	DLBF_HAS_THREE_TIERS,
+	DLBF_BLOCK,
+	DLBF_FILTERS_MARKS
+};
 
 #define DLBF_PATHS 64
 #define DLBF_MOST_FANOUT 8
 
 /* The tag's fields, as a shift and a width. recovery/dlbf_receiver.go reads the first. */
-#define DLBF_BACK 0, 11	     /* signed: how many PSNs back the stream last took this path, or 0 */
-#define DLBF_PATH 11, 6	     /* the uplink times the fanout, plus the choice of the tiers above */
-#define DLBF_COST 17, 7	     /* the highest after the first link, encoded */
+#define DLBF_BACK 0, 11      /* signed: how many PSNs back the stream last took this path, or 0 */
+#define DLBF_PATH 11, 6      /* the uplink times the fanout, plus the choice of the tiers above */
+#define DLBF_COST 17, 7      /* the highest after the first link, encoded */
 #define DLBF_FANOUT 24, 3    /* the most next hops above the leaf, less one */
 #define DLBF_ECHO_PATH 27, 6 /* a path the other way, and its cost or 0 */
 #define DLBF_ECHO_COST 33, 7
@@ -31,7 +38,7 @@ enum dlbf_param { DLBF_HOST_MEGABITS = TABLE_PARAMS, DLBF_PER_BYTE, DLBF_SILENCE
 struct dlbf_stream {
 	struct slot slot;
 	u64 used; /* a bit for each path */
-	u64 shape;
+	u16 shape, highest, path, block_left;
 };
 
 #define DLBF_STREAM_BYTES (sizeof(struct dlbf_stream) + DLBF_PATHS * sizeof(u16))
@@ -46,7 +53,8 @@ struct dlbf_rack {
 	/* From the rack. */
 	u8 fanout_seen, echo_next;
 	u64 unechoed, changed; /* a bit for each path */
-	u64 echo_turn;
+	u32 echo_turn;
+	u32 usual_cost; /* the moving average of its packets' encoded costs, times DLBF_AVERAGED */
 };
 
 struct dlbf_path {
