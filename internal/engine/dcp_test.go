@@ -199,6 +199,16 @@ func TestHeadersGetTheirWeightOfAPort(t *testing.T) {
 	}
 }
 
+func TestHeadersDoNotStarveALargeIncastOfData(t *testing.T) {
+	for _, mtu := range []string{"256", "1024", "4096"} {
+		o := finish(t, star9+"system: dcp\nworkload: [{incast: {senders: 8, flows_per_sender: 8, dst: h0, size: 32KB}}]", "mtu="+mtu, "protection.threshold=100KB", "congestion=none")
+		// Data keeps at least 1/4.5 of the port. With small packets it is a third headers itself.
+		if wire := (100 * units.Gbps).TimeFor(64 * 32_000); o.Trims == 0 || o.Elapsed > 6*wire {
+			t.Errorf("mtu %s: %d trims, and %v for %v of payload", mtu, o.Trims, o.Elapsed, wire)
+		}
+	}
+}
+
 func TestHeadersThatOverflowAreCountedAndTheTimerRepairsThem(t *testing.T) {
 	o := finish(t, incast32, "system=dcp", "protection={incast: 2, buffer: 2KB}")
 	if o.Drops["header_queue"] == 0 || o.Timeouts == 0 || o.TimeoutsByCause["nak"] != o.Timeouts {
