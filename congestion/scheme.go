@@ -34,6 +34,7 @@ type Reaction uint8
 const (
 	Stay Reaction = iota
 	// Move has the NIC wait until all that it sent is acknowledged, and then take another UDP source port.
+	// Where receivers place packets in any order, it does not wait.
 	Move
 )
 

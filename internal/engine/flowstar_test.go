@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/rocelab/rocelab/internal/catalog"
 	"github.com/rocelab/rocelab/internal/engine"
 	"github.com/rocelab/rocelab/internal/results"
 	"github.com/rocelab/rocelab/roce"
@@ -111,6 +112,23 @@ func TestFabricCongestionMovesAFlowInOrderAndAtFullRate(t *testing.T) {
 	}
 	if collisions == 0 {
 		t.Fatal("the flows share a path with no seed")
+	}
+}
+
+func TestAMoveStallsNoRecoveryScheme(t *testing.T) {
+	const narrow = `topology: {leaf_spine: {leaves: 2, spines: 1, hosts_per_leaf: 2, rate: 100Gbps, delay: 1us}}
+	system: flowstar
+	workload: [{flow: {src: h0, dst: h2, size: 1MB}}, {flow: {src: h1, dst: h3, size: 1MB}}]`
+	for _, name := range catalog.Names(catalog.Recovery) {
+		o, frames := watch(t, narrow, "recovery="+name)
+		requireFinished(t, o)
+		ports := map[uint16]bool{}
+		for _, frame := range frames["leaf0>spine0"] {
+			ports[frame.SrcPort] = true
+		}
+		if len(ports) <= 2 || o.Retransmissions > 0 {
+			t.Errorf("%s: two flows used %d source ports, with %d resends", name, len(ports), o.Retransmissions)
+		}
 	}
 }
 
