@@ -32,10 +32,14 @@ func (s *Setup) Check() (warnings []string, err error) {
 		}
 	}
 	config := s.fabricConfig()
-	if warnings, err = config.Check(); err != nil {
-		return nil, &Conflict{"flow_control", err}
+	switch warnings, err = config.Check(); {
+	case err == nil:
+		return warnings, nil
+	case s.FlowControl.Name == "none":
+		// Only congestion control that needs some flow control can be at fault.
+		return nil, &Conflict{"congestion", err}
 	}
-	return warnings, nil
+	return nil, &Conflict{"flow_control", err}
 }
 
 func (s *Setup) checkChoices() (key string, err error) {

@@ -3,10 +3,12 @@ package engine_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rocelab/rocelab/internal/engine"
 	"github.com/rocelab/rocelab/internal/outcome"
+	"github.com/rocelab/rocelab/internal/scenario"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/units"
 )
@@ -18,6 +20,18 @@ func expectLossless(t *testing.T, what string, o *outcome.Outcome) {
 	requireFinished(t, o)
 	if o.Frames.Sent != o.Frames.Delivered+o.Frames.InFlight || o.Retransmissions > 0 || o.Reordering.Packets > 0 {
 		t.Errorf("%s: drops %v, %d resends, %d packets out of order", what, o.Drops, o.Retransmissions, o.Reordering.Packets)
+	}
+}
+
+// Such a pair would run on plain ECN marks, and pass for the scheme that it names.
+func TestCongestionControlIsRefusedWithoutTheFlowControlThatMarksForIt(t *testing.T) {
+	for congestion, needed := range map[string]string{"ibcc": "credit", "flowstar": "flowstar"} {
+		for _, flowControl := range []string{"none", "pfc", "credit", "flowstar"} {
+			_, err := scenario.Parse("a.yaml", []byte(star4+"congestion: "+congestion+"\nflow_control: "+flowControl), scenario.Options{})
+			if refused := err != nil && strings.Contains(err.Error(), "needs flow_control "+needed); refused == (flowControl == needed) {
+				t.Errorf("%s with %s: %v", congestion, flowControl, err)
+			}
+		}
 	}
 }
 

@@ -48,8 +48,8 @@ func (c *Config) Latency(p topology.Port) units.Time {
 
 // Check says why the fabric cannot work, or else what is unwise in it.
 func (c *Config) Check() (warnings []string, err error) {
-	if c.FlowControl.check == nil {
-		return nil, nil
+	if err := c.checkMarking(); err != nil || c.FlowControl.check == nil {
+		return nil, err
 	}
 	return c.FlowControl.check(c)
 }
