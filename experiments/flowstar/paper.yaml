@@ -18,9 +18,9 @@ experiments:
       seeds: 5
       set: {stop: 100ms}
     columns:
-      - &victim {metric: flow.0.goodput_gbps, label: victim's goodput}
-      - {metric: flow.1-16.goodput_gbps, label: incast's mean}
-      - {metric: flow.1-16.goodput_gbps.min, label: incast's least}
+      - &victim {metric: flow.0.goodput_gbps, label: victim goodput}
+      - {metric: flow.1-16.goodput_gbps, label: mean of incast}
+      - {metric: flow.1-16.goodput_gbps.min, label: least of incast}
       - frames.dropped
     claims:
       - text: The victim keeps at least 90% of its fair rate, which is 41.7 Gb/s
@@ -50,6 +50,7 @@ experiments:
         possible time. It is inf if some rate is still more than 10% from its share when the next flow joins or leaves.
       seeds: 5
       set:
+        series.samples: 500000
         workload.0.flow.size: 450MB
         workload.1.flow: {src: h2, dst: h0, size: 220MB, start: 10ms}
         workload.2.flow: {src: h3, dst: h0, size: 105MB, start: 20ms}
@@ -87,10 +88,10 @@ experiments:
       set: &paper {mtu: 256, workload.0.poisson.duration: 30ms, warmup: 10ms}
       vary: {workload.0.poisson.load: [10%, 20%, 30%, 40%, 50%, 60%, 70%, 80%, 90%, 100%]}
     columns: &times
-      - &small-mean {metric: size.0-64KiB.fct_ns.mean, label: small messages' mean}
-      - &small-tail {metric: size.0-64KiB.fct_ns.p99, label: small messages' p99}
-      - &io-mean {metric: size.1MB-.fct_ns.mean, label: I/O's mean}
-      - &io-tail {metric: size.1MB-.fct_ns.p99, label: I/O's p99}
+      - &small-mean {metric: size.0-64KiB.fct_ns.mean, label: mean of small messages}
+      - &small-tail {metric: size.0-64KiB.fct_ns.p99, label: p99 of small messages}
+      - &io-mean {metric: size.1MB-.fct_ns.mean, label: mean of 8 MB}
+      - &io-tail {metric: size.1MB-.fct_ns.p99, label: p99 of 8 MB}
       - frames.dropped
     claims:
       - &shorter
