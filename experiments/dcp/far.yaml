@@ -1,0 +1,12 @@
+scenario: fabric.yaml
+seeds: 2
+set:
+  topology.leaf_spine: {leaves: 4, spines: 2, hosts_per_leaf: 2, rate: 100Gbps, delay: 1us, fabric_delay: 5ms}
+  workload.0.poisson.load: 50%
+  workload.0.poisson.duration: 30ms
+  switch.buffer: 4MB
+variants:
+  dcp: {system: dcp, congestion: none}
+  irn: {system: irn, congestion: none, lb: adaptive}
+  # As in the paper, PFC alone gets room for its headroom, which grows with a link's length.
+  pfc: {system: roce-pfc, congestion: none, recovery.timeout: 10s, switch.buffer: 750MB}

@@ -1,0 +1,11 @@
+scenario: fabric.yaml
+seeds: 2
+variants:
+  dcp: {system: dcp}
+  # Eight open messages of this size are about one BDP, which is IRN's window.
+  dcp-window: {system: dcp, nic.max_message: 16KiB}
+  irn: {system: irn, lb: adaptive}
+  pfc: {system: roce-pfc, recovery.timeout: 67ms}
+vary:
+  congestion: [none, dcqcn]
+  workload.0.poisson.load: [30%, 50%]
