@@ -9,3 +9,5 @@ variants:
   dcp: {system: dcp, congestion: none}
   irn: {system: irn, congestion: none, lb: adaptive}
   pfc: {system: roce-pfc, congestion: none, recovery.timeout: 1s, switch.buffer: 600MB}
+  # Its headroom, and a pool of the others' size.
+  pfc-tight: {system: roce-pfc, congestion: none, recovery.timeout: 1s, switch.buffer: 233MB}

@@ -9,3 +9,5 @@ variants:
   dcp: {system: dcp, congestion: none}
   irn: {system: irn, congestion: none, lb: adaptive}
   pfc: {system: roce-pfc, congestion: none, recovery.timeout: 10s, switch.buffer: 6GB}
+  # Its headroom, and a pool of the others' size.
+  pfc-tight: {system: roce-pfc, congestion: none, recovery.timeout: 10s, switch.buffer: 2033MB}

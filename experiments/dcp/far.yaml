@@ -10,3 +10,5 @@ variants:
   irn: {system: irn, congestion: none, lb: adaptive}
   # As in the paper, PFC alone gets room for its headroom, which grows with a link's length.
   pfc: {system: roce-pfc, congestion: none, recovery.timeout: 10s, switch.buffer: 750MB}
+  # Its headroom, and a pool of the others' size.
+  pfc-tight: {system: roce-pfc, congestion: none, recovery.timeout: 10s, switch.buffer: 505MB}

@@ -117,6 +117,8 @@ experiments:
     columns: [flow.0.goodput_gbps, trims, timeouts.total]
     claims:
       - {text: DCP's goodput, metric: flow.0.goodput_gbps, paper: about 85 Gb/s, source: testbed, range: [80, 90]}
+    figures:
+      - {metric: flow.0.goodput_gbps, x: nic.max_message}
 
   - name: distance
     title: Web-search load with 100 km between leaves and spines
@@ -127,7 +129,7 @@ experiments:
       sweep: distance-full.yaml
     columns: &far-columns [all_flows.slowdown.p50, all_flows.slowdown.p95, retransmissions.total, timeouts.total, pauses]
     claims:
-      - &far {text: DCP's p95 slowdown against PFC's, metric: all_flows.slowdown.p95, of: dcp, over: pfc, as: reduction, paper: 89% less, source: figure 15, range: [84, 94]}
+      - &far {text: DCP's p95 slowdown against PFC's, metric: all_flows.slowdown.p95, of: dcp, over: [pfc, pfc-tight], as: reduction, paper: 89% less, source: figure 15, range: [84, 94]}
       - {<<: *far, text: DCP's p95 slowdown against IRN's, over: irn, beside: timeouts.setting_rtts, paper: 46% less, range: [41, 51]}
     figures:
       - {kind: slowdown}
@@ -159,7 +161,7 @@ experiments:
         workload:
           - poisson: {sizes: websearch, load: 50%, duration: 20ms}
           - incast: {senders: 128, size: 64KB, load: 5%, duration: 20ms}
-    columns: [all_flows.slowdown.p50, all_flows.slowdown.p99, trims, timeouts.total, timeouts.by_cause.ack]
+    columns: [all_flows.slowdown.p50, all_flows.slowdown.p99, trims, timeouts.total, {metric: timeouts.by_cause.ack, label: timeouts for a lost ACK}]
     claims:
       - &median
         text: Without congestion control, DCP's median slowdown over IRN's
@@ -181,10 +183,12 @@ experiments:
     note: 256 hosts, and flows of 64 KB. A port has 2 MB for headers.
     sweep: headers.yaml
     full: {set: {workload.0.incast.size: 128KB}, note: "256 hosts, and flows of 128 KB. A port has 2 MB for headers."}
-    columns: [all_flows.fct_ns.p99, trims, drops.header_queue, timeouts.total]
+    columns: [all_flows.fct_ns.p99, trims, {metric: drops.header_queue, label: headers dropped}, timeouts.total]
     claims:
       - text: The share of headers that their queue drops
         metric: drops.header_queue / trims
         paper: none, but for 0.16% at 255-to-1 without congestion control
         source: ns-3
         range: [0, 0.0016]
+    figures:
+      - {metric: all_flows.fct_ns.p99, x: workload.0.incast.senders}

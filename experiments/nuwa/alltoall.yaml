@@ -1,0 +1,13 @@
+scenario: collective-fabric.yaml
+seeds: 3
+set:
+  workload: [{alltoall: {hosts: 16, size: 2MB}}]
+variants:
+  lossy: {protection: none}
+  tlt: {protection: tlt}
+  # The threshold of TLT's paper. The default is kmax, which several queues cannot all reach in a small buffer.
+  tlt-200KB: {protection: {name: tlt, threshold: 200KB}}
+  nuwa-switch: {protection: nuwa-switch}
+  nuwa-nic: {protection: nuwa-nic}
+vary:
+  recovery: [gbn, sr]
