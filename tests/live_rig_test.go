@@ -185,6 +185,15 @@ func iperf(t testing.TB, in func(host string, args ...string) *exec.Cmd, from, t
 	return result
 }
 
+// transfer fails unless that many bytes get from one place to the other. The receiver is iperf3's client,
+// since a client that sends ends the count as soon as its socket has taken the last byte.
+func transfer(t testing.TB, in func(host string, args ...string) *exec.Cmd, from, fromAddress, to string, bytes int, flags ...string) {
+	t.Helper()
+	if got := iperf(t, in, to, from, fromAddress, append(flags, "--reverse", "--bytes", strconv.Itoa(bytes))...).End.Received.Bytes; got < float64(bytes) {
+		t.Errorf("iperf3 %v delivered %v of %d bytes", flags, got, bytes)
+	}
+}
+
 func (l liveLab) in(host string, args ...string) *exec.Cmd {
 	return l.command("exec", append([]string{host}, args...)...)
 }

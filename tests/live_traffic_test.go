@@ -74,9 +74,7 @@ func TestTrafficCrossesALiveLabAndMeetsItsFaults(t *testing.T) {
 			summary.Frames.Hops < 4*101 || summary.Lateness.Max == nil {
 			t.Errorf("a flow with one loss: %+v", summary)
 		}
-		if got := iperf(t, l.in, "h0", "h3", "h3", "--bytes", "1M").End.Received.Bytes; got < 100_000 {
-			t.Errorf("TCP delivered %v bytes", got)
-		}
+		transfer(t, l.in, "h0", "h0", "h3", 1<<19)
 		if status := l.status(); status.Drops["host"] != 0 || len(status.Faults) != 0 || l.port("leaf1>h3").Drops["fault"] != 1 || l.port("h2>leaf1").Frames != 0 {
 			t.Errorf("at the end: %+v", status)
 		}
@@ -338,8 +336,8 @@ func TestAHostCanBeAnOutsideDevice(t *testing.T) {
 		succeed(t, in("h3", testenv.Program(t, "ping"), "-c", "1", "-w", "30", "198.18.0.1"))
 		l.pingsAllReturn("h0", "h3", 3)
 		// The far end leaves its checksums to hardware that a veth does not have.
-		if got := iperf(t, in, "h3", "h0", "198.18.0.1", "--bytes", "1M").End.Received.Bytes; got < 100_000 || l.port("h3>leaf1").Frames < 70 {
-			t.Errorf("TCP delivered %v bytes: %+v", got, l.status())
+		if transfer(t, in, "h3", "198.18.0.4", "h0", 1<<19); l.port("h3>leaf1").Bytes < 1<<19 {
+			t.Errorf("TCP did not cross the fabric: %+v", l.status())
 		}
 		l.refuses(2, "outside device", "run", scenarioFile(t, oneFlow))
 		l.do("down")

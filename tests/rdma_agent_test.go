@@ -79,11 +79,8 @@ func TestAnAgentTakesOnlyRoCEFrames(t *testing.T) {
 	agent := startAgent(t, far, "eth0", "198.18.0.4")
 	succeed(t, inNamespace(t, near, testenv.Program(t, "ping"), "-c", "1", "-w", "30", "198.18.0.4"))
 	in := func(namespace string, args ...string) *exec.Cmd { return inNamespace(t, namespace, args...) }
-	for _, flags := range [][]string{{"--bytes", "200K"}, {"--bytes", "20K", "--udp"}} {
-		if iperf(t, in, near, far, "198.18.0.4", flags...).End.Received.Bytes == 0 {
-			t.Errorf("iperf3 %v delivered nothing beside the agent", flags)
-		}
-	}
+	transfer(t, in, near, "198.18.0.1", far, 200_000)
+	transfer(t, in, near, "198.18.0.1", far, 20_000, "--udp")
 	// Of two datagrams, the agent gets the one for its port, and the kernel answers the other with ICMP.
 	unreachable := func() string {
 		return regexp.MustCompile(`(?m)^Udp: \d+ (\d+)`).FindStringSubmatch(succeed(t, in(far, "cat", "/proc/net/snmp")))[1]

@@ -85,10 +85,19 @@ func TestSoftRoCEAsAPeer(t *testing.T) {
 		// A pingpong ends with its last receive, and Soft-RoCE cannot then repeat that message's ACK as our NIC does.
 		// So its ACKs are lost only for the programs that wait for each other at the end.
 		l.do("inject", "--from", "leaf1", "--to", "spine*", "--action", "drop", "--probability", "1%")
-		l.do("inject", "--from", "leaf0", "--to", "spine*", "--action", "drop", "--probability", "1%", "--type", "data")
+		guestLoses := func(kinds ...string) {
+			l.do("inject", "--from", "leaf0", "--clear")
+			for _, kind := range kinds {
+				l.do("inject", "--from", "leaf0", "--to", "spine*", "--action", "drop", "--probability", "1%", "--match", kind)
+			}
+		}
+		guestLoses("type=data")
 		inBothRoles(t, ours, lines[:3]...)
-		l.do("inject", "--from", "leaf0", "--to", "spine*", "--action", "drop", "--probability", "1%", "--clear")
-		inBothRoles(t, ours, lines[3:]...)
+		// Linux does not repeat the disconnection of a program that has ended, and rping's server waits for it.
+		guestLoses("opcode=SEND_ONLY", "opcode=READ_REQ", "opcode=READ_RESP_MIDDLE", "opcode=WRITE_MIDDLE", "opcode=ACK")
+		inBothRoles(t, ours, lines[3])
+		guestLoses("type=any")
+		inBothRoles(t, ours, lines[4:]...)
 		if resent, _ := l.nicCounts(); resent == 0 || softRoCECounter(t, first, "completer_retry_err") == 0 {
 			t.Errorf("the loss did not bite both sides: %+v", l.status())
 		}
