@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/urfave/cli/v2"
 
@@ -23,6 +24,13 @@ func loadForLab(c *cli.Context, options scenario.Options) (*scenario.Scenario, r
 	if err != nil {
 		return nil, nil, err
 	}
-	note := func(text string) { fmt.Fprintln(c.App.ErrWriter, "note:", text) }
-	return s, folder.Engine(s, note, func(warning string) { warn(c, "%s", warning) }), nil
+	// The lab's remarks come while the progress bar still has the line.
+	note := func(text string) { eraseLine(c.App.ErrWriter); fmt.Fprintln(c.App.ErrWriter, "note:", text) }
+	return s, folder.Engine(s, note, func(warning string) { eraseLine(c.App.ErrWriter); warn(c, "%s", warning) }), nil
+}
+
+func eraseLine(out io.Writer) {
+	if newProgress(out).terminal != nil {
+		fmt.Fprint(out, "\r\x1b[K")
+	}
 }
