@@ -116,7 +116,9 @@ experiments:
 
   - name: parts
     title: What each part of FlowStar gives
-    note: Not an experiment of the paper. The mix at 40% load, without congestion control, and with the other schedulers.
+    note: >
+      Not an experiment of the paper. The mix at 40% load: FlowStar without congestion control and with its other schedulers,
+      and InfiniBand with lanes of 64 KB.
     sweep: parts.yaml
     full: {set: *paper}
     columns: *times

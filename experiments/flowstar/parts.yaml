@@ -5,3 +5,4 @@ variants:
   credits-only: {system: flowstar, congestion: none}
   short-first: {system: flowstar, flow_control.scheduler: short_first}
   fcfs: {system: flowstar, flow_control.scheduler: fcfs}
+  infiniband-short-lanes: {system: infiniband, flow_control.lane_buffer: 64KB}
