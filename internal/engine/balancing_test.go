@@ -108,12 +108,14 @@ func TestDLBFRecoversBlindLossBesideASlowLink(t *testing.T) {
 
 // Routing never notices here, so it is the echoes that find the failure.
 func TestDLBFLeavesAFailedLink(t *testing.T) {
-	onSmallFabrics(t, func(t *testing.T, yaml string, link troubledLink) {
+	check := func(t *testing.T, yaml string, link troubledLink) {
 		o := finish(t, yaml, "switch.reroute_after=1s", "workload.0.permutation.size=2MB",
 			fmt.Sprintf("faults=[{from: %s, to: %s, action: down, start: 50us}]", link.a, link.b))
 		expectSlowestWithin(t, o, 3)
 		expectCleanRecovery(t, o)
-	})
+	}
+	t.Run(twoTiers128.name, func(t *testing.T) { check(t, twoTiers128.permutation("write"), twoTiers128.trouble) })
+	onSmallFabrics(t, check)
 }
 
 func TestOnlyFeedbackFindsTroubleOneHopOn(t *testing.T) {
