@@ -10,7 +10,7 @@ vary:
     slow fat-tree:
       topology.fat_tree: {k: 4, rate: 100Gbps, delay: 1us}
       topology.overrides: [{a: agg0, b: core0, rate: 25Gbps}]
-  # The best settings of a short search on the slow leaf-spine. The NIC's window stands in for DCQCN.
+  # Settings from a short search on the slow leaf-spine. The NIC's window stands in for DCQCN.
   balancer:
     dlbf: {lb: dlbf}
     tuned conga: {lb: {name: conga, gap: 0ns, period: 1us}, congestion: none}
