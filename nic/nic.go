@@ -61,6 +61,7 @@ type NIC struct {
 	config      Config
 	ports       []port
 	qps         map[uint32]*QP
+	recent      [32]*QP // by recentSlot, to spare most frames the map
 	byPeer      map[remoteQP]*QP
 	regions     map[uint32]*Region
 	lastKey     uint32
@@ -147,7 +148,7 @@ func (n *NIC) receive(now units.Time, frame []byte) Fate {
 	if p.Version != 0 || p.PKey|0x8000 != roce.DefaultPKey {
 		return Invalid
 	}
-	qp := n.qps[p.DestQP]
+	qp := n.lookUp(p.DestQP)
 	if p.Opcode == roce.CongestionNotification && p.FECN {
 		// A switch sees only the receiver's queue pair number, so that is what its notification carries.
 		qp = n.byPeer[remoteQP{p.Src, p.DestQP}]
@@ -162,6 +163,16 @@ func (n *NIC) receive(now units.Time, frame []byte) Fate {
 	fate := qp.receive(now, p, len(frame))
 	qp.refresh(now)
 	return fate
+}
+
+func (n *NIC) recentSlot(number uint32) **QP { return &n.recent[number*0x9e3779b1>>27] }
+
+func (n *NIC) lookUp(number uint32) *QP {
+	slot := n.recentSlot(number)
+	if *slot == nil || (*slot).number != number {
+		*slot = n.qps[number]
+	}
+	return *slot
 }
 
 // Deadline returns when to call Expire, or units.Never. The call may then find nothing to do.

@@ -243,6 +243,7 @@ func (qp *QP) Close() {
 	qp.responder.releaseHeld()
 	qp.unschedule()
 	delete(qp.nic.qps, qp.number)
+	*qp.nic.recentSlot(qp.number) = nil
 	if peer := (remoteQP{qp.peer.Address, qp.peer.QP}); qp.nic.byPeer[peer] == qp {
 		delete(qp.nic.byPeer, peer)
 	}

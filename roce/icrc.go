@@ -18,7 +18,7 @@ func CheckICRC(frame []byte) bool {
 	case etherType == etherTypeIPv4 && len(ip) >= ipv4Len:
 		length := int(be.Uint16(ip[2:]))
 		return length >= ipv4Len+udpLen+bthLen+icrcLen && length <= len(ip) &&
-			icrcIPv4(frame[offset-8:offset+length-icrcLen]) == le.Uint32(ip[length-icrcLen:])
+			icrcIPv4(frame[offset-lead:offset+length-icrcLen]) == le.Uint32(ip[length-icrcLen:])
 	case etherType == etherTypeIPv6 && len(ip) >= ipv6Len:
 		length := ipv6Len + int(be.Uint16(ip[4:]))
 		return length >= ipv6Len+udpLen+bthLen+icrcLen && length <= len(ip) &&
@@ -27,22 +27,35 @@ func CheckICRC(frame []byte) bool {
 	return false
 }
 
-// icrcIPv4 takes the packet with the eight bytes before it, which stand in for InfiniBand's local route
-// header. Masking in place lets one call cover it all, which is what the CRC instructions are fast at.
+// lead is how many bytes before the IP header icrcIPv4 borrows.
+const lead = 12
+
+// afterRouteHeader is the CRC's register after the eight bytes that stand in for InfiniBand's local route header.
+var afterRouteHeader = ^crc32.ChecksumIEEE(bytes.Repeat([]byte{0xff}, 8))
+
+// icrcIPv4 takes the packet with the lead before it. The CRC instructions are fast only on whole blocks of 16
+// bytes, so it masks in place, folds the register into the first word, and fills the first block with zeros,
+// which leave an empty register empty.
 func icrcIPv4(b []byte) uint32 {
-	const ip, udp, bth = 8, 8 + ipv4Len, 8 + ipv4Len + udpLen
+	const ip, udp, bth, block, shortest = lead, lead + ipv4Len, lead + ipv4Len + udpLen, 16, 64
 	_ = b[bth+4]
-	before, tos, ttl, flags := le.Uint64(b), b[ip+1], b[ip+8], b[bth+4]
+	first, second, ttl, flags := le.Uint64(b), le.Uint64(b[8:]), b[ip+8], b[bth+4]
 	ipSum, udpSum := le.Uint16(b[ip+10:]), le.Uint16(b[udp+6:])
 
-	le.PutUint64(b, ^uint64(0))
-	b[ip+1], b[ip+8], b[bth+4] = 0xff, 0xff, 0xff
+	le.PutUint64(b, 0)
+	le.PutUint64(b[8:], uint64((uint32(second>>32)|0xff00)^afterRouteHeader)<<32)
+	b[ip+8], b[bth+4] = 0xff, 0xff
 	le.PutUint16(b[ip+10:], 0xffff)
 	le.PutUint16(b[udp+6:], 0xffff)
-	crc := crc32.ChecksumIEEE(b)
+	start := lead
+	if len(b) >= shortest {
+		start = min(len(b)%block, lead)
+	}
+	crc := crc32.Update(^uint32(0), crc32.IEEETable, b[start:])
 
-	le.PutUint64(b, before)
-	b[ip+1], b[ip+8], b[bth+4] = tos, ttl, flags
+	le.PutUint64(b, first)
+	le.PutUint64(b[8:], second)
+	b[ip+8], b[bth+4] = ttl, flags
 	le.PutUint16(b[ip+10:], ipSum)
 	le.PutUint16(b[udp+6:], udpSum)
 	return crc

@@ -102,7 +102,7 @@ func (p *Packet) Encode(buf []byte) int {
 	length := ipv4Len + udpLen + p.encodeTransport(ip[ipv4Len+udpLen:])
 	p.encodeIPAndUDP(ip, length)
 	if !p.Trimmed() {
-		le.PutUint32(ip[length-icrcLen:], icrcIPv4(buf[offset-8:offset+length-icrcLen]))
+		le.PutUint32(ip[length-icrcLen:], icrcIPv4(buf[offset-lead:offset+length-icrcLen]))
 	}
 	end := offset + length + copy(ip[length:], p.Trailer)
 	if end < minFrame {

@@ -1,6 +1,12 @@
 package fabric
 
-import "github.com/rocelab/rocelab/recovery"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rocelab/rocelab/recovery"
+)
 
 // Note is what the recorder knows of a frame beyond its bytes. It influences nothing.
 type Note struct {
@@ -53,6 +59,8 @@ const (
 // framePools keeps free frames by size. The one freed last is used first, while it is still in the cache.
 type framePools struct {
 	free [4]*frame
+	// made is the memory of each pool's small slabs. A small lab needs no others.
+	made [4]uintptr
 	// used counts the frames that are anywhere in the fabric.
 	used int64
 }
@@ -96,13 +104,29 @@ func (p *framePools) refill(pool uint8) {
 
 // addSlab puts each frame beside its bytes, so that a hop touches one place in memory.
 func addSlab[B any](p *framePools, pool uint8, bytes func(*B) []byte) {
-	slab := make([]struct {
+	type cell struct {
 		frame
 		memory B
-	}, 256)
+	}
+	const few = 256
+	var slab []cell
+	if size := unsafe.Sizeof(cell{}); p.made[pool] < hugePage/4 {
+		slab, p.made[pool] = make([]cell, few), p.made[pool]+few*size
+	} else {
+		slab = make([]cell, hugePage/size)
+		askForHugePages(uintptr(unsafe.Pointer(&slab[0])), hugePage)
+	}
 	for i := len(slab) - 1; i >= 0; i-- {
 		f := &slab[i].frame
 		f.data, f.pool, f.next = bytes(&slab[i].memory), pool, p.free[pool]
 		p.free[pool] = f
 	}
+}
+
+const hugePage = 2 << 20
+
+// askForHugePages spares most hops a walk of the page tables. It is only advice, so an error does not matter.
+func askForHugePages(address, length uintptr) {
+	start, end := address&^(hugePage-1), (address+length+hugePage-1)&^(hugePage-1)
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_HUGEPAGE)
 }
