@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -47,6 +49,7 @@ func runScenario(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	collectSooner()
 	printRemarks(c, s)
 	if c.Err() != nil {
 		return runner.ErrInterrupted
@@ -77,6 +80,13 @@ func runScenario(c *cli.Context) error {
 		warn(c, "the results are complete, but have no report: %v", err)
 	}
 	return verdict(summary)
+}
+
+// collectSooner keeps a run's memory near what it uses. Only the start of a flow makes garbage, so that costs little.
+func collectSooner() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
 }
 
 func seedFlag() cli.Flag {

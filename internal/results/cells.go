@@ -1,6 +1,7 @@
 package results
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ func readTable[Row any](dir, name, columns string, parse func(*cells) Row) ([]Ro
 		return nil, fmt.Errorf("%s:1: the columns are not %s", path, columns)
 	}
 	reader.ReuseRecord = true
-	var rows []Row
+	rows := make([]Row, 0, mostRows(file, len(header)))
 	for c := (&cells{header: header, names: map[string]string{}}); ; c.next = 0 {
 		if c.texts, err = reader.Read(); errors.Is(err, io.EOF) {
 			return rows, nil
@@ -46,6 +47,17 @@ func readTable[Row any](dir, name, columns string, parse func(*cells) Row) ([]Ro
 		if rows = append(rows, parse(c)); c.err != nil {
 			line, _ := reader.FieldPos(0)
 			return nil, fmt.Errorf("%s:%d: %w", path, line, c.err)
+		}
+	}
+}
+
+// mostRows counts a table's lines, since growing the rows as they come would take twice their memory.
+func mostRows(file io.ReaderAt, columns int) int {
+	lines, size := 0, 0
+	for block := make([]byte, 64<<10); ; {
+		n, err := file.ReadAt(block, int64(size))
+		if lines, size = lines+bytes.Count(block[:n], []byte{'\n'}), size+n; err != nil {
+			return min(lines, size/columns)
 		}
 	}
 }
