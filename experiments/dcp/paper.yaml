@@ -60,7 +60,8 @@ experiments:
         workload.0.poisson.duration: 20ms
     columns: [all_flows.slowdown.p50, all_flows.slowdown.p95, retransmissions.total, retransmissions.spurious, trims, timeouts.total]
     claims:
-      - text: DCP's p95 slowdown against IRN's
+      - &tail
+        text: DCP's p95 slowdown against IRN's
         metric: all_flows.slowdown.p95
         of: [dcp, dcp-window]
         over: irn
@@ -69,6 +70,7 @@ experiments:
         source: figure 13
         range: [5, 10]
         note: With neither a window nor congestion control, DCP keeps a shared port at its trim threshold.
+      - {<<: *tail, text: The same against the IRN of ConWeave's simulator, of: dcp-window, over: irn-ns3, note: The paper does not say which IRN it ran.}
       - {text: DCP's p95 slowdown against PFC's, metric: all_flows.slowdown.p95, of: dcp-window, over: pfc, as: reduction}
       - &needless
         text: Small flows that resend under IRN with adaptive routing
@@ -125,7 +127,7 @@ experiments:
     note: 16 hosts at 50% load for 10 ms, with no congestion control. Buffers are 8 MB, and 150 MB for PFC.
     sweep: distance.yaml
     full:
-      note: 256 hosts at 50% load for 50 ms, with no congestion control. Buffers are 32 MB, and 600 MB for PFC.
+      note: 256 hosts at 50% load for 50 ms, with no congestion control. Buffers are 32 MB, and 600 MB for PFC. The frames in flight need several GB of memory.
       sweep: distance-full.yaml
     columns: &far-columns [all_flows.slowdown.p50, all_flows.slowdown.p95, retransmissions.total, timeouts.total, pauses]
     claims:
@@ -139,7 +141,7 @@ experiments:
     note: 8 hosts at 50% load for 30 ms. Buffers are 4 MB, and 750 MB for PFC.
     sweep: far.yaml
     full:
-      note: 256 hosts at 50% load for 50 ms. Buffers are 32 MB, and 6 GB for PFC.
+      note: 256 hosts at 50% load for 50 ms. Buffers are 32 MB, and 6 GB for PFC. The frames in flight need tens of GB of memory.
       sweep: far-full.yaml
     columns: *far-columns
     claims:

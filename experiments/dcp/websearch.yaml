@@ -5,6 +5,8 @@ variants:
   # Eight open messages of this size are about one BDP, which is IRN's window.
   dcp-window: {system: dcp, nic.max_message: 16KiB}
   irn: {system: irn, lb: adaptive}
+  # ConWeave's simulator goes back on a SACK, and so resends far more.
+  irn-ns3: {system: irn, lb: adaptive, recovery.style: ns3}
   pfc: {system: roce-pfc, recovery.timeout: 67ms}
 vary:
   congestion: [none, dcqcn]
