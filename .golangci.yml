@@ -18,7 +18,6 @@ linters:
     - nilerr
     - nolintlint
     - revive
-    - thelper
     - unconvert
     - unparam
     - usestdlibvars
@@ -33,6 +32,11 @@ linters:
         - (*bufio.Writer).Write
         - (*bufio.Writer).WriteByte
         - (*bufio.Writer).WriteString
+    gocritic:
+      # The hot path appends to one slice for another on purpose, to reuse its memory.
+      disabled-checks: [appendAssign]
+    misspell:
+      ignore-rules: [strat] # htsim's flag
     gocognit:
       min-complexity: 30
     nolintlint:
@@ -41,15 +45,13 @@ linters:
     staticcheck:
       # Naming an embedded field can be clearer. The ST checks repeat revive.
       checks: [all, -QF1008, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022]
-    thelper:
-      test: {name: false, first: false}
-      benchmark: {name: false, first: false}
-      tb: {name: false, first: false}
   exclusions:
     rules:
       - linters: [errcheck]
         source: 'defer .*\.Close\(\)'
       - linters: [gocognit, unparam]
+        path: _test\.go
+      - text: '^stringsbuilder:'
         path: _test\.go
 
 formatters:

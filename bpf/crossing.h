@@ -31,9 +31,9 @@ struct wire {
 };
 
 enum record_kind {
-	RECORD_VERDICT,	 /* on the loop's frame */
+	RECORD_VERDICT,  /* on the loop's frame */
 	RECORD_DEPARTED, /* a host's kernel sent the frame onto a shaped link */
-	RECORD_ARRIVED,	 /* such a frame has left the unshaped links */
+	RECORD_ARRIVED,  /* such a frame has left the unshaped links */
 	RECORD_CAPTURED, /* a frame reached or left a node over an unshaped link */
 };
 

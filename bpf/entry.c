@@ -196,7 +196,8 @@ INLINE int arrive(enum hook hook, void *context, u32 ifindex, u32 length)
 {
 	struct packet *p = this_cpus_packet();
 	u32 port = ifindex - first_ifindex;
-	if (!p || port >= port_count || length > max_frame || read_frame(hook, context, p->header, length, HEADER_WINDOW))
+	if (!p || port >= port_count || length > max_frame ||
+	    read_frame(hook, context, p->header, length, HEADER_WINDOW))
 		return consume(hook);
 	p->in_port = port;
 	p->verdict = (struct verdict){.length = length, .arrived = port};

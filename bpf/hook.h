@@ -11,7 +11,10 @@
 
 #define ETHERNET_HEADER 14
 
-enum hook { HOOK_XDP, HOOK_TC };
+enum hook {
+	HOOK_XDP,
+	HOOK_TC
+};
 
 /* Linux 6.1 keeps the lower bound of a helper's size only in this order of tests. */
 INLINE int bounded(u64 *length, u64 most)
@@ -30,7 +33,8 @@ INLINE long read_frame(enum hook hook, void *context, void *to, u64 length, u64 
 {
 	if (!bounded(&length, room))
 		return -1;
-	return hook == HOOK_XDP ? bpf_xdp_load_bytes(context, 0, to, length) : bpf_skb_load_bytes(context, 0, to, length);
+	return hook == HOOK_XDP ? bpf_xdp_load_bytes(context, 0, to, length)
+				: bpf_skb_load_bytes(context, 0, to, length);
 }
 
 /* write_header puts the pipeline's changes into the frame itself. It returns 0 on success. */
@@ -41,8 +45,8 @@ INLINE long write_header(enum hook hook, void *context, struct packet *p)
 		return 0;
 	if (!bounded(&length, HEADER_WINDOW))
 		return -1;
-	return hook == HOOK_XDP ? bpf_xdp_store_bytes(context, 0, p->header, length) :
-				  bpf_skb_store_bytes(context, 0, p->header, length, 0);
+	return hook == HOOK_XDP ? bpf_xdp_store_bytes(context, 0, p->header, length)
+				: bpf_skb_store_bytes(context, 0, p->header, length, 0);
 }
 
 INLINE int consume(enum hook hook)

@@ -36,8 +36,8 @@ struct packet {
  * one as possibly null.
  */
 #define STAGE __attribute__((noinline))
-#define STAGE_BEGIN(p) \
-	if (!(p))      \
+#define STAGE_BEGIN(p)                                                                                                 \
+	if (!(p))                                                                                                      \
 	return 0
 #define COUNT(counter) __sync_fetch_and_add(&(counter), 1)
 /* OPAQUE makes the compiler forget what it knows of a value, and so keep the next mask or comparison. */

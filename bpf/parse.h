@@ -33,7 +33,12 @@ enum opcode {
 #define SYNDROME_SEQUENCE_NAK 0x60
 
 /* The low three bits of the DSCP. */
-enum tag { TAG_IMPORTANT = 1, TAG_TRIMMABLE = 4, TAG_TRIMMED = 6, TAG_MASK = 7 };
+enum tag {
+	TAG_IMPORTANT = 1,
+	TAG_TRIMMABLE = 4,
+	TAG_TRIMMED = 6,
+	TAG_MASK = 7
+};
 #define DSCP_TRIMMED (TRIMMED_CLASS << 3 | TAG_TRIMMED)
 
 INLINE u32 load16(const u8 *b)
@@ -112,8 +117,8 @@ STAGE int parse(struct packet *p)
 	p->dst = load32(ip + 16);
 
 	int is_fragment = load16(ip + 6) & 0x3fff;
-	if (ip[0] != 0x45 || is_fragment || (ip[9] != PROTOCOL_UDP && ip[9] != PROTOCOL_TCP) ||
-	    p->ip_length < BTH || ip_offset(p) + p->ip_length > p->verdict.length)
+	if (ip[0] != 0x45 || is_fragment || (ip[9] != PROTOCOL_UDP && ip[9] != PROTOCOL_TCP) || p->ip_length < BTH ||
+	    ip_offset(p) + p->ip_length > p->verdict.length)
 		return 0;
 	p->src_port = load16(ip + UDP);
 	p->dst_port = load16(ip + UDP + 2);

@@ -7,11 +7,15 @@
 
 #define LOSS_WAYS 4
 
-enum loss_flags { LOSS_PENDING = 1, LOSS_WATCHED = 2, LOSS_MESSAGE_OPEN = 4 };
+enum loss_flags {
+	LOSS_PENDING = 1,
+	LOSS_WATCHED = 2,
+	LOSS_MESSAGE_OPEN = 4
+};
 
 struct loss_entry {
 	u64 key, seen_at, lost_at;
-	u32 lost_psn;	       /* the lowest that this switch dropped, with LOSS_PENDING */
+	u32 lost_psn;          /* the lowest that this switch dropped, with LOSS_PENDING */
 	u32 previous, highest; /* with LOSS_WATCHED */
 	u32 flags;
 };

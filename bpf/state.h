@@ -36,15 +36,15 @@ struct hop {
 
 enum buffer_mode {
 	BUFFER_LOSSY,
-	BUFFER_PFC,	 /* headroom takes what passes the ingress threshold */
-	BUFFER_PFC_NS3,	 /* headroom is used only once the shared pool is full */
+	BUFFER_PFC,      /* headroom takes what passes the ingress threshold */
+	BUFFER_PFC_NS3,  /* headroom is used only once the shared pool is full */
 	BUFFER_CREDITED, /* the sender held credit, so there is room unless the whole buffer is full */
 };
 
 enum protection_flags {
-	PROTECT_IMPORTANT = 1,	  /* plain packets stop at the threshold */
+	PROTECT_IMPORTANT = 1,    /* plain packets stop at the threshold */
 	PROTECT_WHOLE_BUFFER = 2, /* important ones pass the dynamic threshold too */
-	PROTECT_RECOGNISE = 4,	  /* the switch finds important packets itself */
+	PROTECT_RECOGNISE = 4,    /* the switch finds important packets itself */
 	PROTECT_ACK_REQUESTS = 8,
 	PROTECT_WATCH_PSNS = 16,
 	PROTECT_TRIM = 32,
@@ -71,7 +71,7 @@ struct lab {
 
 struct node {
 	u32 is_switch;
-	u32 routes; /* offset of a u32 per host: ROUTE_COUNT_BITS of count, then an index into next_hops */
+	u32 routes;    /* offset of a u32 per host: ROUTE_COUNT_BITS of count, then an index into next_hops */
 	u32 next_hops; /* offset of u32 port numbers */
 	u32 rack;      /* 1 and up for a switch that has hosts, else 0 */
 	u64 hash_seed;
@@ -93,20 +93,43 @@ struct port {
 	u32 node;
 	u32 flags;
 	u32 faults, fault_count; /* rules for the frames that arrive here */
-	s32 depth;		 /* of all its queues */
+	s32 depth;               /* of all its queues */
 	s32 headroom;
 	u32 index; /* among its node's ports */
 	u32 megabits;
 	s32 queue[CLASSES];
-	s32 ingress[CLASSES];	    /* shared bytes that arrived here and have not left */
+	s32 ingress[CLASSES]; /* shared bytes that arrived here and have not left */
 	s32 headroom_used[CLASSES];
 };
 
-enum fault_action { FAULT_NONE, FAULT_DROP, FAULT_CORRUPT, FAULT_MARK, FAULT_TRIM, FAULT_DUPLICATE, FAULT_DELAY, FAULT_DOWN };
+enum fault_action {
+	FAULT_NONE,
+	FAULT_DROP,
+	FAULT_CORRUPT,
+	FAULT_MARK,
+	FAULT_TRIM,
+	FAULT_DUPLICATE,
+	FAULT_DELAY,
+	FAULT_DOWN
+};
 
-enum frame_kind { KIND_OTHER, KIND_DATA, KIND_REQUEST, KIND_ACK, KIND_NAK, KIND_CNP, KIND_LINK };
+enum frame_kind {
+	KIND_OTHER,
+	KIND_DATA,
+	KIND_REQUEST,
+	KIND_ACK,
+	KIND_NAK,
+	KIND_CNP,
+	KIND_LINK
+};
 
-enum fault_tests { TEST_OPCODE = 1, TEST_QPN = 2, TEST_PSN = 4, TEST_ATTEMPT = 8, TEST_FLOW = 16 };
+enum fault_tests {
+	TEST_OPCODE = 1,
+	TEST_QPN = 2,
+	TEST_PSN = 4,
+	TEST_ATTEMPT = 8,
+	TEST_FLOW = 16
+};
 
 /* One fault on one link direction. */
 struct fault {
@@ -126,12 +149,22 @@ enum action {
 	ACTION_FORWARD, /* join the queue of a class at a port */
 	ACTION_DELIVER, /* the frame is at its host */
 	ACTION_DROP,
-	ACTION_HOLD,	/* present the frame again after the delay, twice with VERDICT_COPY */
-	ACTION_LINK,	/* a flow control frame, for the port that it arrived at */
+	ACTION_HOLD,    /* present the frame again after the delay, twice with VERDICT_COPY */
+	ACTION_LINK,    /* a flow control frame, for the port that it arrived at */
 	ACTION_CONSUME, /* the switch took the frame on purpose */
 };
 
-enum drop_reason { DROP_NONE, DROP_FAULT, DROP_BUFFER, DROP_ICRC, DROP_LINK_DOWN, DROP_HOST, DROP_NO_ROUTE, DROP_HEADER_QUEUE, DROP_REASONS };
+enum drop_reason {
+	DROP_NONE,
+	DROP_FAULT,
+	DROP_BUFFER,
+	DROP_ICRC,
+	DROP_LINK_DOWN,
+	DROP_HOST,
+	DROP_NO_ROUTE,
+	DROP_HEADER_QUEUE,
+	DROP_REASONS
+};
 
 enum verdict_flags {
 	VERDICT_REWRITTEN = 1,
@@ -139,8 +172,8 @@ enum verdict_flags {
 	VERDICT_HEADROOM = 4, /* the frame is charged to its ingress port's headroom */
 	VERDICT_MARKED = 8,
 	VERDICT_TRIMMED = 16,
-	VERDICT_PROTECTED = 32, /* this switch made the frame important */
-	VERDICT_SEND_NAK = 64,	/* the switch also sends a NAK to the frame's sender */
+	VERDICT_PROTECTED = 32,   /* this switch made the frame important */
+	VERDICT_SEND_NAK = 64,    /* the switch also sends a NAK to the frame's sender */
 	VERDICT_REDIRECTED = 128, /* the kernel forwarded the frame over unshaped links */
 };
 

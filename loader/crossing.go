@@ -1,5 +1,7 @@
 package loader
 
+import "sync/atomic"
+
 // The structures in this file mirror bpf/crossing.h field for field.
 
 type crossing struct {
@@ -7,7 +9,7 @@ type crossing struct {
 	length       uint32
 	verdictFlags uint32
 	_            uint32
-	sleeping     int64
+	sleeping     atomic.Int64
 	origin       int64
 }
 

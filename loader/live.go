@@ -35,7 +35,7 @@ func (k *Kernel) report(r *record, frame []byte) {
 
 // Poll passes on the reports that wait, but no more than limit.
 func (k *Kernel) Poll(limit int) {
-	atomic.StoreInt64(&k.crossing.sleeping, 0)
+	k.crossing.sleeping.Store(0)
 	for range limit {
 		record, frame := k.ring.peek()
 		if record == nil {
@@ -49,7 +49,7 @@ func (k *Kernel) Poll(limit int) {
 // Doze reports whether the caller may sleep, since no report waits. It then wakes the caller for any
 // that comes before the next Poll.
 func (k *Kernel) Doze() bool {
-	atomic.StoreInt64(&k.crossing.sleeping, 1)
+	k.crossing.sleeping.Store(1)
 	return k.ring.empty()
 }
 

@@ -107,7 +107,7 @@ func (k *Kernel) load(kind Kind, spec *ebpf.CollectionSpec, l *layout) error {
 // loadError shows the end of the verifier's log, where the refused instruction and its line of C are.
 func loadError(err error) error {
 	if refusal, ok := errors.AsType[*ebpf.VerifierError](err); ok && len(refusal.Log) > 0 {
-		return fmt.Errorf("the kernel's verifier refuses the pipeline: %-30v", refusal)
+		return fmt.Errorf("the kernel's verifier refuses the pipeline: %-30v", refusal) //nolint:errorlint // only this verb prints the log's last lines
 	}
 	return fmt.Errorf("load the pipeline: %w", err)
 }

@@ -151,7 +151,7 @@ type Fault struct {
 	Chance                        uint64
 	Skip, Count, Burst            int64
 	Stream                        uint64
-	seen, hits, burstLeft         int64
+	_, hits, _                    int64
 }
 
 // Hits returns how many frames the fault has hit.

@@ -51,7 +51,8 @@ func Unpublish(dir string) error {
 		return err
 	}
 	err = forEachFile(namesDir, func(name string) error {
-		if target, err := os.Readlink(name); err != nil || filepath.Dir(target) != dir {
+		// What is no link has no target, and is not ours.
+		if target, _ := os.Readlink(name); filepath.Dir(target) != dir {
 			return nil
 		}
 		return os.Remove(name)

@@ -70,8 +70,8 @@ func (r *responder) onRequest(now units.Time, p *roce.Packet, notify bool) Fate 
 	if p.Placed {
 		return r.place(p, seq)
 	}
-	arrival, fate := recovery.Arrival{Seq: seq, AckRequest: p.AckRequest || notify}, Accepted
-	answered := isFetch(p.Opcode)
+	var fate Fate
+	arrival, answered := recovery.Arrival{Seq: seq, AckRequest: p.AckRequest || notify}, isFetch(p.Opcode)
 	switch {
 	case seq == r.expected:
 		if fate = r.execute(&p.Transport); fate != Accepted {

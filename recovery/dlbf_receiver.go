@@ -191,7 +191,7 @@ func (r *dlbfReceiver) OnDeadline(now units.Time) (reply Reply) {
 	if r.deadline = units.Never; now-r.heardAt > waitsUntilGone*r.config.longestWait {
 		return reply
 	}
-	for i := 0; i < len(r.gaps); i++ {
+	for i := 0; i < len(r.gaps); i++ { //nolint:intrange // a report may split a gap
 		if reply.Kind == Silence && r.dueAt(&r.gaps[i]) <= now {
 			reply = r.reportMissing(now, i)
 		}

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -19,7 +20,7 @@ func TestRDMAProgramsRunUnderEveryScheme(t *testing.T) {
 			l := upLab(t, "--set", setting)
 			l.do("inject", "--from", "leaf*", "--to", "spine*", "--action", "drop", "--probability", "1%", "--type", "data")
 			runPair(t, l.rdmaHost("h3"), l.rdmaHost("h0"), "ibv_rc_pingpong -n 20 -s 8192 -c -e")
-			if _, name, _ := strings.Cut(setting, "="); !strings.Contains("dcp hpcc timely dctcp", name) {
+			if _, name, _ := strings.Cut(setting, "="); !slices.Contains([]string{"dcp", "hpcc", "timely", "dctcp"}, name) {
 				runPair(t, l.rdmaHost("h3"), l.rdmaHost("h0"), compare)
 				return
 			}

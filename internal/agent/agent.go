@@ -189,10 +189,10 @@ func (a *Agent) transmit() {
 
 func (a *Agent) send(frame []byte) {
 	a.stuck = nil
-	switch err := a.link.send(frame); err {
-	case nil:
+	switch err := a.link.send(frame); {
+	case err == nil:
 		a.Counts.Sent++
-	case unix.EAGAIN:
+	case errors.Is(err, unix.EAGAIN):
 		a.stuck = frame
 	default:
 		a.Counts.Unsent, a.Counts.Trouble = a.Counts.Unsent+1, err

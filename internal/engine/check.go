@@ -10,25 +10,25 @@ import (
 	"github.com/rocelab/rocelab/loader"
 )
 
-// Conflict is a reason that a setup cannot work.
-type Conflict struct {
+// ConflictError is a reason that a setup cannot work.
+type ConflictError struct {
 	// Key is the scenario key to blame, such as "lb" or "faults.2".
 	Key string
 	Err error
 }
 
-func (c *Conflict) Error() string { return c.Err.Error() }
-func (c *Conflict) Unwrap() error { return c.Err }
+func (c *ConflictError) Error() string { return c.Err.Error() }
+func (c *ConflictError) Unwrap() error { return c.Err }
 
-// Check returns a *Conflict if the parts of the setup cannot work together, and otherwise what is unwise in it.
+// Check returns a *ConflictError if the parts of the setup cannot work together, and otherwise what is unwise in it.
 func (s *Setup) Check() (warnings []string, err error) {
 	if key, err := s.checkChoices(); err != nil {
-		return nil, &Conflict{key, err}
+		return nil, &ConflictError{key, err}
 	}
 	faultsOn := make([]int, s.Graph.PortCount())
 	for i := range s.Faults {
 		if err := s.countFault(&s.Faults[i], faultsOn); err != nil {
-			return nil, &Conflict{fmt.Sprintf("faults.%d", i), err}
+			return nil, &ConflictError{fmt.Sprintf("faults.%d", i), err}
 		}
 	}
 	config := s.fabricConfig()
@@ -37,9 +37,9 @@ func (s *Setup) Check() (warnings []string, err error) {
 		return warnings, nil
 	case s.FlowControl.Name == "none":
 		// Only congestion control that needs some flow control can be at fault.
-		return nil, &Conflict{"congestion", err}
+		return nil, &ConflictError{"congestion", err}
 	}
-	return nil, &Conflict{"flow_control", err}
+	return nil, &ConflictError{"flow_control", err}
 }
 
 func (s *Setup) checkChoices() (key string, err error) {

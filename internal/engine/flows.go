@@ -116,7 +116,7 @@ func (j *Job) connect(id int, flow *workload.Flow) *connection {
 		j.byContext = append(j.byContext, conn)
 	}
 	src, dst, s := int(flow.Src), int(flow.Dst), j.setup
-	conn.poster, conn.target = j.lab.newQPs(j.fabric.NIC(src), j.fabric.NIC(dst), conn.context)
+	conn.poster, conn.target = j.lab.newQPPair(j.fabric.NIC(src), j.fabric.NIC(dst), conn.context)
 	j.byQPN[conn.poster.Number()] = conn
 	// The path depends on the flow alone, not on the order in which flows happen to start.
 	identity := uint64(id) << 1

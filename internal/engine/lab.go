@@ -69,9 +69,9 @@ func NewLab(setup *Setup, spareFaults int, open func(*loader.Plan) (loader.Datap
 // The lowest queue pair numbers have fixed uses in the standard.
 const firstQPN = 0x100
 
-// newQPs makes a queue pair on each of two NICs. Their numbers differ in the lowest bit only, which lets a
+// newQPPair makes a queue pair on each of two NICs. Their numbers differ in the lowest bit only, which lets a
 // fault match a flow in both directions.
-func (l *Lab) newQPs(a, b *nic.NIC, context int) (*nic.QP, *nic.QP) {
+func (l *Lab) newQPPair(a, b *nic.NIC, context int) (*nic.QP, *nic.QP) {
 	for {
 		if l.lastQPN += 2; l.lastQPN < firstQPN || l.lastQPN >= 1<<24-2 {
 			l.lastQPN = firstQPN

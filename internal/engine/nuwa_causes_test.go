@@ -199,8 +199,8 @@ func chainWith(verb, scheme, protection string, set ...string) chain {
 
 func TestNuwaCoversEachCauseOfATimeout(t *testing.T) {
 	for _, c := range causeCases() {
-		for _, scheme := range strings.Fields(c.schemes) {
-			for _, verb := range strings.Fields(c.verbs) {
+		for scheme := range strings.FieldsSeq(c.schemes) {
+			for verb := range strings.FieldsSeq(c.verbs) {
 				t.Run(c.name+"/"+scheme+"/"+verb, func(t *testing.T) {
 					causes, passages := chainWith(verb, scheme, "none", c.set...).congest(t, c.victims)
 					expect(t, "timeouts without protection", causes, c.cause)

@@ -39,7 +39,7 @@ func Run(ctx context.Context, setup *Setup, options Options) (result *outcome.Ou
 	for _, link := range setup.Graph.Links {
 		if link.Rate == 0 {
 			g := setup.Graph
-			return nil, &Conflict{"topology", fmt.Errorf("the link between %s and %s has no rate, which only a live lab allows", g.Nodes[link.A].Name, g.Nodes[link.B].Name)}
+			return nil, &ConflictError{"topology", fmt.Errorf("the link between %s and %s has no rate, which only a live lab allows", g.Nodes[link.A].Name, g.Nodes[link.B].Name)}
 		}
 	}
 	lab, err := NewLab(setup, 0, func(plan *loader.Plan) (loader.Datapath, error) { return loader.Open(options.Datapath, plan) })

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -116,7 +117,7 @@ func addSlab[B any](p *framePools, pool uint8, bytes func(*B) []byte) {
 		slab = make([]cell, hugePage/size)
 		askForHugePages(uintptr(unsafe.Pointer(&slab[0])), hugePage)
 	}
-	for i := len(slab) - 1; i >= 0; i-- {
+	for i := range slices.Backward(slab) {
 		f := &slab[i].frame
 		f.data, f.pool, f.next = bytes(&slab[i].memory), pool, p.free[pool]
 		p.free[pool] = f

@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/rocelab/rocelab/internal/ring"
 	"github.com/rocelab/rocelab/nic"
@@ -144,8 +145,8 @@ func (t *messageTable) remove(m *message) {
 // sweep removes the messages whose last packet will not come this way.
 func (t *messageTable) sweep(now units.Time) {
 	t.sweepAt = now + t.idleAfter/4
-	for i := len(t.live) - 1; i >= 0; i-- {
-		if m := t.live[i]; m.frames == 0 && now-m.seenAt >= t.idleAfter {
+	for _, m := range slices.Backward(t.live) {
+		if m.frames == 0 && now-m.seenAt >= t.idleAfter {
 			t.remove(m)
 		}
 	}

@@ -42,9 +42,10 @@ var palette = [...]color.RGBA{
 	{0xcc, 0x79, 0xa7, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x00, 0x00, 0x00, 0xff}, {0x99, 0x99, 0x99, 0xff},
 }
 
-// colour pales each further round through the palette.
+// colour pales each further round through the palette, which starts elsewhere, since pale blue is close to sky.
 func (s Style) colour() color.Color {
-	return blend(palette[int(s)%len(palette)], color.RGBA{0xff, 0xff, 0xff, 0xff}, 0.45*float64(int(s)/len(palette)%2))
+	round := int(s) / len(palette) % 2
+	return blend(palette[(int(s)+round*int(Green))%len(palette)], color.RGBA{0xff, 0xff, 0xff, 0xff}, 0.45*float64(round))
 }
 
 func blend(from, to color.RGBA, share float64) color.RGBA {

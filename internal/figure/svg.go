@@ -27,7 +27,8 @@ func (f *Figure) InlineSVG() string {
 	var drawn, svg strings.Builder
 	_, _ = canvas.WriteTo(&drawn) // a buffer takes everything
 	// A name cannot hold these patterns, since its brackets and quotes are escaped.
-	parts := strings.Split(drawn.String()[strings.Index(drawn.String(), "<svg"):], "<text ")
+	_, element, _ := strings.Cut(drawn.String(), "<svg")
+	parts := strings.Split("<svg"+element, "<text ")
 	svg.WriteString(parts[0])
 	for i, part := range parts[1:] {
 		// The three fonts have the same widths. A machine with none of them must fit its own into the same room.

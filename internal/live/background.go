@@ -46,11 +46,11 @@ func Respawn(ctx context.Context) error {
 	if _, err := ours.Read(make([]byte, 1)); err == nil {
 		return child.Process.Release()
 	}
-	err = child.Wait()
+	_ = child.Wait() // its state says how it ended
 	if status := child.ProcessState.ExitCode(); status > 0 {
 		return &exit.Error{Status: status}
 	}
-	return exit.Failed(fmt.Errorf("the lab's process ended before the lab was up (%v)", err))
+	return exit.Failed(fmt.Errorf("the lab's process ended before the lab was up (%s)", child.ProcessState))
 }
 
 // Parent is the process that waits in Respawn.

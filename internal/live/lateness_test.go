@@ -11,8 +11,8 @@ import (
 func TestQuantilesAreWithinASixteenthAndNeverLow(t *testing.T) {
 	for _, unit := range []time.Duration{1, time.Microsecond, 7 * time.Second} {
 		var h histogram
-		for i := range time.Duration(1000) {
-			h.add((i + 1) * unit)
+		for i := range 1000 {
+			h.add(time.Duration(i+1) * unit)
 		}
 		got := h.summary()
 		if got.P50 < 500*unit || got.P50 > 532*unit || got.P99 < 990*unit || got.P99 > got.Max || got.Max != 1000*unit || got.Frames != 1000 {

@@ -194,7 +194,7 @@ func (l *loader) check() error {
 	}
 	warnings, err := setup.Check()
 	l.Warnings = append(l.Warnings, warnings...)
-	conflict, ok := errors.AsType[*engine.Conflict](err)
+	conflict, ok := errors.AsType[*engine.ConflictError](err)
 	if !ok {
 		return blame(l.root, err)
 	}

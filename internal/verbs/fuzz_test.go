@@ -34,7 +34,9 @@ const (
 
 func fuzzSeeds() [][]byte {
 	step := func(kind byte, data ...byte) []byte { return append([]byte{kind, byte(len(data))}, data...) }
-	ask := func(asked verb, handle uint32, body any) []byte { return step(stepRequest, encode(asked, handle, body)...) }
+	ask := func(asked verb, handle uint32, body any) []byte {
+		return step(stepRequest, encode(asked, handle, body)...)
+	}
 	const channel, listener, caller, child, otherChannel = fuzzNext, fuzzNext + 1, fuzzNext + 2, fuzzNext + 3, fuzzNext + 4
 	take, wait := ask(verbGetEvent, channel, uint64(1)), step(stepWait)
 	calling := func(space cm.Space) []byte {
