@@ -192,7 +192,7 @@ func (c *client) greet(version *uint32) (info deviceInfo, err error) {
 		GUID: s.guid(), Rate: uint64(s.device.Rate), Address: uint32(s.device.Address), MTU: s.mtu, Ifindex: uint32(s.device.Ifindex),
 		HasReads: flag(s.hasReads(), 1), HasAtomics: flag(s.hasAtomics(), 1),
 		MaxDomains: uint32(clientLimit[domains]), MaxRegions: uint32(clientLimit[regions]), MaxCQs: uint32(clientLimit[completionQueues]),
-		MaxSRQs: uint32(clientLimit[sharedQueues]), MaxQueuePairs: uint32(clientLimit[queuePairs]),
+		MaxSRQs: uint32(clientLimit[sharedQueues]), MaxQPs: uint32(clientLimit[queuePairs]),
 		MaxCompletions: maxCompletions, MaxWork: maxWork, MaxSegments: maxSegments, MaxReads: maxReads,
 	}, nil
 }

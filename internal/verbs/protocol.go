@@ -46,7 +46,7 @@ type deviceInfo struct {
 	GUID, Rate                                             uint64
 	Address, MTU, Ifindex                                  uint32
 	HasReads, HasAtomics                                   uint32
-	MaxDomains, MaxRegions, MaxCQs, MaxSRQs, MaxQueuePairs uint32
+	MaxDomains, MaxRegions, MaxCQs, MaxSRQs, MaxQPs uint32 //nolint:revive // queue pairs, not queries a second
 	MaxCompletions, MaxWork, MaxSegments, MaxReads         uint32
 }
 

@@ -1,0 +1,134 @@
+package tests
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rocelab/rocelab/internal/testenv"
+)
+
+var (
+	fencedBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
+	link        = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInAnchor = regexp.MustCompile(`[^\p{L}\p{N} _-]`)
+	shownLine   = regexp.MustCompile(`(?m)^\$ (?:sudo )?(?:bin/)?rocelab (\w+)(.*)`)
+	longFlag    = regexp.MustCompile(` (--[a-z][a-z-]*)`)
+)
+
+// pages returns the text of the README and of every page under docs/, by its path in the checkout.
+func pages(t *testing.T) map[string]string {
+	t.Helper()
+	root, texts := testenv.Repository(t), map[string]string{}
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md"} {
+		paths, err := filepath.Glob(filepath.Join(root, pattern))
+		if noError(t, err); len(paths) == 0 {
+			t.Fatalf("nothing matches %s", pattern)
+		}
+		for _, path := range paths {
+			text, err := os.ReadFile(path)
+			noError(t, err)
+			texts[strings.TrimPrefix(path, root+"/")] = string(text)
+		}
+	}
+	return texts
+}
+
+func blocks(text, language string) (found []string) {
+	for _, block := range fencedBlock.FindAllStringSubmatch(text, -1) {
+		if block[1] == language {
+			found = append(found, block[2])
+		}
+	}
+	return found
+}
+
+// The checkout is not to be written to, and there is no desktop.
+const standIns = `
+make() { command make --dry-run --directory "$REPO" "$@" >/dev/null; }
+open_report() { grep -q '<svg' "$1"; }
+`
+
+func TestShellBlocksOfTheDocsRun(t *testing.T) {
+	for name, text := range pages(t) {
+		script := strings.Join(blocks(text, "sh"), "")
+		if script == "" {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			noError(t, os.Symlink(filepath.Join(testenv.Repository(t), "examples"), filepath.Join(dir, "examples")))
+			noError(t, os.Symlink(binDir(t), filepath.Join(dir, "bin")))
+			shell := exec.CommandContext(t.Context(), "sh", "-exc", standIns+strings.ReplaceAll(script, "xdg-open", "open_report"))
+			shell.Dir, shell.Env = dir, append(os.Environ(), "PATH="+binDir(t)+":"+os.Getenv("PATH"), "REPO="+testenv.Repository(t))
+			succeed(t, shell)
+		})
+	}
+}
+
+// A console block is too slow to run, or needs a lab that is up.
+func TestConsoleBlocksOfTheDocsUseRealCommandsAndFlags(t *testing.T) {
+	help := map[string]string{}
+	for name, text := range pages(t) {
+		for _, line := range shownLine.FindAllStringSubmatch(strings.Join(blocks(text, "console"), ""), -1) {
+			command := line[1]
+			if help[command] == "" {
+				help[command] = succeed(t, rocelab(t, "help", command))
+			}
+			ours, _, _ := strings.Cut(strings.ReplaceAll(line[2], " -- ", "|"), "|")
+			for _, flag := range longFlag.FindAllStringSubmatch(ours, -1) {
+				if command != "exec" && !strings.Contains(help[command], flag[1]) {
+					t.Errorf("%s: %s has no flag %s", name, command, flag[1])
+				}
+			}
+		}
+	}
+}
+
+func TestScenariosInTheDocsLoad(t *testing.T) {
+	loaded := 0
+	for _, text := range pages(t) {
+		for _, yaml := range blocks(text, "yaml") {
+			if strings.Contains("\n"+yaml, "\ntopology:") {
+				succeed(t, rocelab(t, "check", scenarioFile(t, yaml)))
+				loaded++
+			}
+		}
+	}
+	if loaded == 0 {
+		t.Error("no scenario found")
+	}
+}
+
+func anchors(text string) (found []string) {
+	for _, title := range heading.FindAllStringSubmatch(text, -1) {
+		found = append(found, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+	}
+	return found
+}
+
+func TestLinksOfTheDocsLeadSomewhereAndTheREADMEToEveryPage(t *testing.T) {
+	texts := pages(t)
+	for name, text := range texts {
+		if name != "README.md" && !strings.Contains(texts["README.md"], "("+name+")") {
+			t.Errorf("the README does not link to %s", name)
+		}
+		for _, found := range link.FindAllStringSubmatch(fencedBlock.ReplaceAllString(text, ""), -1) {
+			target := name
+			if found[1] != "" {
+				target = filepath.Join(filepath.Dir(name), found[1])
+			}
+			if _, err := os.Stat(filepath.Join(testenv.Repository(t), target)); err != nil {
+				t.Errorf("%s: %v", name, err)
+			} else if found[2] != "" && !slices.Contains(anchors(texts[target]), found[2]) {
+				t.Errorf("%s: %s has no heading %q", name, target, found[2])
+			}
+		}
+	}
+}
