@@ -43,11 +43,11 @@ const (
 )
 
 type deviceInfo struct {
-	GUID, Rate                                             uint64
-	Address, MTU, Ifindex                                  uint32
-	HasReads, HasAtomics                                   uint32
+	GUID, Rate                                      uint64
+	Address, MTU, Ifindex                           uint32
+	HasReads, HasAtomics                            uint32
 	MaxDomains, MaxRegions, MaxCQs, MaxSRQs, MaxQPs uint32 //nolint:revive // queue pairs, not queries a second
-	MaxCompletions, MaxWork, MaxSegments, MaxReads         uint32
+	MaxCompletions, MaxWork, MaxSegments, MaxReads  uint32
 }
 
 type eventCounts struct{ Own, Async uint32 }
