@@ -84,7 +84,8 @@ func routedChain(b *testing.B) (in func(node string, args ...string) *exec.Cmd, 
 }
 
 // BenchmarkUnshapedAgainstRoutedUDP should show RDMA WRITE at 1.5 times the frames a second of UDP.
-// Both cross four links in frames of 1082 bytes.
+// Both cross four links in frames of 1082 bytes. A busy machine starves iperf3 more than the lab, and so
+// flatters the ratio: it counts only if the UDP sender had a whole core.
 func BenchmarkUnshapedAgainstRoutedUDP(b *testing.B) {
 	const packets, udpPayload = 400_000, 1082 - 42
 	for _, datapath := range []string{"xdp", "tc"} {
@@ -92,12 +93,14 @@ func BenchmarkUnshapedAgainstRoutedUDP(b *testing.B) {
 			l := upLab(b, append([]string{"--datapath", datapath}, unshaped...)...)
 			in, address := routedChain(b)
 			for b.Loop() {
-				udp := iperf(b, in, "0", "4", address, "--udp", "--bitrate", "0", "--length", fmt.Sprint(udpPayload), "--time", "3").End.Received
+				udp := iperf(b, in, "0", "4", address, "--udp", "--bitrate", "0", "--length", fmt.Sprint(udpPayload), "--time", "3").End
 				rdma := l.run(fmt.Sprintf("workload: [{flow: {src: h0, dst: h3, size: %d}}]", packets*1024))
-				udpRate, rdmaRate := udp.Bytes/udpPayload/udp.Seconds, packets/(rdma.FCT.Mean/1e9)
+				udpRate, rdmaRate := udp.Received.Bytes/udpPayload/udp.Received.Seconds, packets/(rdma.FCT.Mean/1e9)
 				b.ReportMetric(rdmaRate, "rdma-frames/s")
 				b.ReportMetric(udpRate, "udp-frames/s")
 				b.ReportMetric(rdmaRate/udpRate, "x-udp")
+				b.ReportMetric(udp.Received.Lost, "udp-lost-%")
+				b.ReportMetric(udp.CPU.Client, "udp-sender-CPU-%")
 			}
 		})
 	}

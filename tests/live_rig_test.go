@@ -165,7 +165,11 @@ type iperfResult struct {
 		Received struct {
 			Bytes, Seconds float64
 			Rate           float64 `json:"bits_per_second"`
+			Lost           float64 `json:"lost_percent"`
 		} `json:"sum_received"`
+		CPU struct {
+			Client float64 `json:"host_total"`
+		} `json:"cpu_utilization_percent"`
 	}
 }
 

@@ -45,7 +45,6 @@ func TestTheCornersOfTheVerbsInterface(t *testing.T) {
 		noError(t, program.Start())
 		_, err = bufio.NewReader(stdout).ReadString('\n')
 		noError(t, err)
-		// "down" would end the program too.
 		noError(t, syscall.Kill(l.status().PID, syscall.SIGKILL))
 		if err := program.Wait(); err != nil || !strings.Contains(said.String(), "the RDMA device is gone") {
 			t.Errorf("%v: %s", err, &said)
