@@ -37,6 +37,9 @@ func (r *requester) onAcknowledge(now units.Time, p *roce.Packet) Fate {
 		r.readSelective(p.Payload, &ack.Reply)
 	}
 	r.vet(&ack.Reply)
+	if ack.Kind == recovery.NAK && seq > r.flight.Acked {
+		r.awaitedEnd = seq + 1
+	}
 	r.feed(now, ack)
 	r.impliedNAK(now, through)
 	switch {

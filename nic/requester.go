@@ -53,10 +53,12 @@ type requester struct {
 
 	// executed is how far the responder is known to have got. Flight.Acked lags it while a response is missing.
 	executed recovery.Seq
-	maxReads int
-	readPart recovery.Seq             // the most responses that one request asks for
-	reads    ring.Queue[recovery.Seq] // the end of each READ or atomic request outstanding
-	fetched  *fetchState
+	// awaitedEnd is one past the packet that a NAK named while a response before it was missing.
+	awaitedEnd recovery.Seq
+	maxReads   int
+	readPart   recovery.Seq             // the most responses that one request asks for
+	reads      ring.Queue[recovery.Seq] // the end of each READ or atomic request outstanding
+	fetched    *fetchState
 
 	rnrLimit, rnrCount int
 	rnrUntil           units.Time // 0 unless it waits
@@ -249,7 +251,7 @@ func (r *requester) transmit(now units.Time) bool {
 	config, qp, inOrder := &r.qp.nic.config, r.qp, turn.Role < recovery.Selective
 	stalls := inOrder && !r.admits(now, packet.End, true)
 	important := qp.marker != nil && qp.marker.Important(recovery.Outgoing{
-		Role: turn.Role, Last: packet.End == w.end, Stalls: stalls, Fetch: packet.Fetch,
+		Role: r.roleForMarker(turn), Last: packet.End == w.end, Stalls: stalls, Fetch: packet.Fetch,
 		RoundEnd: inOrder && attempt > 1 && packet.End == r.flight.Sent,
 	})
 	packet.Urgent = stalls || packet.End == w.end || packet.Fetch || config.Congestion.EveryAck ||
@@ -271,6 +273,15 @@ func (r *requester) transmit(now units.Time) bool {
 	}
 	qp.emit(p, buf, packet.Seq, turn.Role, stalls)
 	return true
+}
+
+// roleForMarker counts the packet that the responder waits for as the start of a round, though the round
+// began at a READ before it. No second NAK will name it.
+func (r *requester) roleForMarker(turn recovery.Turn) recovery.Role {
+	if turn.Role == recovery.Round && turn.Seq+1 == r.awaitedEnd {
+		return recovery.RoundStart
+	}
+	return turn.Role
 }
 
 func (r *requester) countAttempt(packet *recovery.Sent) int {

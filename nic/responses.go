@@ -166,7 +166,8 @@ func (r *responder) transmitRead(now units.Time, owed *response) bool {
 		role = recovery.RoundStart
 	}
 	r.responded = max(r.responded, seq+1)
-	stalls := last && len(r.pending) == 1
+	// An ACK that follows need not show that the response was lost, as a further response does.
+	stalls := last && !slices.ContainsFunc(r.pending[1:], func(next response) bool { return next.kind != acknowledgement })
 	important := qp.marker != nil && qp.marker.Important(recovery.Outgoing{
 		Role: role, Last: last, RoundEnd: last && owed.repeated, Stalls: stalls, Response: true,
 	})

@@ -80,7 +80,8 @@ type wirePair struct {
 
 // pairSetup is what both queue pairs are made from.
 type pairSetup struct {
-	scheme string
+	scheme     string
+	protection recovery.Protection
 	QPConfig
 	Connection
 	Sending
@@ -100,6 +101,7 @@ func newWirePair(t testing.TB, change func(*pairSetup)) *wirePair {
 	w := &wirePair{t: t}
 	for i, end := range []*wireEnd{&w.a, &w.b} {
 		end.NIC, end.memory = nicWith(t, s.scheme, roce.IPv4(1+i)), patterned(bufferLen, byte(0xff*i))
+		end.config.Protection = s.protection
 		end.region = end.Register(0, end.memory, bufferAt, bufferLen, allRights)
 	}
 	w.a.qp, w.b.qp = w.connect(&s, 0x10, nil)

@@ -80,8 +80,8 @@ type Reply struct {
 	// LostCount packets from Lost on are missing. A sender sees a plain NAK as one packet lost.
 	LostCount      uint8
 	Lost, Received Seq
-	// foreseen says that a requester named its next missing response before anything had passed it.
-	foreseen bool
+	// ofResponse says that a requester names a response that it misses, and foreseen that nothing has passed it yet.
+	ofResponse, foreseen bool
 }
 
 // Ack is a reply as it reaches the sender.

@@ -15,7 +15,7 @@ func init() {
 		func(p standardParams, scale units.Scale) (Scheme, error) {
 			return Scheme{
 				NewSender: func() Sender {
-					return &selectiveSender{goBackNSender: newGoBackNSender(&p), hole: none, probe: none, reported: none}
+					return &selectiveSender{goBackNSender: newGoBackNSender(&p), request: noHole, response: noHole, probe: none}
 				},
 				NewReceiver: func(Holdings) Receiver {
 					return &selectiveReceiver{goBackNReceiver: goBackNReceiver{interval: param.None, slowDown: p.SlowDown}}
@@ -27,10 +27,17 @@ func init() {
 
 const none Seq = -1
 
+// reportedHole is the packet that the latest NAK named. It is due until it has been sent.
+type reportedHole struct{ seq, due Seq }
+
+var noHole = reportedHole{none, none}
+
 type selectiveSender struct {
 	goBackNSender
-	// hole and probe wait to be sent. reported is the hole of the latest NAK.
-	hole, probe, reported Seq
+	// Each direction can have a hole at one time, and neither is reported twice.
+	request, response reportedHole
+	// probe waits to be sent.
+	probe Seq
 	// probeable is the highest data packet sent. A READ request as a probe would fetch its data again.
 	probeable Seq
 	// refetched is the end of the responses that a round has asked for again.
@@ -39,8 +46,10 @@ type selectiveSender struct {
 
 func (s *selectiveSender) Next(flight Flight) Turn {
 	switch {
-	case s.hole >= flight.Acked:
-		return Turn{Seq: s.hole, Role: Selective, Count: 1}
+	case s.response.due >= flight.Acked:
+		return Turn{Seq: s.response.due, Role: Selective, Count: 1}
+	case s.request.due >= flight.Acked:
+		return Turn{Seq: s.request.due, Role: Selective, Count: 1}
 	case s.probe >= flight.Acked:
 		return Turn{Seq: s.probe, Role: Probe}
 	}
@@ -58,8 +67,9 @@ func (s *selectiveSender) OnSent(now units.Time, flight Flight, packet Sent) boo
 			s.refetched = packet.End
 		}
 	case Selective:
+		s.holeOf(packet.Turn.Seq == s.response.due).due = none
 		// The probe arrives past the next hole, if there is one, and so draws the next NAK.
-		if s.hole, s.probe = none, none; s.probeable > packet.Seq {
+		if s.probe = none; s.probeable > packet.Seq {
 			s.probe = s.probeable
 		} else {
 			packet.Urgent = true
@@ -76,15 +86,22 @@ func (s *selectiveSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict 
 	}
 	// A round after a timeout reaches the holes ahead of it by itself, and so do the responses to its requests.
 	inRound := ack.Lost >= s.next || ack.foreseen && ack.Lost < s.refetched
-	if ack.Kind == NAK && ack.Lost != s.reported && !inRound {
-		s.hole, s.reported, s.refetched = ack.Lost, ack.Lost, 0
+	if hole := s.holeOf(ack.ofResponse); ack.Kind == NAK && ack.Lost != hole.seq && !inRound {
+		*hole, s.refetched = reportedHole{ack.Lost, ack.Lost}, 0
 		s.timer.restart(now, flight)
 	}
 	return Carry
 }
 
+func (s *selectiveSender) holeOf(response bool) *reportedHole {
+	if response {
+		return &s.response
+	}
+	return &s.request
+}
+
 func (s *selectiveSender) Rewind(flight Flight) {
-	s.hole, s.probe, s.reported = none, none, none
+	s.request, s.response, s.probe = noHole, noHole, none
 	s.goBackNSender.Rewind(flight)
 }
 
@@ -104,11 +121,12 @@ func (r *selectiveReceiver) OnPacket(now units.Time, packet Arrival) Reply {
 	// A requester sees its own next hole, and needs no probe to tell it.
 	if packet.Order == InOrder {
 		if r.foresaw = packet.Response && packet.Holding; r.foresaw {
-			return Reply{Kind: NAK, foreseen: true}
+			return Reply{Kind: NAK, ofResponse: true, foreseen: true}
 		}
 	}
 	// Only a new packet past a hole is news of congestion. A burst's holes come to light one a round trip, and a
 	// cut for each would take the rate to its floor long after the queue had drained.
 	reply.Congested = reply.Congested && packet.Order == Ahead && !r.foresaw
+	reply.ofResponse = packet.Response
 	return reply
 }
