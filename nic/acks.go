@@ -1,6 +1,8 @@
 package nic
 
 import (
+	"math"
+
 	"github.com/rocelab/rocelab/congestion"
 	"github.com/rocelab/rocelab/internal/random"
 	"github.com/rocelab/rocelab/recovery"
@@ -103,6 +105,7 @@ func (r *requester) acknowledge(now units.Time, through recovery.Seq) bool {
 	}
 	r.flight.Acked, r.rnrCount = acked, 0
 	r.resends.Advance(acked)
+	r.trimmed.Advance(acked)
 	for r.reads.Len() > 0 && *r.reads.At(0) <= acked {
 		r.reads.Skip()
 	}
@@ -168,7 +171,9 @@ func (r *requester) onHeader(now units.Time, p *roce.Packet) Fate {
 		return Invalid
 	}
 	r.qp.nic.receipt.Seq = seq
-	if seq >= r.flight.Acked {
+	// If a duplicated header drew a resend too, the copies of a packet would multiply with each round trip.
+	if seq >= r.flight.Acked && (p.ID > r.trimmed.Get(seq) || p.ID == math.MaxUint16) {
+		r.trimmed.Set(seq, p.ID)
 		r.feed(now, recovery.Ack{Reply: recovery.Reply{Kind: recovery.Header, Lost: seq, LostCount: 1}, Retry: p.Retry})
 	}
 	return Handled

@@ -50,6 +50,8 @@ type requester struct {
 	postedBytes int64
 	msn, ssn    uint32
 	resends     ring.Window[recovery.Seq, uint16]
+	// trimmed has each packet's latest attempt whose header came back.
+	trimmed ring.Window[recovery.Seq, uint16]
 
 	// executed is how far the responder is known to have got. Flight.Acked lags it while a response is missing.
 	executed recovery.Seq

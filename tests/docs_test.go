@@ -18,6 +18,7 @@ var (
 	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
 	notInAnchor = regexp.MustCompile(`[^\p{L}\p{N} _-]`)
 	shownLine   = regexp.MustCompile(`(?m)^\$ (?:sudo )?(?:bin/)?rocelab (\w+)(.*)`)
+	needsRoot   = regexp.MustCompile(`rocelab up|ci-job`)
 	longFlag    = regexp.MustCompile(` (--[a-z][a-z-]*)`)
 )
 
@@ -61,6 +62,9 @@ func TestShellBlocksOfTheDocsRun(t *testing.T) {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
+			if needsRoot.MatchString(script) {
+				testenv.Root(t)
+			}
 			t.Parallel()
 			dir := t.TempDir()
 			noError(t, os.Symlink(filepath.Join(testenv.Repository(t), "examples"), filepath.Join(dir, "examples")))

@@ -142,6 +142,13 @@ func TestOnlyTheBitmapTakesDuplicatedFrames(t *testing.T) {
 	expect(t, "timeouts, which the copy must not stand in for", o.Timeouts, 1)
 }
 
+func TestADuplicatedHeaderDrawsNoSecondResend(t *testing.T) {
+	o := finish(t, dcpStar+`workload: [{flow: {src: h0, dst: h1, size: 1KiB}}]
+faults: [{from: h0, action: trim, count: 5}, {from: h1, action: duplicate}]`, "recovery.tracking=bitmap")
+	expect(t, "resends", o.Retransmissions, 5)
+	expect(t, "timeouts", o.Timeouts, 0)
+}
+
 func TestAMessageMayOutlastDCPsTimer(t *testing.T) {
 	// It also has more packets than the paper's 14 bits can count.
 	o := finish(t, dcpStar+"workload: [{flow: {src: h0, dst: h1, size: 20MB}}]\nfaults: [{from: h0, action: trim, probability: 1%}]")
