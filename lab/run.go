@@ -31,7 +31,7 @@ func Run(ctx context.Context, path string, options RunOptions) (*Summary, error)
 	}
 	s, err := scenario.Load(path, scenario.Options{Set: options.Set})
 	if err == nil {
-		err = runner.RequireFlows(path, s)
+		err = runner.RequireRunnable(path, s)
 	}
 	if err != nil {
 		return nil, err

@@ -150,10 +150,13 @@ func (f *findings) writeFabric(out io.Writer, s *scenario.Scenario) {
 	}
 	row("hosts", "%d", f.Hosts)
 	row("switches", "%d", f.Switches)
-	if f.UnshapedLinks == 0 {
-		row("links", "%d", f.Links)
-	} else {
+	switch rateless := s.Graph.RequireRates(); {
+	case f.UnshapedLinks > 0:
 		row("links", "%d, of which %d have neither rate nor delay; only a live lab takes those", f.Links, f.UnshapedLinks)
+	case rateless != nil:
+		row("links", "%d; %v", f.Links, rateless)
+	default:
+		row("links", "%d", f.Links)
 	}
 	propagation := f.longest.String()
 	if f.shortest != f.longest {

@@ -122,6 +122,7 @@ func loadRun(c *cli.Context) (s *scenario.Scenario, options runner.Options, err 
 	if options.Datapath, err = runner.ParseDatapath(c.String("datapath")); err != nil {
 		return nil, options, err
 	}
+	require := runner.RequireRunnable
 	switch {
 	case !c.IsSet("lab"):
 		s, err = loadScenario(c)
@@ -129,11 +130,12 @@ func loadRun(c *cli.Context) (s *scenario.Scenario, options runner.Options, err 
 		err = usageError(c.Command, "a live lab's datapath is chosen when it comes up, so --lab takes no --datapath")
 	default:
 		s, options.Engine, err = loadForLab(c, scenarioOptions(c))
+		require = runner.RequireFlows
 	}
 	if err != nil {
 		return nil, options, err
 	}
-	return s, options, runner.RequireFlows(c.Args().First(), s)
+	return s, options, require(c.Args().First(), s)
 }
 
 func runWithProgress(c *cli.Context, s *scenario.Scenario, folder *results.Folder, options runner.Options) (*results.Summary, error) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,6 +66,9 @@ func runSweep(c *cli.Context) error {
 		return err
 	}
 	fmt.Fprintln(c.App.Writer, "results:", out)
+	for _, warning := range result.Warnings() {
+		warn(c, "%s", warning)
+	}
 	if err := addReport(c, out); err != nil {
 		warn(c, "the results are complete, but have no report: %v", err)
 	}
@@ -90,6 +94,12 @@ func readSweep(c *cli.Context) (*sweep.Spec, error) {
 	}
 	if err := spec.Vary(c.StringSlice("vary")...); err != nil {
 		return nil, err
+	}
+	for _, set := range c.StringSlice("set") {
+		key, _, _ := strings.Cut(set, "=")
+		if slices.ContainsFunc(spec.Axes, func(axis sweep.Axis) bool { return axis.Varies(strings.TrimSpace(key)) }) {
+			return nil, fmt.Errorf("--set %s would have no effect, since the sweep varies %s; to keep one value, write --vary %[1]s", set, key)
+		}
 	}
 	if c.IsSet("metric") {
 		spec.Metrics = nil

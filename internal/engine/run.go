@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/rocelab/rocelab/internal/outcome"
@@ -36,11 +35,8 @@ type Options struct {
 
 // Run runs a setup on the virtual clock. If ctx ends first, the outcome is partial and the error is nil.
 func Run(ctx context.Context, setup *Setup, options Options) (result *outcome.Outcome, err error) {
-	for _, link := range setup.Graph.Links {
-		if link.Rate == 0 {
-			g := setup.Graph
-			return nil, &ConflictError{"topology", fmt.Errorf("the link between %s and %s has no rate, which only a live lab allows", g.Nodes[link.A].Name, g.Nodes[link.B].Name)}
-		}
+	if err := setup.Graph.RequireRates(); err != nil {
+		return nil, &ConflictError{"topology", err}
 	}
 	lab, err := NewLab(setup, 0, func(plan *loader.Plan) (loader.Datapath, error) { return loader.Open(options.Datapath, plan) })
 	if err != nil {
@@ -64,6 +60,9 @@ func Run(ctx context.Context, setup *Setup, options Options) (result *outcome.Ou
 	}
 	if result, err = job.Finish(); err != nil {
 		return nil, err
+	}
+	for _, status := range lab.Fabric.Faults() {
+		result.FaultHits = append(result.FaultHits, status.Hits)
 	}
 	result.Datapath, result.Clock, result.Partial, result.Stopped = string(options.Datapath), "virtual", partial, stopped
 	return result, nil

@@ -61,6 +61,25 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestLostTellsTheStopFromOtherEnds(t *testing.T) {
+	run := func(stopped bool, flows results.FlowCounts) *results.Run {
+		return &results.Run{Summary: &results.Summary{Stopped: stopped, Flows: flows}}
+	}
+	open := results.FlowCounts{Total: 3, Unfinished: 3}
+	for want, runs := range map[string][]*results.Run{
+		"":                                  {nil},
+		"every flow ran until the stop":     {run(true, open), nil, run(true, open)},
+		"3 unfinished of 3 flows":           {run(false, open)},
+		"3 cut off by the stop, of 3 flows": {run(true, results.FlowCounts{Total: 3, Unfinished: 3, NotStarted: 1})},
+		"3 unfinished and 3 cut off by the stop, of 6 flows": {run(true, open), run(false, open)},
+		"1 failed and 2 cut off by the stop, of 3 flows":     {run(true, results.FlowCounts{Total: 3, Failed: 1, Unfinished: 2})},
+	} {
+		if got := Lost(runs...); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for name, want := range map[string]string{
 		"timeouts.totl": `"timeouts.total"`, "marks / nothing": `unknown summary key "nothing"`, "system": "not a number",

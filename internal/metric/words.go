@@ -62,26 +62,53 @@ func Count[N int | int64](n N, noun string) string {
 	return Plain.Text(results.Number(n)) + " " + noun
 }
 
-// Lost states the failed and unfinished flows of some runs. It is empty if there are none.
+// Lost states the flows of some runs that did not finish. It is empty if there are none.
 func Lost(runs ...*results.Run) string {
-	var failed, unfinished, total int
+	if Endless(runs...) {
+		return "every flow ran until the stop"
+	}
+	var failed, cutOff, unfinished, total int
 	for _, run := range runs {
-		if run != nil {
-			flows := run.Summary.Flows
-			failed, unfinished, total = failed+flows.Failed, unfinished+flows.Unfinished, total+flows.Total
+		if run == nil {
+			continue
+		}
+		flows := run.Summary.Flows
+		failed, total = failed+flows.Failed, total+flows.Total
+		if run.Summary.Stopped {
+			cutOff += flows.Unfinished
+		} else {
+			unfinished += flows.Unfinished
 		}
 	}
 	var parts []string
-	if failed > 0 {
-		parts = append(parts, Plain.Text(results.Number(failed))+" failed")
+	add := func(count int, fate string) {
+		if count > 0 {
+			parts = append(parts, Plain.Text(results.Number(count))+" "+fate)
+		}
 	}
-	if unfinished > 0 {
-		parts = append(parts, Plain.Text(results.Number(unfinished))+" unfinished")
-	}
+	add(failed, "failed")
+	add(unfinished, "unfinished")
+	add(cutOff, "cut off by the stop,")
 	if len(parts) == 0 {
 		return ""
 	}
 	return strings.Join(parts, " and ") + " of " + Count(total, "flow")
+}
+
+// Endless reports whether every flow of the runs was still running at the stop, as in an experiment on rates.
+func Endless(runs ...*results.Run) bool {
+	endless := false
+	for _, run := range runs {
+		if run == nil {
+			continue
+		}
+		flows := run.Summary.Flows
+		if !run.Summary.Stopped || flows.Unfinished-flows.NotStarted < flows.Total {
+			return false
+		}
+		endless = true
+	}
+	return endless
 }
 
 var labels = map[string]string{

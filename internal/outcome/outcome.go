@@ -75,7 +75,9 @@ type Outcome struct {
 	Frames Frames
 	// Drops counts by reason. fault, buffer, icrc, link_down and host are always present.
 	Drops map[string]int64
-	Ports []Port
+	// FaultHits counts the frames that each of the setup's faults hit. It is nil in a live lab.
+	FaultHits []int64
+	Ports     []Port
 	// PauseLog lists pauses and resumes in order of time, up to a bound; PauseLogCut says that it was reached.
 	PauseLog    []Pause
 	PauseLogCut bool

@@ -175,6 +175,9 @@ func (c *Comparison) metricFigure(m metric.Metric, x int, scale Scale) (figure.F
 	f := figure.Figure{Name: m.Label, Title: label, Footnote: lostNote(c.variants)}
 	if f.Caption = completionCaption(c.seedNote(), f.Footnote); !m.CountsLost() {
 		f.Footnote = strings.Replace(f.Footnote, countedAsSlow, "Not every flow finished: ", 1)
+		if !slices.ContainsFunc(c.variants, func(v Variant) bool { return !metric.Endless(v.Runs...) }) {
+			f.Footnote = ""
+		}
 	}
 	bars := &figure.Bars{Column: "variant", Categories: []string{"all"}, Extra: []string{"runs", "not_finished"}}
 	place, across, isNumeric := func([]string) float64 { return 0 }, figure.Axis{}, false

@@ -135,7 +135,7 @@ func TestZerosAreExplained(t *testing.T) {
 func TestFlowsThatDidNotFinishStandInTheFigures(t *testing.T) {
 	figures := figuresOf(t, runWith(t, "stop=100us", "faults=[{from: h1, action: drop}]"))
 	for _, name := range []string{"slowdown", "fct"} {
-		if f := figures[name]; !strings.Contains(f.InlineSVG(), "infinitely slow: 1 unfinished of 4 flows") || strings.Contains(f.Caption, "No flow failed") {
+		if f := figures[name]; !strings.Contains(f.InlineSVG(), "infinitely slow: 1 cut off by the stop, of 4 flows") || strings.Contains(f.Caption, "No flow failed") {
 			t.Errorf("%s has the footnote %q and the caption %q", name, f.Footnote, f.Caption)
 		}
 	}

@@ -24,7 +24,7 @@ func OfSweep(result *sweep.Result) (*Page, error) {
 	for _, cell := range result.Troubled() {
 		troubles = append(troubles, fmt.Sprintf("%s, seed %d: %s", cell.Variant.Name(), cell.Seed, cell.Reason))
 	}
-	page.Sections[0].Warnings = Abridged(troubles)
+	page.Sections[0].Warnings = append(Abridged(troubles), result.Warnings()...)
 	page.Intro = []string{fmt.Sprintf("A sweep of %s with %s each. For one run's queues, rates and worst flow, run rocelab report on its folder, such as %s.",
 		metric.Count(len(result.Variants), "variant"), metric.Count(len(result.Seeds), "seed"), result.Cells[0].Folder)}
 	return page, nil

@@ -256,7 +256,8 @@ func (c *claim) remarks(result *sweep.Result, p pair) ([]string, error) {
 		remarks = append(remarks, m.Label+" "+strings.Join(slices.Compact(values), " against "))
 	}
 	for _, side := range sides {
-		if lost := metric.Lost(runsOf(result, side)...); lost != "" {
+		runs := runsOf(result, side)
+		if lost := metric.Lost(runs...); lost != "" && (c.metric.CountsLost() || !metric.Endless(runs...)) {
 			remarks = append(remarks, result.Variants[side].Name()+": "+lost)
 		}
 	}

@@ -18,10 +18,10 @@ type Value struct {
 }
 
 // Values lists a summary's single values in the order of summary.json. A group's keys start with "groups.N".
-// The stall report, the reasons for failure and the expect lines are left out, being text of any length.
+// The stall report, the reasons for failure, the idle faults and the expect lines are left out, being of any length.
 func (s *Summary) Values() []Value {
 	trimmed := *s
-	trimmed.Stall, trimmed.Failures, trimmed.Expect = nil, nil, nil
+	trimmed.Stall, trimmed.Failures, trimmed.IdleFaults, trimmed.Expect = nil, nil, nil, nil
 	return appendValues(nil, "", reflect.ValueOf(trimmed))
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/internal/version"
@@ -23,6 +24,8 @@ type Source struct {
 	Warmup units.Time
 	// Timeout is the recovery scheme's retransmission timeout, or 0 if it has no fixed one.
 	Timeout units.Time
+	// Faults are those that the scenario lists, in its order.
+	Faults  []fault.Spec
 	Dialect Dialect
 	Expect  []Expectation
 }
@@ -37,7 +40,7 @@ func Summarise(source *Source, o *outcome.Outcome) *Summary {
 		Datapath: o.Datapath, Clock: o.Clock, Seed: source.Seed, Digest: fmt.Sprintf("%016x", o.Digest), Schemes: source.Schemes,
 		ElapsedNs: nanoseconds(o.Elapsed), WarmupNs: nanoseconds(source.Warmup),
 		Partial: o.Partial, Stopped: o.Stopped, Stalled: len(o.Stall) > 0, Stall: append([]string{}, o.Stall...),
-		VerifiedBytes: o.VerifiedBytes, PauseLogCut: o.PauseLogCut,
+		VerifiedBytes: o.VerifiedBytes, PauseLogCut: o.PauseLogCut, IdleFaults: idleFaults(source.Faults, o),
 		Lateness: Lateness{unknown(), unknown(), unknown()},
 	}
 	if late := o.Lateness; late != nil {
@@ -80,6 +83,19 @@ func (s *Summary) addCounters(source *Source, o *outcome.Outcome) {
 		Dropped: p.DroppedByBuffer + p.DroppedByFault, DroppedByBuffer: p.DroppedByBuffer, DroppedByFault: p.DroppedByFault,
 	}
 	s.Reordering = Reordering{r.Packets, Number(r.MeanDistance), r.MaxDistance, int64(r.PeakBuffer)}
+}
+
+// idleFaults returns the numbers of the faults that could have acted and never did.
+func idleFaults(faults []fault.Spec, o *outcome.Outcome) []int {
+	idle := []int{}
+	for i, spec := range faults[:min(len(faults), len(o.FaultHits))] {
+		// A slow link hits no frame, nor does a dead one that routing avoids.
+		acted := o.FaultHits[i] > 0 || (spec.Action == fault.Down || spec.Action == fault.Slow) && spec.Start <= o.Elapsed
+		if !acted && spec.Probability > 0 {
+			idle = append(idle, i)
+		}
+	}
+	return idle
 }
 
 func dropReasons() []string {

@@ -78,6 +78,9 @@ type Summary struct {
 	SeriesIntervalNs int64 `json:"series_interval_ns"`
 	PauseLogCut      bool  `json:"pause_log_cut"`
 
+	// IdleFaults has the numbers of the scenario's faults that never acted.
+	IdleFaults []int `json:"idle_faults"`
+
 	Expect []Checked `json:"expect"`
 }
 

@@ -73,7 +73,11 @@ func (s *Summary) stateFlows(list *statements) {
 	}
 	s.stateStatistics(list, "slowdown", s.Slowdown, s.AllFlows.Slowdown, Rounded)
 	s.stateStatistics(list, "FCT", s.FCTNs, s.AllFlows.FCTNs, Duration)
-	list.add("payload", "%s delivered at %s, %s verified", Size(s.DeliveredBytes), Bandwidth(s.GoodputGbps), Size(s.VerifiedBytes))
+	if s.GoodputGbps.Known() {
+		list.add("payload", "%s delivered at %s, %s verified", Size(s.DeliveredBytes), Bandwidth(s.GoodputGbps), Size(s.VerifiedBytes))
+	} else {
+		list.add("payload", "%s delivered, %s verified", Size(s.DeliveredBytes), Size(s.VerifiedBytes))
+	}
 }
 
 func (s *Summary) stateStatistics(list *statements, topic string, finished, all Statistics, show func(Number) string) {
@@ -112,7 +116,12 @@ func breakdown(counts map[string]int64) string {
 
 func (s *Summary) stateJobs(list *statements) {
 	const mostShown = 8
-	jobs := slices.DeleteFunc(slices.Clone(s.Groups), func(g Group) bool { return !g.BusBandwidthGbps.Known() })
+	jobs := slices.Clone(s.Groups)
+	// The jobs of one entry share its name, so their place in the summary tells them apart.
+	for i := 0; i < len(jobs) && len(jobs) > 1; i++ {
+		jobs[i].Name = strings.TrimPrefix(fmt.Sprintf("%s, group %d", jobs[i].Name, i), ", ")
+	}
+	jobs = slices.DeleteFunc(jobs, func(g Group) bool { return !g.BusBandwidthGbps.Known() })
 	if len(jobs) > mostShown {
 		slices.SortStableFunc(jobs, func(a, b Group) int { return cmp.Compare(b.JCTNs, a.JCTNs) })
 	}
@@ -255,6 +264,13 @@ func (s *Summary) Warnings() []string {
 	}
 	if s.Flows.Total > 0 && s.Flows.Warmup == s.Flows.Total {
 		warnings = append(warnings, "every flow started in the warm-up, so there are no statistics")
+	}
+	if idle := s.IdleFaults; len(idle) > 0 {
+		which := fmt.Sprintf("faults.%d", idle[0])
+		if len(idle) > 1 {
+			which += " and " + counted(len(idle)-1, "other fault")
+		}
+		warnings = append(warnings, which+" never acted")
 	}
 	if s.PauseLogCut {
 		warnings = append(warnings, pfcFile+" has only the first pauses; the counts in the summary and "+portsFile+" are complete")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/rocelab/rocelab/internal/capture"
 	"github.com/rocelab/rocelab/internal/doctor"
@@ -58,10 +59,21 @@ func CheckMachine(datapath loader.Kind) error {
 
 // RequireFlows refuses a scenario, read from the file, that has nothing to run.
 func RequireFlows(file string, s *scenario.Scenario) error {
-	if len(s.Workload.Flows) == 0 {
+	switch {
+	case len(s.Workload.Flows) > 0:
+		return nil
+	case len(s.Workload.Groups) == 0:
 		return fmt.Errorf("%s has no flows to run; give it a workload, as in: workload: [{flow: {src: h0, dst: h1, size: 1MB}}]", file)
 	}
-	return nil
+	return errors.New(strings.Join(append([]string{file + " has a workload that makes no flows"}, s.Warnings...), "; "))
+}
+
+// RequireRunnable is RequireFlows for the virtual clock, which also needs a rate for every link.
+func RequireRunnable(file string, s *scenario.Scenario) error {
+	if err := s.Graph.RequireRates(); err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	return RequireFlows(file, s)
 }
 
 // Run runs the scenario and stages its results in the folder, unless that is nil. The caller commits them.

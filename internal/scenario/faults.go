@@ -23,6 +23,7 @@ func (l *loader) readFaults() error {
 			l.warn("%v: the fault begins at %v, and the run stops at %v", item.Position, spec.Start, l.Stop)
 		}
 	}
+	l.listedFaults = len(l.Faults)
 	for _, spec := range l.fileFaults {
 		// An override may have removed the link.
 		if _, err := spec.Ports(l.Graph); err == nil {

@@ -50,6 +50,9 @@ func (l *loader) load(root *document.Node, overrides []catalog.Setting, base *Sc
 	}
 	// What is missing is missing from the whole file.
 	root.Line, root.Column = 0, 0
+	if err := refuseOtherYAML(root); err != nil {
+		return nil, err
+	}
 	l.root = root
 	for _, step := range []func() error{
 		func() error { return nestDottedKeys(root) },
@@ -64,6 +67,20 @@ func (l *loader) load(root *document.Node, overrides []catalog.Setting, base *Sc
 		return slices.Index(topKeys, a.Key) - slices.Index(topKeys, b.Key)
 	})
 	return l.Scenario, nil
+}
+
+// refuseOtherYAML names rocelab's own files that are easily taken for a scenario.
+func refuseOtherYAML(root *document.Node) error {
+	switch {
+	case root.Get("topology") != nil:
+	case root.Get("scenario") != nil:
+		return root.Errorf(`this is a sweep file; run it with "rocelab sweep"`)
+	case root.Get("experiments") != nil:
+		return root.Errorf(`this is a paper's manifest; give its folder to "rocelab reproduce"`)
+	case root.Get("digest") != nil:
+		return root.Errorf("this is the summary of a run; its scenario is the %s beside it", results.ScenarioFile)
+	}
+	return nil
 }
 
 // inheritFrom takes the keys of the fabric that the file lacks from another scenario.

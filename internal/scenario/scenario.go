@@ -33,6 +33,9 @@ type Scenario struct {
 	Keys []importer.KeyUse
 	// Facts say what was read and generated, Notes what was assumed, and Warnings what may not be meant.
 	Facts, Notes, Warnings []string
+
+	// listedFaults counts the faults of the key "faults", which come before those of input files.
+	listedFaults int
 }
 
 // Options are what the command line changes in a scenario.
@@ -119,7 +122,7 @@ func (l *loader) open(file string, overrides []catalog.Setting) (*document.Node,
 func (s *Scenario) Source() *results.Source {
 	return &results.Source{
 		Seed: s.Seed, Graph: s.Graph, Scale: s.Scale, Groups: s.Workload.Groups, Warmup: s.Warmup,
-		Timeout: s.Recovery.Scheme.Timeout, Dialect: s.Dialect, Expect: s.Expect,
+		Timeout: s.Recovery.Scheme.Timeout, Dialect: s.Dialect, Expect: s.Expect, Faults: s.Faults[:s.listedFaults],
 		Schemes: results.Schemes{
 			System: s.System, Recovery: s.Recovery.Name, Congestion: s.Congestion.Name, LB: s.LB.Name,
 			FlowControl: s.FlowControl.Name, Protection: s.Protection.Name,

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/rocelab/rocelab/internal/importer"
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/units"
 )
 
 // shapes are the keys under "topology" of which there is exactly one.
@@ -45,7 +47,24 @@ func (l *loader) readTopology() error {
 	}
 	l.Resolved.Put("topology", resolved)
 	l.Graph = g
+	if given[0] != "file" && !statesZeroDelay(resolved) {
+		l.noteMissingDelay()
+	}
 	return blame(node.Get(given[0]), g.Check())
+}
+
+// noteMissingDelay is for a delay that was forgotten, which would otherwise only show as short round trips.
+func (l *loader) noteMissingDelay() {
+	g := l.Graph
+	if i := slices.IndexFunc(g.Links, func(link topology.Link) bool { return link.Rate > 0 && link.Delay == 0 }); i >= 0 {
+		l.Notes = append(l.Notes, fmt.Sprintf("a link that is given no delay has none, as between %s and %s", g.Nodes[g.Links[i].A].Name, g.Nodes[g.Links[i].B].Name))
+	}
+}
+
+func statesZeroDelay(resolved *document.Node) bool {
+	return slices.ContainsFunc(resolved.Items, statesZeroDelay) || slices.ContainsFunc(resolved.Entries, func(e document.Entry) bool {
+		return strings.HasSuffix(e.Key, "delay") && e.Value.Text == units.Time(0).String() || statesZeroDelay(e.Value)
+	})
 }
 
 func (l *loader) readShape(shape string, node *document.Node, speeds topology.Speeds, resolved *document.Node) (g *topology.Graph, err error) {

@@ -38,6 +38,13 @@ type Axis struct {
 	Choices []Choice
 }
 
+// Varies reports whether the axis is that of a scenario's key, and not one of named choices.
+func (a Axis) Varies(key string) bool {
+	return strings.EqualFold(a.Name, key) && !slices.ContainsFunc(a.Choices, func(c Choice) bool {
+		return len(c.Set) != 1 || c.Set[0].Key != a.Name
+	})
+}
+
 // Choice is one point on an axis.
 type Choice struct {
 	Label string

@@ -131,19 +131,24 @@ func heading(key string) string {
 }
 
 func (r *Result) countsOf(variant int) []string {
-	runs, lost := 0, 0
+	var runs, finished, total int
 	for _, cell := range r.CellsOf(variant) {
 		if cell.Run != nil {
-			runs, lost = runs+1, lost+cell.Run.Summary.Flows.Failed+cell.Run.Summary.Flows.Unfinished
+			runs, finished, total = runs+1, finished+cell.Run.Summary.Flows.Finished, total+cell.Run.Summary.Flows.Total
 		}
+	}
+	// This column is a sum among means, which the total shows.
+	lost := "0"
+	if finished < total {
+		lost = fmt.Sprintf("%d of %d", total-finished, total)
 	}
 	switch {
 	case runs == 0:
 		return []string{fmt.Sprintf("0 of %d", len(r.Seeds)), "-"}
 	case runs < len(r.Seeds):
-		return []string{fmt.Sprintf("%d of %d", runs, len(r.Seeds)), strconv.Itoa(lost)}
+		return []string{fmt.Sprintf("%d of %d", runs, len(r.Seeds)), lost}
 	}
-	return []string{strconv.Itoa(runs), strconv.Itoa(lost)}
+	return []string{strconv.Itoa(runs), lost}
 }
 
 // Troubled returns the cells whose status is not OK.

@@ -67,7 +67,7 @@ func (s *Spec) load(overrides []Override) (loaded *scenario.Scenario, err error)
 		loaded, err = scenario.Load(s.Scenario, options)
 	}
 	if err == nil {
-		return loaded, runner.RequireFlows(s.Scenario, loaded)
+		return loaded, runner.RequireRunnable(s.Scenario, loaded)
 	}
 	// Say where the user wrote the value, which was not after --set.
 	if placed, found := errors.AsType[*document.Error](err); found {

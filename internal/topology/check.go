@@ -55,6 +55,16 @@ func (g *Graph) Check() error {
 	return g.checkConnected()
 }
 
+// RequireRates refuses a graph that the virtual clock cannot run.
+func (g *Graph) RequireRates() error {
+	for _, link := range g.Links {
+		if link.Rate == 0 {
+			return fmt.Errorf("the link between %s and %s has no rate, which only a live lab allows", g.Nodes[link.A].Name, g.Nodes[link.B].Name)
+		}
+	}
+	return nil
+}
+
 func (g *Graph) checkConnected() error {
 	if racks := g.countRacks(); racks > MaxRacks {
 		return fmt.Errorf("hosts attach to %d different sets of switches, above the limit of %d", racks, MaxRacks)
