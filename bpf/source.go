@@ -14,11 +14,11 @@ import (
 
 //go:generate ./generate.sh
 
-// Source is the pipeline's C source. cgo does not watch headers in other folders, so it is this embedding
+// source is the pipeline's C source. cgo does not watch headers in other folders, so it is this embedding
 // that makes a changed header rebuild the native datapath.
 //
 //go:embed *.h entry.c lb/*.h
-var Source embed.FS
+var source embed.FS
 
 // compiledSum identifies the source that the programs were compiled from.
 //
@@ -29,11 +29,11 @@ var compiledSum string
 // which would give other results than the native datapath.
 func Programs() (*ebpf.CollectionSpec, error) {
 	sum := sha256.New()
-	err := fs.WalkDir(Source, ".", func(path string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		text, err := Source.ReadFile(path)
+		text, err := source.ReadFile(path)
 		sum.Write(text)
 		return err
 	})

@@ -89,7 +89,7 @@ func agree(t testing.TB, rigs []rig, port int32, frame []byte) {
 		t.Fatalf("frame %.96x at port %d goes to a queue of another node: %+v", frame, port, first)
 	case (first.Action == Drop) != (first.Reason != 0) || first.Reason == DropHost:
 		t.Fatalf("frame %.96x at port %d has no proper reason: %+v", frame, port, first)
-	case first.Flags&Rewritten == 0 && !bytes.Equal(frame, firstFrame):
+	case first.Flags&rewritten == 0 && !bytes.Equal(frame, firstFrame):
 		t.Fatalf("frame %.96x became %.96x unannounced", frame, firstFrame)
 	}
 }

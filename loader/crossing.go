@@ -38,8 +38,8 @@ const (
 	verdictReport ReportKind = iota
 	// Departed is a frame that a host's kernel sent onto a shaped link, where it has yet to wait its turn.
 	Departed
-	// Arrived is such a frame at the end of the unshaped links. It has met the faults of the last of them.
-	Arrived
+	// The next kind is such a frame at the end of the unshaped links. It has met the faults of the last of them.
+	_
 	// Captured is a copy of a frame that reached or left a node over an unshaped link.
 	Captured
 )

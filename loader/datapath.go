@@ -23,7 +23,7 @@ var ErrMachine = errors.New("this machine lacks something")
 type Datapath interface {
 	State() *State
 	// Hop presents a frame that arrives at a port, as described by State().Hop, and rewrites it in place.
-	// The frame's capacity is at least MinBuffer. The verdict is valid until the next call.
+	// The frame's capacity is at least 96 bytes. The verdict is valid until the next call.
 	// A frame that the machine lost has the verdict Drop for DropHost; an error ends the run.
 	Hop(port int32, frame []byte) (*Verdict, error)
 	Close() error

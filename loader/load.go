@@ -64,7 +64,7 @@ func openKernel(kind Kind, l *layout) (*Kernel, error) {
 }
 
 // frameRoom returns the longest frame that the veths and the ring take. Whole headers are copied, so it is at least their window.
-func frameRoom(plan *Plan) int { return max(plan.MaxFrame, MinBuffer) }
+func frameRoom(plan *Plan) int { return max(plan.MaxFrame, minBuffer) }
 
 // ringBytes keeps the ring in the CPU's cache, unless hosts may send bursts into it.
 func ringBytes(plan *Plan) int {

@@ -39,11 +39,11 @@ import (
 	"strings"
 	"unsafe"
 
-	_ "github.com/rocelab/rocelab/bpf" // see bpf.Source
+	_ "github.com/rocelab/rocelab/bpf" // its embedded source makes a changed header rebuild this package
 )
 
-// MinBuffer is the least capacity of a frame given to Hop, since the pipeline reads a fixed window.
-const MinBuffer = C.HEADER_WINDOW
+// minBuffer is the least capacity of a frame given to Hop, since the pipeline reads a fixed window.
+const minBuffer = C.HEADER_WINDOW
 
 // MaxPortFaults is the most faults that can act on one link direction.
 const MaxPortFaults = C.MAX_PORT_FAULTS
@@ -86,7 +86,7 @@ func openNative(l *layout) (*native, error) {
 func (n *native) State() *State { return n.state }
 
 func (n *native) Hop(port int32, frame []byte) (*Verdict, error) {
-	n.frame = &frame[:MinBuffer][0]
+	n.frame = &frame[:minBuffer][0]
 	C.run_pipeline(address(n.state.lab), C.u32(n.state.mask), C.u32(port), address(n.frame), C.u32(len(frame)), address(&n.verdict))
 	return &n.verdict, nil
 }

@@ -79,9 +79,9 @@ func TestFramesAreRoutedAndClassified(t *testing.T) {
 		{claim: "other IPv4 is routed too", in: icmp(), want: forward(3, 0)},
 		{claim: "a host takes its frame", port: atH1, in: data(), want: Verdict{Action: Deliver, Port: NoPort}},
 		{claim: "a pause stays at its port", in: pause(), want: Verdict{Action: Link, Port: NoPort}},
-		{claim: "an address beyond the hosts", in: data(func(p *roce.Packet) { p.Dst = addressH1 + 1 }), want: lost(DropNoRoute)},
-		{claim: "an address below the hosts", in: data(func(p *roce.Packet) { p.Dst = addressH0 - 1 }), want: lost(DropNoRoute)},
-		{claim: "a bare Ethernet header", in: data()[:14], want: lost(DropNoRoute)},
+		{claim: "an address beyond the hosts", in: data(func(p *roce.Packet) { p.Dst = addressH1 + 1 }), want: lost(dropNoRoute)},
+		{claim: "an address below the hosts", in: data(func(p *roce.Packet) { p.Dst = addressH0 - 1 }), want: lost(dropNoRoute)},
+		{claim: "a bare Ethernet header", in: data()[:14], want: lost(dropNoRoute)},
 	}
 	for _, mtu := range []int{1, 2048, 4096, 9000} {
 		cases = append(cases, frameCase{
@@ -115,7 +115,7 @@ func TestFaultActions(t *testing.T) {
 	by := func(f *Fault) { f.Delay = 700 }
 	ecn := func(e roce.ECN) func(*roce.Packet) { return func(p *roce.Packet) { p.ECN = e } }
 	corrupted := data()
-	corrupted[MinBuffer-1]++
+	corrupted[minBuffer-1]++
 	corruptedACK := data(opcode(roce.Acknowledge))
 	corruptedACK[len(corruptedACK)-1]++
 	if roce.CheckICRC(corrupted) || roce.CheckICRC(corruptedACK) {
@@ -125,15 +125,15 @@ func TestFaultActions(t *testing.T) {
 		{claim: "drop", fault: one(FaultDrop), in: data(), want: lost(DropFault)},
 		{claim: "drop on the last link", port: atH1, fault: one(FaultDrop), in: data(), want: lost(DropFault)},
 		{claim: "down", fault: one(FaultDown), in: pause(), want: lost(DropLinkDown)},
-		{claim: "corrupt", fault: one(FaultCorrupt), in: data(), want: forward(3, Rewritten), out: corrupted},
-		{claim: "corrupt a short frame", fault: one(FaultCorrupt), in: data(opcode(roce.Acknowledge)), want: forward(3, Rewritten), out: corruptedACK},
+		{claim: "corrupt", fault: one(FaultCorrupt), in: data(), want: forward(3, rewritten), out: corrupted},
+		{claim: "corrupt a short frame", fault: one(FaultCorrupt), in: data(opcode(roce.Acknowledge)), want: forward(3, rewritten), out: corruptedACK},
 		{claim: "corrupt a frame with no ICRC", fault: one(FaultCorrupt), in: icmp(), want: lost(DropFault)},
-		{claim: "mark", fault: one(FaultMark), in: data(), want: forward(3, Rewritten|Marked), out: data(ecn(roce.CE))},
-		{claim: "mark behind a VLAN tag", fault: one(FaultMark), in: data(vlan), want: forward(3, Rewritten|Marked), out: data(vlan, ecn(roce.CE))},
+		{claim: "mark", fault: one(FaultMark), in: data(), want: forward(3, rewritten|Marked), out: data(ecn(roce.CE))},
+		{claim: "mark behind a VLAN tag", fault: one(FaultMark), in: data(vlan), want: forward(3, rewritten|Marked), out: data(vlan, ecn(roce.CE))},
 		{claim: "mark needs ECN", fault: one(FaultMark), in: data(ecn(roce.NotECT)), want: forward(3, 0)},
 		{claim: "a mark is counted once", fault: one(FaultMark), in: data(ecn(roce.CE)), want: forward(3, 0)},
-		{claim: "trim", fault: one(FaultTrim), in: data(trimmable), want: forward(7, Rewritten|Trimmed), out: trimmed(data(trimmable), 14)},
-		{claim: "trim behind a VLAN tag", fault: one(FaultTrim), in: data(trimmable, vlan), want: forward(7, Rewritten|Trimmed), out: trimmed(data(trimmable, vlan), 18)},
+		{claim: "trim", fault: one(FaultTrim), in: data(trimmable), want: forward(7, rewritten|Trimmed), out: trimmed(data(trimmable), 14)},
+		{claim: "trim behind a VLAN tag", fault: one(FaultTrim), in: data(trimmable, vlan), want: forward(7, rewritten|Trimmed), out: trimmed(data(trimmable, vlan), 18)},
 		{claim: "trim spares a plain packet", fault: one(FaultTrim), in: data(), want: forward(3, 0)},
 		{claim: "duplicate", fault: one(FaultDuplicate), in: data(), want: Verdict{Action: Hold, Flags: Copy, Port: NoPort}},
 		{claim: "delays add up", fault: []Fault{always(FaultDelay, by), always(FaultDelay, by)}, in: data(), want: Verdict{Action: Hold, Delay: 1400, Port: NoPort}},
@@ -212,11 +212,11 @@ func TestAdmission(t *testing.T) {
 		{claim: "important past its share", plan: protect(ProtectImportant), state: queued(3, 60_000), in: data(important), want: refused(DropBuffer, 3, 0)},
 		{claim: "unless it may use all", plan: protect(ProtectImportant | ProtectWholeBuffer), state: queued(3, 60_000), in: data(important), want: forward(3, 0)},
 
-		{claim: "trimming at the threshold", plan: protect(ProtectTrim), state: queued(3, 10_000), in: data(trimmable), want: forward(7, Rewritten|Trimmed), out: trimmed(data(trimmable), 14)},
+		{claim: "trimming at the threshold", plan: protect(ProtectTrim), state: queued(3, 10_000), in: data(trimmable), want: forward(7, rewritten|Trimmed), out: trimmed(data(trimmable), 14)},
 		{claim: "no trimming below it", plan: protect(ProtectTrim), in: data(trimmable), want: forward(3, 0)},
 		{
 			claim: "a full header queue", plan: protect(ProtectTrim), state: func(s *State) { queued(3, 10_000)(s); s.Ports[toH1].Queue[7] = 917 },
-			in: data(trimmable), want: refused(DropHeaderQueue, 7, Rewritten|Trimmed), out: trimmed(data(trimmable), 14),
+			in: data(trimmable), want: refused(dropHeaderQueue, 7, rewritten|Trimmed), out: trimmed(data(trimmable), 14),
 		},
 
 		{claim: "PFC within the ingress share", plan: mode(PFC), state: paused(20_000, 30_000-charge, 0), in: data(), want: forward(3, 0)},

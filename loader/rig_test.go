@@ -87,7 +87,7 @@ func onEachDatapath(t *testing.T, test func(*testing.T, Kind)) {
 // present returns the verdict on a frame and what the frame became.
 func (r rig) present(port int32, frame []byte) (Verdict, []byte) {
 	r.t.Helper()
-	buffer := append(make([]byte, 0, len(frame)+MinBuffer), frame...)
+	buffer := append(make([]byte, 0, len(frame)+minBuffer), frame...)
 	r.State().Hop.Charge = uint32(len(frame) + overhead)
 	verdict, err := r.Hop(port, buffer)
 	must(r.t, err)

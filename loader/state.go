@@ -24,7 +24,7 @@ type BufferMode uint32
 
 // The buffer modes.
 const (
-	Lossy    BufferMode = iota
+	lossy    BufferMode = iota
 	PFC                 // headroom takes what passes the ingress threshold
 	PFCNS3              // headroom is used only once the shared pool is full
 	Credited            // the sender held credit, so only a full buffer refuses
@@ -112,7 +112,7 @@ type FrameKinds uint32
 
 // The kinds of frame.
 const (
-	KindOther FrameKinds = 1 << iota
+	kindOther FrameKinds = 1 << iota
 	KindData
 	KindRequest
 	KindACK
@@ -121,7 +121,7 @@ const (
 	KindLink
 
 	KindsRoCE = KindData | KindRequest | KindACK | KindNAK | KindCNP
-	KindsAll  = KindsRoCE | KindOther | KindLink
+	KindsAll  = KindsRoCE | kindOther | KindLink
 )
 
 // FaultTests is the set of header fields that a fault compares.
@@ -194,13 +194,6 @@ func (s *State) AddFault(port int32, fault Fault) (*Fault, error) {
 
 // Remove ends the fault, and frees its place for another.
 func (f *Fault) Remove() { atomic.StoreInt64(&f.End, 0) }
-
-// ClearFaults removes the faults of every port.
-func (s *State) ClearFaults() {
-	for i := range s.Ports {
-		s.Ports[i].faultCount = 0
-	}
-}
 
 // SetRoutes replaces a switch's routes. next returns its ports towards each host, counted from 0.
 func (s *State) SetRoutes(node int, next func(host int) []int32) error {

@@ -10,7 +10,7 @@ const (
 	Drop
 	Hold    // present it again after Delay, and with Copy a second time
 	Link    // a flow control frame, for the port that it reached
-	Consume // the switch took it on purpose
+	consume // the switch took it on purpose
 )
 
 // DropReason says why a frame was lost.
@@ -23,8 +23,8 @@ const (
 	DropICRC
 	DropLinkDown
 	DropHost
-	DropNoRoute
-	DropHeaderQueue
+	dropNoRoute
+	dropHeaderQueue
 	// DropReasons is one more than the greatest reason.
 	DropReasons
 )
@@ -38,14 +38,14 @@ type VerdictFlags uint8
 
 // The flags, as in bpf/state.h.
 const (
-	Rewritten VerdictFlags = 1 << iota
+	rewritten VerdictFlags = 1 << iota
 	Copy
 	Headroom // the frame is charged to its ingress port's headroom
 	Marked
 	Trimmed
 	Protected  // this switch made the frame important
 	SendNAK    // the switch also sends a NAK for NAKPSN to the queue pair NAKQPN of the frame's sender
-	Redirected // the kernel forwarded the frame over unshaped links
+	redirected // the kernel forwarded the frame over unshaped links
 )
 
 // NoPort is the Port of a verdict that chose none.

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/rocelab/rocelab/congestion"
-	"github.com/rocelab/rocelab/internal/random"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
@@ -45,7 +44,7 @@ func (r *requester) onAcknowledge(now units.Time, p *roce.Packet) Fate {
 	r.feed(now, ack)
 	r.impliedNAK(now, through)
 	switch {
-	case r.qp.state != Ready:
+	case r.qp.state != ready:
 		return Handled
 	case stale || syndrome.IsACK() || syndrome == roce.SequenceNAK:
 	case syndrome.IsRNR():
@@ -66,7 +65,7 @@ func statusOf(syndrome roce.Syndrome) Status {
 	case roce.RemoteFailureNAK:
 		return RemoteOperationError
 	}
-	return BadResponse
+	return badResponse
 }
 
 // vet takes out of a reply from the wire what is stale or out of range, so that no scheme needs to.
@@ -121,7 +120,7 @@ func (r *requester) acknowledge(now units.Time, through recovery.Seq) bool {
 
 // feed hands a reply to the scheme.
 func (r *requester) feed(now units.Time, ack recovery.Ack) {
-	if r.qp.state != Ready {
+	if r.qp.state != ready {
 		return
 	}
 	if r.sender.OnAck(now, r.flight, ack) == recovery.Exhausted {
@@ -157,7 +156,7 @@ func (r *requester) onRNR(now units.Time, seq recovery.Seq, code uint8) {
 		return
 	}
 	if r.rnrCount == r.rnrLimit {
-		r.qp.fail(seq, RNRRetryExceeded)
+		r.qp.fail(seq, rnrRetryExceeded)
 		return
 	}
 	r.rnrCount++
@@ -177,72 +176,4 @@ func (r *requester) onHeader(now units.Time, p *roce.Packet) Fate {
 		r.feed(now, recovery.Ack{Reply: recovery.Reply{Kind: recovery.Header, Lost: seq, LostCount: 1}, Retry: p.Retry})
 	}
 	return Handled
-}
-
-func (r *requester) startMove() {
-	// A receiver that places packets in any order acknowledges only whole messages, so a drain would never end.
-	if r.qp.nic.config.Recovery.NewTracker != nil {
-		r.qp.changeSourcePort()
-		return
-	}
-	r.moving = true
-	r.moveIfDrained()
-}
-
-func (qp *QP) changeSourcePort() {
-	// An odd step visits every port before it repeats one.
-	step := uint16(random.Mix(qp.nic.config.Seed+uint64(qp.number))) | 1
-	qp.sourcePort = firstSourcePort | (qp.sourcePort+step)&entropyMask
-}
-
-// moveIfDrained waits for the old path to empty, so that the new one cannot overtake it.
-func (r *requester) moveIfDrained() {
-	if qp := r.qp; r.moving && r.flight.Acked == r.flight.Sent && !qp.responder.hasResponse() {
-		qp.changeSourcePort()
-	}
-	r.moving = r.moving && r.flight.Acked < r.flight.Sent
-}
-
-func (r *requester) deadline() units.Time {
-	switch {
-	case r.sender == nil:
-		return units.Never
-	case r.rnrUntil != 0:
-		return r.rnrUntil
-	case r.fetched != nil && r.fetched.timed != nil:
-		return min(r.sender.Deadline(), r.fetched.timed.Deadline())
-	}
-	return r.sender.Deadline()
-}
-
-func (r *requester) expire(now units.Time) {
-	switch {
-	case r.deadline() > now:
-	case r.rnrUntil != 0:
-		if r.rnrUntil = 0; r.flight.Acked < r.flight.Sent {
-			r.sender.Rewind(r.flight)
-		}
-	case r.sender.Deadline() > now:
-		r.feedLocal(now, r.fetched.timed.OnDeadline(now), false)
-	default:
-		if verdict := r.sender.OnDeadline(now, r.flight); verdict != recovery.Carry {
-			r.timedOut(now, verdict)
-		}
-	}
-}
-
-func (r *requester) timedOut(now units.Time, verdict recovery.Verdict) {
-	qp := r.qp
-	if qp.nic.config.OnTimeout != nil {
-		qp.nic.config.OnTimeout(now, qp, r.flight)
-	}
-	if qp.chooser != nil {
-		qp.chooser.OnTimeout(now)
-	}
-	if qp.clocked != nil {
-		qp.clocked.OnEcho()
-	}
-	if verdict == recovery.Exhausted {
-		qp.fail(r.flight.Acked, RetryExceeded)
-	}
 }

@@ -26,7 +26,7 @@ func (r *requester) transmitDatagram(now units.Time) bool {
 		qp.fail(w.start, LocalProtectionError)
 		return false
 	}
-	qp.emit(p, buf, w.start, recovery.Fresh, false)
+	qp.emit(p, buf, w.start, recovery.Fresh)
 	r.flight = recovery.Flight{Acked: w.end, Sent: w.end}
 	r.retire(Success)
 	r.failIfFaulty()
@@ -50,7 +50,7 @@ func (qp *QP) receiveDatagram(p *roce.Packet) Fate {
 	}
 	switch target := &m.receive.target; {
 	case m.receive.valid && c.Bytes > target.length:
-		c.Status = LocalLengthError
+		c.Status = localLengthError
 	case !m.receive.valid || !target.write(routingHeader(p), 0) || !target.write(p.Payload, routingHeaderLen):
 		c.Status = LocalProtectionError
 	}

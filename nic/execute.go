@@ -93,7 +93,7 @@ func (r *responder) store(m *incoming, t *roce.Transport) roce.Syndrome {
 func (r *responder) scatter(m *incoming, payload []byte, offset int64) roce.Syndrome {
 	switch {
 	case m.receive.valid && offset+int64(len(payload)) > m.receive.target.length:
-		r.finishReceive(m, LocalLengthError)
+		r.finishReceive(m, localLengthError)
 		return roce.InvalidRequestNAK
 	case !m.receive.valid || !m.receive.target.write(payload, offset):
 		r.finishReceive(m, LocalProtectionError)

@@ -75,7 +75,7 @@ func (r *requester) onResponse(now units.Time, p *roce.Packet) Fate {
 		payload = binary.NativeEndian.AppendUint64(r.qp.nic.extension[:0], p.Original)
 	}
 	if op := w.request.Operation; !op.fetches() || (op == Read) != p.Opcode.IsReadResponse() || int64(len(payload)) != min(r.qp.mtu, w.length-offset) {
-		r.qp.fail(seq, BadResponse)
+		r.qp.fail(seq, badResponse)
 		return Invalid
 	}
 
@@ -111,7 +111,7 @@ func (r *requester) onResponse(now units.Time, p *roce.Packet) Fate {
 
 // impliedNAK takes an ACK of later work as a sign that a response before it went missing.
 func (r *requester) impliedNAK(now units.Time, through recovery.Seq) {
-	if r.qp.state != Ready || through <= r.flight.Acked || r.isFetch(through-1) {
+	if r.qp.state != ready || through <= r.flight.Acked || r.isFetch(through-1) {
 		return
 	}
 	arrival := recovery.Arrival{Seq: through - 1, Expected: r.flight.Acked, Holding: true, Order: recovery.Ahead, AckRequest: true, Response: true}

@@ -92,7 +92,7 @@ func FuzzReceive(f *testing.F) {
 			scheme = schemes[len(scheme)%len(schemes)]
 		}
 		w, private := fuzzedPair(t, scheme)
-		b, posted := &w.b, w.b.qp.requester.queue.Len()+w.b.qp.Receives().Len()
+		b, posted := &w.b, w.b.qp.requester.queue.Len()+w.b.qp.Receives().posted.Len()
 		for flags := byte(0); len(script) >= 2; {
 			for i := 0; i < 200 && flags&stepQuiet == 0; i++ {
 				if sent := b.Transmit(w.now, 0, 0); sent == nil {

@@ -153,7 +153,7 @@ func (n *NIC) receive(now units.Time, frame []byte) Fate {
 		// A switch sees only the receiver's queue pair number, so that is what its notification carries.
 		qp = n.byPeer[remoteQP{p.Src, p.DestQP}]
 	}
-	if qp == nil || qp.state != Receiving && qp.state != Ready {
+	if qp == nil || qp.state != Receiving && qp.state != ready {
 		if qp != nil && qp.attended {
 			qp.responder.confirm(p)
 		}
@@ -180,9 +180,14 @@ func (n *NIC) Deadline() units.Time { return n.timers.earliest() }
 
 // Expire runs the timers that are due.
 func (n *NIC) Expire(now units.Time) {
-	for n.timers.earliest() <= now {
+	// A scheme that never moves its deadline fails its queue pair, rather than hang the NIC's owner.
+	const mostCalls = 1 << 20
+	for calls := 1; n.timers.earliest() <= now; calls++ {
 		qp := n.timers.pop()
-		qp.expire(now)
+		if qp.expire(now); calls > mostCalls && qp.deadline() <= now {
+			qp.fail(qp.requester.flight.Acked, RetryExceeded)
+			calls = 0
+		}
 		qp.refresh(now)
 	}
 }
@@ -204,7 +209,7 @@ func (n *NIC) Reroute(now units.Time) {
 		return
 	}
 	for _, number := range slices.Sorted(maps.Keys(n.qps)) {
-		if qp := n.qps[number]; !qp.datagram && qp.state != Created {
+		if qp := n.qps[number]; !qp.datagram && qp.state != created {
 			qp.moveTo(now, n.portTowards(qp.peer.Address, qp.sourcePort))
 		}
 	}

@@ -156,12 +156,12 @@ func (r *responder) flushPlaced() {
 	}
 	for i := range r.placed.open.Len() {
 		if m := r.placed.open.At(i); m.hasReceive {
-			r.finishReceive(&m.incoming, Flushed)
+			r.finishReceive(&m.incoming, flushed)
 		}
 	}
 	for i := range r.placed.claimed.Len() {
 		if slot := r.placed.claimed.At(i); !slot.taken {
-			r.finishReceive(&incoming{receive: slot.receive}, Flushed)
+			r.finishReceive(&incoming{receive: slot.receive}, flushed)
 		}
 	}
 	r.placed = nil

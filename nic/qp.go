@@ -17,11 +17,11 @@ type State uint8
 
 // The states, in the order that a queue pair passes them.
 const (
-	Created   State = iota
+	created   State = iota
 	Receiving       // connected, and answering requests
-	Ready           // sending too
+	ready           // sending too
 	Failed
-	Closed
+	closed
 )
 
 // QPConfig describes a queue pair.
@@ -132,7 +132,7 @@ func (qp *QP) State() State { return qp.state }
 func (qp *QP) Connect(c Connection) error {
 	const largestMTU = 16384
 	switch {
-	case qp.state != Created:
+	case qp.state != created:
 		return errors.New("the queue pair was connected before")
 	case c.MTU < 8 || c.MTU > largestMTU:
 		return fmt.Errorf("an MTU of %d is outside 8 to %d", c.MTU, largestMTU)
@@ -176,7 +176,7 @@ func (qp *QP) StartSending(s Sending) error {
 	if qp.state != Receiving {
 		return errors.New("the queue pair is not connected, or sends already")
 	}
-	qp.state = Ready
+	qp.state = ready
 	qp.requester.start(&s)
 	return nil
 }
@@ -185,9 +185,9 @@ func (qp *QP) StartSending(s Sending) error {
 func (qp *QP) PostSend(now units.Time, request *WorkRequest) error {
 	switch {
 	case qp.state == Failed:
-		qp.complete(Completion{ID: request.ID, Operation: request.Operation, Status: Flushed})
+		qp.complete(Completion{ID: request.ID, Operation: request.Operation, Status: flushed})
 		return nil
-	case qp.state != Ready:
+	case qp.state != ready:
 		return errors.New("the queue pair is not ready to send")
 	case request.Operation >= Receive || qp.datagram && request.Operation != Send:
 		return errors.New("this queue pair has no such operation")
@@ -204,10 +204,10 @@ func (qp *QP) PostSend(now units.Time, request *WorkRequest) error {
 // PostReceive adds a receive to the queue pair's own queue.
 func (qp *QP) PostReceive(id uint64, segments []Segment) error {
 	switch {
-	case qp.state == Closed || qp.responder.receives != &qp.responder.own:
+	case qp.state == closed || qp.responder.receives != &qp.responder.own:
 		return errors.New("the queue pair is closed or has a shared receive queue")
 	case qp.state == Failed:
-		qp.complete(Completion{ID: id, Operation: Receive, Status: Flushed})
+		qp.complete(Completion{ID: id, Operation: Receive, Status: flushed})
 	default:
 		qp.responder.own.Post(id, segments)
 	}
@@ -215,7 +215,7 @@ func (qp *QP) PostReceive(id uint64, segments []Segment) error {
 }
 
 // Fail puts the queue pair in the error state, and flushes its work.
-func (qp *QP) Fail() { qp.fail(-1, Flushed) }
+func (qp *QP) Fail() { qp.fail(-1, flushed) }
 
 // fail gives the status to the work request that has the packet.
 func (qp *QP) fail(at recovery.Seq, status Status) {
@@ -228,7 +228,7 @@ func (qp *QP) fail(at recovery.Seq, status Status) {
 	qp.unschedule()
 	if qp.attended {
 		if at >= 0 {
-			status = Flushed
+			status = flushed
 		}
 		qp.complete(Completion{Operation: Failure, Status: status})
 	}
@@ -236,10 +236,10 @@ func (qp *QP) fail(at recovery.Seq, status Status) {
 
 // Close removes the queue pair. Its work ends without completions.
 func (qp *QP) Close() {
-	if qp.state == Closed {
+	if qp.state == closed {
 		return
 	}
-	qp.state = Closed
+	qp.state = closed
 	qp.responder.releaseHeld()
 	qp.unschedule()
 	delete(qp.nic.qps, qp.number)
@@ -254,99 +254,7 @@ func (qp *QP) complete(c Completion) {
 	qp.nic.completions.Push(c)
 }
 
-// Gauges is a queue pair's progress and pace.
-type Gauges struct {
-	recovery.Flight
-	// Posted is the first packet that no work request has yet.
-	Posted recovery.Seq
-	Rate   units.Rate
-	// Window is 0 if there is none, and RTT if there has been no sample.
-	Window units.Bytes
-	RTT    units.Time
-}
-
-// Gauges reads a connected queue pair. It changes nothing that the queue pair will do.
-func (qp *QP) Gauges(now units.Time) Gauges {
-	r := &qp.requester
-	g := Gauges{Flight: r.flight, Posted: r.posted, Rate: qp.controller.Rate(now), Window: qp.byteWindow(now), RTT: r.rtt}
-	if packets := units.Bytes(qp.nic.config.Recovery.Window * qp.mtu); packets > 0 && (g.Window == 0 || packets < g.Window) {
-		g.Window = packets
-	}
-	return g
-}
-
-// byteWindow returns the tighter of congestion control's window and the NIC's, or 0 if there is neither.
-func (qp *QP) byteWindow(now units.Time) units.Bytes {
-	config := &qp.nic.config
-	window, limit := qp.controller.Window(), config.Window
-	if limit == 0 {
-		return window
-	}
-	if config.WindowFollowsRate {
-		limit = max(1, units.Bytes(float64(limit)*float64(qp.controller.Rate(now))/float64(qp.port.rate)))
-	}
-	if window == 0 {
-		return limit
-	}
-	return min(window, limit)
-}
-
 // packetsFor returns how many packets carry a message. An empty one takes one.
 func (qp *QP) packetsFor(length int64) recovery.Seq {
 	return recovery.Seq(max(1, (length+qp.mtu-1)/qp.mtu))
-}
-
-func (qp *QP) receive(now units.Time, p *roce.Packet, length int) Fate {
-	switch op := p.Opcode; {
-	case qp.datagram:
-		return qp.receiveDatagram(p)
-	case p.Src != qp.peer.Address:
-		return Invalid
-	case op == roce.CongestionNotification:
-		qp.onNotification(now, congestion.Notification{Fabric: p.FECN, Rate: decodeRate(p.PSN)})
-		return Handled
-	case !op.IsReliable():
-		return Invalid
-	case p.Trimmed() && p.BECN:
-		return qp.requester.onHeader(now, p)
-	case p.Trimmed():
-		return qp.responder.reflect(p)
-	case op == roce.Acknowledge:
-		return qp.requester.onAcknowledge(now, p)
-	case op == roce.AtomicAcknowledge || op.IsReadResponse():
-		qp.notice(now, p, length, false)
-		return qp.requester.onResponse(now, p)
-	}
-	return qp.responder.onRequest(now, p, qp.notice(now, p, length, qp.nic.config.Congestion.NotifyByAck))
-}
-
-func isMarked(p *roce.Packet) bool { return p.ECN == roce.CE || p.FECN }
-
-// notice shows a packet to congestion control, and returns whether its ACK must carry a notification.
-func (qp *QP) notice(now units.Time, p *roce.Packet, length int, byAck bool) bool {
-	if qp.notifier == nil || !p.Opcode.IsData() {
-		return false
-	}
-	if byAck {
-		return isMarked(p)
-	}
-	charge := units.Bytes(qp.nic.config.Charge(length, len(p.Payload)))
-	if notification, send := qp.notifier.OnData(now, charge, isMarked(p)); send {
-		qp.sendCNP(notification)
-	}
-	return false
-}
-
-func (qp *QP) onNotification(now units.Time, notification congestion.Notification) {
-	if qp.controller.OnNotification(now, notification) == congestion.Move {
-		qp.requester.startMove()
-	}
-	qp.repace(now)
-}
-
-func (qp *QP) deadline() units.Time { return min(qp.requester.deadline(), qp.responder.deadline()) }
-
-func (qp *QP) expire(now units.Time) {
-	qp.responder.expire(now)
-	qp.requester.expire(now)
 }

@@ -168,7 +168,7 @@ func replay(t *testing.T, r recording, requests []recorded, answers []roce.Packe
 		if slices.Contains(r.lost, i) || slices.Contains(r.lost, -1) {
 			continue
 		}
-		if i >= r.receivesFrom && n.qp.Receives().Len() == 0 {
+		if i >= r.receivesFrom && n.qp.Receives().posted.Len() == 0 {
 			n.qp.Receives().Post(0, []Segment{{0, uint32(cmp.Or(r.receiveLength, len(n.inbox))), 1}})
 		}
 		if isFetch(p.Opcode) && !r.known && r.regionLength == 0 {

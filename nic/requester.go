@@ -127,7 +127,7 @@ func (r *requester) post(request *WorkRequest) {
 	const atomicLength = 8
 	if w.length > maxMessage || qp.packetsFor(w.length) > mostOutstanding && qp.responder.tracker != nil ||
 		qp.datagram && w.length > qp.mtu || op.fetches() && op != Read && w.length != atomicLength {
-		w.fault, w.length = LocalLengthError, 0
+		w.fault, w.length = localLengthError, 0
 	}
 	w.start, w.end, w.sentBefore, w.msn, w.ssn = r.posted, r.posted+qp.packetsFor(w.length), r.postedBytes, r.msn, r.ssn
 	r.posted, r.msn = w.end, r.msn+1
@@ -273,7 +273,7 @@ func (r *requester) transmit(now units.Time) bool {
 		qp.fail(packet.Seq, LocalProtectionError)
 		return false
 	}
-	qp.emit(p, buf, packet.Seq, turn.Role, stalls)
+	qp.emit(p, buf, packet.Seq, turn.Role)
 	return true
 }
 
@@ -355,7 +355,7 @@ func (r *requester) flush(at recovery.Seq, status Status) {
 		if w := r.queue.At(0); at >= w.start && at < w.end {
 			r.retire(status)
 		} else {
-			r.retire(Flushed)
+			r.retire(flushed)
 		}
 	}
 }

@@ -172,11 +172,11 @@ func (r *responder) flush() {
 	r.releaseHeld()
 	r.pending = nil
 	if r.message.hasReceive {
-		r.finishReceive(&r.message, Flushed)
+		r.finishReceive(&r.message, flushed)
 	}
 	r.flushPlaced()
 	for r.own.take(&r.message.receive) {
-		r.finishReceive(&r.message, Flushed)
+		r.finishReceive(&r.message, flushed)
 	}
 }
 

@@ -49,8 +49,6 @@ type Transmission struct {
 	// Attempt is 1 for a first transmission. It travels as the IP identification.
 	Attempt int
 	Role    recovery.Role
-	// Stalls says that nothing can follow for now.
-	Stalls bool
 }
 
 func (n *NIC) portTowards(address roce.IPv4, sourcePort uint16) *port {
@@ -108,6 +106,18 @@ func (p *port) dequeue(blocked uint8) *QP {
 		p.readyMask &^= 1 << p.lastClass
 	}
 	return queue.Pop()
+}
+
+func (p *port) withdraw(qp *QP) {
+	queue := &p.ready[qp.class]
+	for range queue.Len() {
+		if other := queue.Pop(); other != qp {
+			queue.Push(other)
+		}
+	}
+	if queue.Len() == 0 {
+		p.readyMask &^= 1 << qp.class
+	}
 }
 
 func (qp *QP) transmit(now units.Time) bool {
@@ -187,6 +197,8 @@ func (qp *QP) unschedule() {
 
 func (qp *QP) moveTo(now units.Time, p *port) {
 	if p != qp.port {
+		// An entry left behind would give it two turns in each round, if it came back before that was skipped.
+		qp.port.withdraw(qp)
 		qp.unschedule()
 		qp.port = p
 		qp.refresh(now)

@@ -161,9 +161,9 @@ func TestRefusedRequests(t *testing.T) {
 			if nak := w.seen[len(w.seen)-1]; nak.AETH.Syndrome != c.nak || nak.PSN != w.seen[0].PSN {
 				t.Errorf("syndrome %#x for PSN %d, want %#x for %d", nak.AETH.Syndrome, nak.PSN, c.nak, w.seen[0].PSN)
 			}
-			w.wantCompletions(&w.a, Completion{ID: 1, Operation: c.operation, Status: c.status}, Completion{ID: 2, Status: Flushed},
-				Completion{Operation: Failure, Status: Flushed})
-			w.wantCompletions(&w.b, Completion{ID: 7, Operation: Receive, Status: Flushed}, Completion{Operation: Failure, Status: c.status})
+			w.wantCompletions(&w.a, Completion{ID: 1, Operation: c.operation, Status: c.status}, Completion{ID: 2, Status: flushed},
+				Completion{Operation: Failure, Status: flushed})
+			w.wantCompletions(&w.b, Completion{ID: 7, Operation: Receive, Status: flushed}, Completion{Operation: Failure, Status: c.status})
 			w.wantBytes(w.b.memory, before)
 		})
 	}
@@ -195,7 +195,7 @@ func TestBadLocalMemoryFailsInOrderAndSendsNothing(t *testing.T) {
 			w.post(w.remote(1, Write, 0, 8), bad, w.remote(3, Write, 0, 8))
 			w.run()
 			w.wantPackets(roce.WriteOnly, roce.Acknowledge)
-			w.wantCompletions(&w.a, Completion{ID: 1, Bytes: 8}, Completion{ID: 2, Operation: Read, Status: LocalProtectionError}, Completion{ID: 3, Status: Flushed})
+			w.wantCompletions(&w.a, Completion{ID: 1, Bytes: 8}, Completion{ID: 2, Operation: Read, Status: LocalProtectionError}, Completion{ID: 3, Status: flushed})
 		})
 	}
 }
@@ -204,7 +204,7 @@ func TestAReceiveThatCannotTakeTheMessage(t *testing.T) {
 	for _, c := range []struct {
 		keyError, length  int
 		sender, recipient Status
-	}{{0, 1999, RemoteInvalidRequest, LocalLengthError}, {1, 2000, RemoteOperationError, LocalProtectionError}} {
+	}{{0, 1999, RemoteInvalidRequest, localLengthError}, {1, 2000, RemoteOperationError, LocalProtectionError}} {
 		w := newWirePair(t, nil)
 		target, beyond := w.b.segment(0, c.length), slices.Clone(w.b.memory[c.length:])
 		target.Key += uint32(c.keyError)
@@ -213,7 +213,7 @@ func TestAReceiveThatCannotTakeTheMessage(t *testing.T) {
 		w.post(w.remote(1, Send, 0, 2000))
 		w.run()
 		w.wantCompletions(&w.a, Completion{ID: 1, Operation: Send, Status: c.sender})
-		w.wantCompletions(&w.b, Completion{ID: 7, Operation: Receive, Status: c.recipient}, Completion{ID: 8, Operation: Receive, Status: Flushed})
+		w.wantCompletions(&w.b, Completion{ID: 7, Operation: Receive, Status: c.recipient}, Completion{ID: 8, Operation: Receive, Status: flushed})
 		w.wantBytes(w.b.memory[c.length:], beyond)
 	}
 }
@@ -223,7 +223,7 @@ func TestRetriesRunOut(t *testing.T) {
 	w.post(w.remote(1, Send, 0, 8))
 	w.run()
 	w.wantPackets(slices.Repeat([]roce.Opcode{roce.SendOnly, roce.Acknowledge}, 3)...)
-	w.wantCompletions(&w.a, Completion{ID: 1, Operation: Send, Status: RNRRetryExceeded})
+	w.wantCompletions(&w.a, Completion{ID: 1, Operation: Send, Status: rnrRetryExceeded})
 
 	w = newWirePair(t, func(s *pairSetup) { s.Retries = 3 })
 	w.lose = func(*roce.Packet) bool { return true }
@@ -242,8 +242,8 @@ func TestAFailedQueuePairFlushesOldAndNewWork(t *testing.T) {
 	mustNotFail(t, w.a.qp.PostReceive(4, nil))
 	w.run()
 	w.wantPackets()
-	w.wantCompletions(&w.a, Completion{ID: 1, Status: Flushed}, Completion{ID: 2, Operation: Receive, Status: Flushed},
-		Completion{ID: 3, Operation: Read, Status: Flushed}, Completion{ID: 4, Operation: Receive, Status: Flushed})
+	w.wantCompletions(&w.a, Completion{ID: 1, Status: flushed}, Completion{ID: 2, Operation: Receive, Status: flushed},
+		Completion{ID: 3, Operation: Read, Status: flushed}, Completion{ID: 4, Operation: Receive, Status: flushed})
 }
 
 func TestAnAttendedQueuePairConfirmsOnlyWhatItExecutedBeforeItFailed(t *testing.T) {
@@ -259,7 +259,7 @@ func TestAnAttendedQueuePairConfirmsOnlyWhatItExecutedBeforeItFailed(t *testing.
 	w.run()
 	w.post(w.remote(2, Write, 0, 8))
 	w.run()
-	w.wantCompletions(&w.a, Completion{ID: 1, Bytes: 8}, Completion{ID: 2, Status: RetryExceeded}, Completion{Operation: Failure, Status: Flushed})
+	w.wantCompletions(&w.a, Completion{ID: 1, Bytes: 8}, Completion{ID: 2, Status: RetryExceeded}, Completion{Operation: Failure, Status: flushed})
 }
 
 func TestASharedQueueServesInterleavedMessagesAndOutlivesAFailure(t *testing.T) {
@@ -280,7 +280,7 @@ func TestASharedQueueServesInterleavedMessagesAndOutlivesAFailure(t *testing.T) 
 	shared.Post(9, nil)
 	failing.Fail()
 	w.wantCompletions(&w.b, Completion{ID: 0, Operation: Receive, Bytes: 3000}, Completion{ID: 1, Operation: Receive, Bytes: 2500})
-	if shared.Len() != 1 || failing.PostReceive(0, nil) == nil {
+	if shared.posted.Len() != 1 || failing.PostReceive(0, nil) == nil {
 		t.Error("a queue pair took or gave receives past its shared queue")
 	}
 }
@@ -298,7 +298,7 @@ func TestDatagrams(t *testing.T) {
 	w.run()
 	w.wantPackets(slices.Repeat([]roce.Opcode{roce.DatagramSendImmediate}, 3)...)
 	w.wantCompletions(&w.a, Completion{ID: 1, Operation: Send, Bytes: 50}, Completion{ID: 2, Operation: Send, Bytes: 100},
-		Completion{ID: 3, Operation: Send, Bytes: 10}, Completion{ID: 4, Operation: Send, Status: LocalLengthError})
+		Completion{ID: 3, Operation: Send, Bytes: 10}, Completion{ID: 4, Operation: Send, Status: localLengthError})
 	w.wantCompletions(&w.b, Completion{ID: 7, Operation: Receive, Bytes: 140, Immediate: 5, HasImmediate: true, From: Peer{Address: 1, QP: 0x10}})
 	w.wantBytes(w.b.memory[32:140], slices.Concat([]byte{0, 0, 0, 1, 0, 0, 0, 2}, w.a.memory[:100]))
 }

@@ -62,22 +62,22 @@ type Status uint8
 // The statuses, with the values that the verbs interface gives them.
 const (
 	Success              Status = 0
-	LocalLengthError     Status = 1
+	localLengthError     Status = 1
 	LocalProtectionError Status = 4
-	Flushed              Status = 5
-	BadResponse          Status = 7
+	flushed              Status = 5
+	badResponse          Status = 7
 	RemoteInvalidRequest Status = 9
 	RemoteAccessError    Status = 10
 	RemoteOperationError Status = 11
 	RetryExceeded        Status = 12
-	RNRRetryExceeded     Status = 13
+	rnrRetryExceeded     Status = 13
 )
 
 var statusNames = map[Status]string{
-	Success: "success", LocalLengthError: "local length error", LocalProtectionError: "local protection error",
-	Flushed: "flushed, as its queue pair had failed", BadResponse: "bad response", RemoteInvalidRequest: "remote invalid request",
+	Success: "success", localLengthError: "local length error", LocalProtectionError: "local protection error",
+	flushed: "flushed, as its queue pair had failed", badResponse: "bad response", RemoteInvalidRequest: "remote invalid request",
 	RemoteAccessError: "remote access error", RemoteOperationError: "remote operation error",
-	RetryExceeded: "retry count exceeded", RNRRetryExceeded: "RNR retry count exceeded",
+	RetryExceeded: "retry count exceeded", rnrRetryExceeded: "RNR retry count exceeded",
 }
 
 func (s Status) String() string { return statusNames[s] }
@@ -123,9 +123,6 @@ func (q *ReceiveQueue) Post(id uint64, segments []Segment) {
 	request := q.posted.Extend()
 	request.id, request.valid = id, request.target.fill(q.nic, q.domain, segments, LocalWrite)
 }
-
-// Len returns how many receives are posted.
-func (q *ReceiveQueue) Len() int { return q.posted.Len() }
 
 func (q *ReceiveQueue) hasReceive() bool {
 	if q.posted.Len() == 0 && q.OnEmpty != nil {

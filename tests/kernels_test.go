@@ -12,7 +12,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/catalog"
 	"github.com/rocelab/rocelab/internal/testenv"
-	"github.com/rocelab/rocelab/tests/guest"
+	"github.com/rocelab/rocelab/internal/testenv/guest"
 )
 
 // crowdedFabric fills the switches' buffers, and has a fault of each kind that every scheme takes.

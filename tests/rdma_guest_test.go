@@ -12,8 +12,8 @@ import (
 
 	"github.com/rocelab/rocelab/internal/capture"
 	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/testenv/guest"
 	"github.com/rocelab/rocelab/roce"
-	"github.com/rocelab/rocelab/tests/guest"
 )
 
 // softRoCEGuests are virtual machines behind the taps of one namespace. Guest n has the address of host n-1.

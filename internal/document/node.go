@@ -138,15 +138,6 @@ func (n *Node) Append(items ...*Node) *Node {
 	return n
 }
 
-// Keys returns a mapping's keys in order.
-func (n *Node) Keys() []string {
-	keys := make([]string, len(n.Entries))
-	for i, entry := range n.Entries {
-		keys[i] = entry.Key
-	}
-	return keys
-}
-
 // Clone returns a deep copy.
 func (n *Node) Clone() *Node {
 	clone := *n

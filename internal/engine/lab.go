@@ -86,3 +86,10 @@ func (l *Lab) newQPPair(a, b *nic.NIC, context int) (*nic.QP, *nic.QP) {
 		first.Close()
 	}
 }
+
+// Behaviour returns what the setup's NICs have in common.
+func (s *Setup) Behaviour() *nic.Behaviour {
+	behaviour := s.fabricConfig().NIC
+	behaviour.Charge = s.Wire.Charge
+	return &behaviour
+}

@@ -2,6 +2,8 @@ package fabric
 
 import (
 	"github.com/rocelab/rocelab/internal/outcome"
+	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -32,9 +34,6 @@ func (f *Fabric) InFlight() int64 { return f.frames.used }
 // Hops returns how many frames the pipeline has seen.
 func (f *Fabric) Hops() int64 { return f.counts.Hops }
 
-// Digest returns a hash of every frame's arrival time, place and headers so far.
-func (f *Fabric) Digest() uint64 { return f.digest }
-
 // pauseLog is bounded, since a run may pause millions of times.
 type pauseLog struct {
 	entries []outcome.Pause
@@ -53,4 +52,36 @@ func (f *Fabric) TakePauses() (log []outcome.Pause, cut bool) {
 	log, cut = f.pauses.entries, f.pauses.cut
 	f.pauses = pauseLog{}
 	return log, cut
+}
+
+// Port returns the counters of the link direction that leaves by a port.
+func (f *Fabric) Port(id topology.Port) outcome.Port {
+	p := &f.ports[id]
+	counters := outcome.Port{
+		Frames: p.frames, Bytes: p.bytes, Queue: units.Bytes(p.state.Depth), PeakQueue: units.Bytes(max(p.peak, p.recentPeak)),
+		Marks: p.marks, Pauses: p.pauses, Paused: p.paused,
+	}
+	if p.blocked != 0 {
+		counters.Paused += f.now - p.blockedAt
+	}
+	for reason, count := range p.drops {
+		if count > 0 {
+			if counters.Drops == nil {
+				counters.Drops = map[string]int64{}
+			}
+			counters.Drops[loader.DropReason(reason).String()] = count
+		}
+	}
+	return counters
+}
+
+// SamplePort returns a port's counters since the start, and its deepest queue since the last call.
+func (f *Fabric) SamplePort(id topology.Port) outcome.PortSample {
+	p := &f.ports[id]
+	sample := outcome.PortSample{Port: int32(id), Queue: units.Bytes(p.recentPeak), Sent: units.Bytes(p.bytes), Marks: int32(p.marks), Pauses: int32(p.pauses)}
+	for _, count := range p.drops {
+		sample.Drops += int32(count)
+	}
+	p.peak, p.recentPeak = max(p.peak, p.recentPeak), p.state.Depth
+	return sample
 }

@@ -143,8 +143,5 @@ func (f *Fabric) Advance(until units.Time, events int) (reached bool, err error)
 	return false, f.err
 }
 
-// Datapath returns the datapath that the fabric opened.
-func (f *Fabric) Datapath() loader.Datapath { return f.datapath }
-
 // Close frees the datapath.
 func (f *Fabric) Close() error { return f.datapath.Close() }

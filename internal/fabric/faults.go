@@ -3,6 +3,7 @@ package fabric
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/param"
@@ -197,21 +198,6 @@ func (f *Fabric) markDown(active *activeFault, down bool) {
 	}
 }
 
-// ClearFaults removes every fault.
-func (f *Fabric) ClearFaults() {
-	cleared := f.faults.active
-	f.faults.active, f.faults.byFlow = nil, nil
-	f.state.ClearFaults()
-	for _, active := range cleared {
-		switch active.cleared = true; active.spec.Action {
-		case fault.Slow:
-			f.applyRates(active.ports)
-		case fault.Down:
-			f.reroute(active, f.now, false)
-		}
-	}
-}
-
 // FaultStatus is a fault, with how many frames it has hit.
 type FaultStatus struct {
 	Spec fault.Spec
@@ -229,4 +215,31 @@ func (f *Fabric) Faults() []FaultStatus {
 		all = append(all, status)
 	}
 	return all
+}
+
+// RemoveFaults removes the faults for which chosen is true, and returns how many those were.
+func (f *Fabric) RemoveFaults(chosen func(spec fault.Spec, ports []topology.Port) bool) int {
+	var removed []*activeFault
+	for _, active := range f.faults.active {
+		if active.cleared = chosen(active.spec, active.ports); active.cleared {
+			removed = append(removed, active)
+		}
+	}
+	isCleared := func(active *activeFault) bool { return active.cleared }
+	f.faults.active = slices.DeleteFunc(f.faults.active, isCleared)
+	for flow, faults := range f.faults.byFlow {
+		f.faults.byFlow[flow] = slices.DeleteFunc(faults, isCleared)
+	}
+	for _, active := range removed {
+		for _, rule := range active.rules {
+			rule.Remove()
+		}
+		switch active.spec.Action {
+		case fault.Slow:
+			f.applyRates(active.ports)
+		case fault.Down:
+			f.reroute(active, f.now, false)
+		}
+	}
+	return len(removed)
 }

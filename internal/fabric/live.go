@@ -1,9 +1,6 @@
 package fabric
 
 import (
-	"slices"
-
-	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/roce"
 )
@@ -24,31 +21,4 @@ func (f *Fabric) Adopt(id topology.Port, data []byte) {
 	fr.charge, fr.faultsDone = int32(len(data)+framing), true
 	f.counts.Sent++
 	f.arrive(&f.ports[id], fr)
-}
-
-// RemoveFaults removes the faults for which chosen is true, and returns how many those were.
-func (f *Fabric) RemoveFaults(chosen func(spec fault.Spec, ports []topology.Port) bool) int {
-	var removed []*activeFault
-	for _, active := range f.faults.active {
-		if active.cleared = chosen(active.spec, active.ports); active.cleared {
-			removed = append(removed, active)
-		}
-	}
-	isCleared := func(active *activeFault) bool { return active.cleared }
-	f.faults.active = slices.DeleteFunc(f.faults.active, isCleared)
-	for flow, faults := range f.faults.byFlow {
-		f.faults.byFlow[flow] = slices.DeleteFunc(faults, isCleared)
-	}
-	for _, active := range removed {
-		for _, rule := range active.rules {
-			rule.Remove()
-		}
-		switch active.spec.Action {
-		case fault.Slow:
-			f.applyRates(active.ports)
-		case fault.Down:
-			f.reroute(active, f.now, false)
-		}
-	}
-	return len(removed)
 }

@@ -4,7 +4,6 @@ import (
 	"math/bits"
 
 	"github.com/rocelab/rocelab/congestion"
-	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/random"
 	"github.com/rocelab/rocelab/internal/topology"
@@ -246,36 +245,4 @@ func (f *Fabric) block(p *port, classes uint8) {
 	if p.blockedAt = f.now; before&^classes != 0 {
 		f.wake(p, max(f.now, p.busyUntil))
 	}
-}
-
-// Port returns the counters of the link direction that leaves by a port.
-func (f *Fabric) Port(id topology.Port) outcome.Port {
-	p := &f.ports[id]
-	counters := outcome.Port{
-		Frames: p.frames, Bytes: p.bytes, Queue: units.Bytes(p.state.Depth), PeakQueue: units.Bytes(max(p.peak, p.recentPeak)),
-		Marks: p.marks, Pauses: p.pauses, Paused: p.paused,
-	}
-	if p.blocked != 0 {
-		counters.Paused += f.now - p.blockedAt
-	}
-	for reason, count := range p.drops {
-		if count > 0 {
-			if counters.Drops == nil {
-				counters.Drops = map[string]int64{}
-			}
-			counters.Drops[loader.DropReason(reason).String()] = count
-		}
-	}
-	return counters
-}
-
-// SamplePort returns a port's counters since the start, and its deepest queue since the last call.
-func (f *Fabric) SamplePort(id topology.Port) outcome.PortSample {
-	p := &f.ports[id]
-	sample := outcome.PortSample{Port: int32(id), Queue: units.Bytes(p.recentPeak), Sent: units.Bytes(p.bytes), Marks: int32(p.marks), Pauses: int32(p.pauses)}
-	for _, count := range p.drops {
-		sample.Drops += int32(count)
-	}
-	p.peak, p.recentPeak = max(p.peak, p.recentPeak), p.state.Depth
-	return sample
 }

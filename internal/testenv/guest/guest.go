@@ -1,4 +1,4 @@
-// Package guest lets tests boot Debian's kernel under QEMU, through the scripts in this folder.
+// Package guest lets tests boot Debian's kernel under QEMU, through the scripts in tests/guest.
 package guest
 
 import (
@@ -49,7 +49,7 @@ func Require(t testing.TB) string {
 	return built.dir
 }
 
-// Script prepares one of this folder's scripts, with the guest built. The command is not tied to the test's
+// Script prepares one of the scripts, with the guest built. The command is not tied to the test's
 // context, so that a cleanup can use it: the scripts have their own timeouts.
 func Script(t testing.TB, name string, args ...string) *exec.Cmd {
 	t.Helper()

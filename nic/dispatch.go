@@ -1,0 +1,62 @@
+package nic
+
+import (
+	"github.com/rocelab/rocelab/congestion"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+func (qp *QP) receive(now units.Time, p *roce.Packet, length int) Fate {
+	switch op := p.Opcode; {
+	case qp.datagram:
+		return qp.receiveDatagram(p)
+	case p.Src != qp.peer.Address:
+		return Invalid
+	case op == roce.CongestionNotification:
+		qp.onNotification(now, congestion.Notification{Fabric: p.FECN, Rate: decodeRate(p.PSN)})
+		return Handled
+	case !op.IsReliable():
+		return Invalid
+	case p.Trimmed() && p.BECN:
+		return qp.requester.onHeader(now, p)
+	case p.Trimmed():
+		return qp.responder.reflect(p)
+	case op == roce.Acknowledge:
+		return qp.requester.onAcknowledge(now, p)
+	case op == roce.AtomicAcknowledge || op.IsReadResponse():
+		qp.notice(now, p, length, false)
+		return qp.requester.onResponse(now, p)
+	}
+	return qp.responder.onRequest(now, p, qp.notice(now, p, length, qp.nic.config.Congestion.NotifyByAck))
+}
+
+func isMarked(p *roce.Packet) bool { return p.ECN == roce.CE || p.FECN }
+
+// notice shows a packet to congestion control, and returns whether its ACK must carry a notification.
+func (qp *QP) notice(now units.Time, p *roce.Packet, length int, byAck bool) bool {
+	if qp.notifier == nil || !p.Opcode.IsData() {
+		return false
+	}
+	if byAck {
+		return isMarked(p)
+	}
+	charge := units.Bytes(qp.nic.config.Charge(length, len(p.Payload)))
+	if notification, send := qp.notifier.OnData(now, charge, isMarked(p)); send {
+		qp.sendCNP(notification)
+	}
+	return false
+}
+
+func (qp *QP) onNotification(now units.Time, notification congestion.Notification) {
+	if qp.controller.OnNotification(now, notification) == congestion.Move {
+		qp.requester.startMove()
+	}
+	qp.repace(now)
+}
+
+func (qp *QP) deadline() units.Time { return min(qp.requester.deadline(), qp.responder.deadline()) }
+
+func (qp *QP) expire(now units.Time) {
+	qp.responder.expire(now)
+	qp.requester.expire(now)
+}

@@ -1,0 +1,103 @@
+package nic
+
+import (
+	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/roce"
+)
+
+// ackFrame is an ACK or NAK before it is encoded.
+type ackFrame struct {
+	syndrome roce.Syndrome
+	// expected is the first packet missing.
+	expected   recovery.Seq
+	msn        int64
+	reply      recovery.Reply
+	tag        roce.Tag
+	marked     bool
+	sourcePort uint16
+}
+
+// replyTag marks every reply as important if the NIC marks at all. to is the packet answered, or nil.
+func (r *responder) replyTag(to *roce.Packet) roce.Tag {
+	switch {
+	case r.qp.marker == nil:
+		return roce.Plain
+	case r.qp.nic.config.Protection.Clock != nil && to != nil && to.DSCP.Tag() == roce.Important:
+		return roce.ImportantEcho
+	}
+	return roce.Important
+}
+
+func (r *responder) ackFor(syndrome roce.Syndrome, to *roce.Packet) ackFrame {
+	return ackFrame{syndrome: syndrome, expected: r.expected, msn: r.msn, tag: r.replyTag(to), sourcePort: r.qp.sourcePort}
+}
+
+// reply sends a scheme's answer to a packet, or with a nil packet to a deadline.
+func (r *responder) reply(reply *recovery.Reply, to *roce.Packet) {
+	if reply.Kind == recovery.Silence {
+		return
+	}
+	ack := r.ackFor(roce.ACK, to)
+	if ack.reply = *reply; reply.Kind == recovery.NAK {
+		ack.syndrome = roce.SequenceNAK
+	}
+	var telemetry []byte
+	if config := &r.qp.nic.config; to != nil {
+		ack.marked = isMarked(to) && (config.Congestion.EveryAck || r.qp.chooser != nil)
+		if r.qp.chooser != nil {
+			ack.sourcePort = to.SrcPort
+		}
+		if len(to.Trailer) == config.Congestion.Trailer {
+			telemetry = to.Trailer
+		}
+	}
+	r.sendAck(&ack, telemetry)
+}
+
+func (r *responder) sendRNR() {
+	ack := r.ackFor(roce.RNRNAK|roce.Syndrome(r.rnrTimer), nil)
+	r.sendAck(&ack, nil)
+}
+
+func (r *responder) sendAck(ack *ackFrame, telemetry []byte) {
+	last := len(r.pending) - 1
+	if last < 0 {
+		p := r.beginAck(ack)
+		p.Trailer = telemetry
+		r.qp.queueReply(p)
+		return
+	}
+	owed := response{kind: acknowledgement, start: r.expected, next: r.expected, end: r.expected, ack: *ack}
+	switch waiting := &r.pending[last]; {
+	case waiting.kind == acknowledgement && waiting.ack.syndrome == roce.ACK && waiting.ack.reply == recovery.Reply{Kind: recovery.ACK} && waiting.ack.tag != roce.ImportantEcho:
+		*waiting = owed
+	case len(r.pending) < maxPending:
+		r.pending = append(r.pending, owed)
+	}
+}
+
+func (r *responder) beginAck(ack *ackFrame) *roce.Packet {
+	qp, class, seq := r.qp, int(r.qp.class), ack.expected
+	if qp.nic.config.ControlAcks {
+		class = roce.ControlClass
+	}
+	if ack.syndrome.IsACK() {
+		seq--
+	}
+	p := qp.begin(roce.Acknowledge, r.psnOf(seq), roce.NewDSCP(class, ack.tag))
+	p.SrcPort, p.FECN, p.BECN = ack.sourcePort, ack.marked, ack.reply.Congested
+	p.AETH = roce.AETH{Syndrome: ack.syndrome, MSN: uint32(ack.msn)}
+	if ack.reply.Selective || ack.reply.LostCount > 0 {
+		p.Payload = appendSelective(qp.nic.extension[:0], &ack.reply, r.firstPSN)
+	}
+	return p
+}
+
+// refuseAt sends a NAK that ends the connection. It goes at once, since the responses that wait are flushed.
+func (r *responder) refuseAt(seq recovery.Seq, syndrome roce.Syndrome) Fate {
+	ack := r.ackFor(syndrome, nil)
+	ack.expected = seq
+	r.qp.queueReply(r.beginAck(&ack))
+	r.qp.fail(-1, statusOf(syndrome))
+	return Invalid
+}
