@@ -56,8 +56,8 @@ func (s *Setup) checkChoices() (key string, err error) {
 		return "recovery", fmt.Errorf("recovery %s covers WRITE and SEND only, and the workload has READs", s.Recovery.Name)
 	case s.Congestion.Scheme.EveryAck && reads:
 		return "congestion", fmt.Errorf("congestion %s is driven by ACKs, and nothing acknowledges the data of the workload's READs", s.Congestion.Name)
-	case placed && (s.Congestion.Scheme.EveryAck || s.Congestion.Scheme.NotifyByAck || s.LB.Scheme.NewChooser != nil || s.NIC.Window != param.None):
-		return "recovery", fmt.Errorf("recovery %s acknowledges whole messages, so it has no ACKs to drive a window, congestion control or path choice; use a rate with CNPs", s.Recovery.Name)
+	case placed && s.needsEveryAck() != "":
+		return "recovery", fmt.Errorf("recovery %s acknowledges whole messages, so it has no ACKs to drive %s", s.Recovery.Name, s.needsEveryAck())
 	}
 	if check := s.Protection.Scheme.Check; check != nil {
 		if err := check(scheme); err != nil {
@@ -73,6 +73,21 @@ func (s *Setup) checkChoices() (key string, err error) {
 		return "protection", fmt.Errorf("protection %s acts on a queue that drops, and flow_control %s keeps queues from dropping", s.Protection.Name, s.FlowControl.Name)
 	}
 	return "", nil
+}
+
+// needsEveryAck names the first setting that relies on an ACK for each packet, with the remedy. It is empty if none does.
+func (s *Setup) needsEveryAck() string {
+	switch {
+	case s.Congestion.Scheme.EveryAck:
+		return "congestion " + s.Congestion.Name + "; use a rate with CNPs, such as dcqcn"
+	case s.Congestion.Scheme.NotifyByAck:
+		return "congestion " + s.Congestion.Name + "; set congestion.signal to cnp"
+	case s.LB.Scheme.NewChooser != nil:
+		return "lb " + s.LB.Name + "; use one that runs in switches"
+	case s.NIC.Window != param.None:
+		return "a window; set nic.window to none"
+	}
+	return ""
 }
 
 // countFault checks a fault, and adds it to the count of each link direction that it acts on.

@@ -238,14 +238,14 @@ func TestAQueueMarksBeforeItTrims(t *testing.T) {
 }
 
 func TestWhatDCPCannotCarryIsRefused(t *testing.T) {
-	const noClock = "no ACKs to drive a window"
 	for set, want := range map[string]string{
 		"workload.0.flow.verb=read":              "covers WRITE and SEND only",
 		"faults=[{from: h0, action: duplicate}]": "set recovery.tracking to bitmap",
-		"congestion=hpcc":                        noClock,
-		"congestion=dctcp":                       noClock,
-		"congestion.signal=ack":                  noClock,
-		"nic.window=100KB":                       noClock,
+		"congestion=hpcc":                        "no ACKs to drive congestion hpcc",
+		"congestion=dctcp":                       "no ACKs to drive congestion dctcp",
+		"congestion.signal=ack":                  "set congestion.signal to cnp",
+		"nic.window=100KB":                       "set nic.window to none",
+		"lb=reps":                                "no ACKs to drive lb reps",
 		"protection=nuwa-nic":                    "use the protection trim",
 		"recovery=irn":                           "only the recovery dcp",
 	} {

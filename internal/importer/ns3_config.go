@@ -52,7 +52,22 @@ func parseConfig(file *text.File, settings []catalog.Setting) (*Scenario, error)
 	for _, s := range c.order {
 		c.Keys = append(c.Keys, s.KeyUse)
 	}
+	c.warnOfOverrides(settings)
 	return c.Scenario, nil
+}
+
+// warnOfOverrides is for the settings of the command line that do less than they seem to.
+func (c *config) warnOfOverrides(settings []catalog.Setting) {
+	for _, given := range settings {
+		if s := c.settings[strings.ToUpper(given.Key)]; s != nil && !s.Applied {
+			c.warn("--set %s has no effect: %s", given.Key, s.Detail)
+		}
+	}
+	for _, given := range c.Rest {
+		if section, _, _ := strings.Cut(strings.ToLower(given.Key), "."); section == "topology" || section == "mtu" {
+			c.warn("the window, ECN thresholds and headroom do not follow --set %s; for the values that the simulator would have, set TOPOLOGY_FILE or PACKET_PAYLOAD_SIZE", given.Key)
+		}
+	}
 }
 
 func (t *translation) describe() {

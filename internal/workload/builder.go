@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/random"
@@ -89,6 +90,9 @@ func (b *Builder) Add(entry Entry) error {
 	}
 	if _, err := strconv.Atoi(name); err == nil || strings.Contains(name, ",") {
 		return param.Errorf("name", "%q would read as a number or a list in after", name)
+	}
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		return param.Errorf("name", "%q has a line break or another control character", name)
 	}
 	// Streams are numbered within a kind, so that adding a probe flow leaves the background as it was.
 	b.entry, b.gate, b.random = entry, noTrigger, random.New(b.seed, "workload "+kind, b.kinds[kind])

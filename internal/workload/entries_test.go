@@ -255,6 +255,7 @@ func TestRefusals(t *testing.T) {
 		`"h*" is 4 hosts`:                           {flow("src=h*")},
 		`has the name "frist"; did you mean "first`: {flow("name=first"), flow("after=frist")},
 		"flow 1 is not among":                       {flow(""), flow("after=1")},
+		"control character":                         {flow("name=a\x1b[31m")},
 		"also called":                               {flow("name=a"), flow("name=a")},
 		"so must every flow on it":                  {flow("connection=a"), flow("connection=a dst=h2")},
 		"closed loop":                               {storage("clients=1 servers=1 duration=1ms name=a"), flow("after=a")},
