@@ -47,7 +47,6 @@ type Lab struct {
 	// written has each fault that the lab's own scenario gave, with the times that it had there.
 	written map[fault.Spec]fault.Spec
 	run     *run
-	turns   []func() (busy bool)
 
 	calls   chan func()
 	running context.Context

@@ -46,13 +46,6 @@ func (l *Lab) Do(f func() error) error {
 // Watch has the loop call ready for as long as the descriptor is readable. Only the loop may call it.
 func (l *Lab) Watch(fd int, ready func()) error { return l.poller.watch(fd, ready) }
 
-// Unwatch undoes Watch, and must come before the descriptor is closed. Only the loop may call it.
-func (l *Lab) Unwatch(fd int) { l.poller.unwatch(fd) }
-
-// EachTurn has the loop call f on every turn, after the events that are due. The loop does not sleep
-// while f says that it is busy. Only the loop may call it.
-func (l *Lab) EachTurn(f func() (busy bool)) { l.turns = append(l.turns, f) }
-
 func (l *Lab) runLoop() {
 	l.stop(onDisposableThread(func() error {
 		const niceBase = 20 // getpriority returns this less the nice value
@@ -74,16 +67,12 @@ func (l *Lab) loop() error {
 		for len(l.calls) > 0 {
 			(<-l.calls)()
 		}
-		busy := false
-		for _, turn := range l.turns {
-			busy = turn() || busy
-		}
 		l.tendRun()
 
 		var err error
 		now, deadline := l.uptime(), l.clock.deadline(l.nextEvent())
 		switch ready = nil; {
-		case !busy && (deadline == noDeadline || deadline-l.clock.origin-now > shortestSleep) && l.datapath.Doze():
+		case (deadline == noDeadline || deadline-l.clock.origin-now > shortestSleep) && l.datapath.Doze():
 			ready, err = l.poller.wait(deadline)
 		case now-peeked > peekEvery:
 			ready, err = l.poller.peek()

@@ -53,11 +53,6 @@ func (p *poller) watch(fd int, ready func()) error {
 	return nil
 }
 
-func (p *poller) unwatch(fd int) {
-	_ = unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, fd, nil) // closing a descriptor removes it too
-	delete(p.handlers, int32(fd))
-}
-
 // wake ends a wait. It is the one method that any goroutine may call.
 func (p *poller) wake() {
 	var one [8]byte
