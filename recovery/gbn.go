@@ -56,6 +56,8 @@ type goBackNSender struct {
 	timer   ackTimer
 	retries retryCounter
 	next    Seq
+	// named is the highest packet that a NAK has named.
+	named Seq
 	// starting is set from going back until the round's first packet leaves, and retrying until progress.
 	starting, retrying bool
 	ns3                bool
@@ -104,8 +106,17 @@ func (s *goBackNSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict {
 	if ack.Progress {
 		s.onProgress(now, flight)
 	}
-	// A second NAK without progress is about packets that left before the round began.
-	if ack.Kind != NAK || s.retrying && !s.ns3 {
+	if ack.Kind != NAK {
+		return Carry
+	}
+	isNew := ack.Lost > max(s.named, flight.Acked)
+	s.named = max(s.named, ack.Lost)
+	// A second NAK without progress is about packets that left before the round began, unless it names a later
+	// packet. Then only a READ's missing response has held back progress, and the round has asked for that.
+	if s.retrying && !s.ns3 {
+		if isNew && ack.Lost < s.next {
+			s.next, s.starting = ack.Lost, true
+		}
 		return Carry
 	}
 	s.Rewind(flight)

@@ -47,6 +47,11 @@ func TestGoBackNSender(t *testing.T) {
 			0  post 2 > 0 1?
 			50 rewind > R0 r1?
 			60 ack 2  >`},
+		{"during a round, a NAK for a later packet goes back to that packet, once", "gbn", `
+			0  post 5    > 0 1 2 3 4?
+			10 nak 1     > R1 r2 r3 r4?
+			20 heldnak 3 > R3 r4?
+			30 heldnak 3 >`},
 	})
 }
 

@@ -20,6 +20,7 @@ import (
 //	post 3 2   messages of that many packets
 //	ack 4      every packet before 4 has arrived; nak 4 also says that 4 is missing
 //	sack 4 6   a NAK that says that 6 has arrived; dsack 4 2 is an ACK that says that 2 came twice
+//	heldnak 4  a NAK that brings no progress, since a READ's response before it is missing
 //	header 4/1 the trimmed packet 4, with retry number 1
 //	echo       after a reply: it answers an important packet
 //	rewind     the wait after an RNR NAK is over
@@ -168,6 +169,8 @@ func (r *scriptedRequester) hear(in []string) Ack {
 	switch in[0] {
 	case "header":
 		return Ack{Reply: Reply{Kind: Header, Lost: seq, LostCount: 1}, Retry: uint8(number(r.t, cmp.Or(retry, "0")))}
+	case "heldnak":
+		return Ack{Reply: Reply{Kind: NAK, Lost: seq, LostCount: 1}}
 	case "ack":
 		ack.Kind = ACK
 	case "nak":

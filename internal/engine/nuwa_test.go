@@ -98,7 +98,7 @@ func congestedScenario(seed uint64, scheme, protection string, mixes [][]string)
 		for range 1 + d.IntN(4) {
 			size := []int{1 + d.IntN(3000), 1 + d.IntN(20_000), 1 + d.IntN(60_000)}[d.IntN(3)]
 			a, b, verb := src, dst, d.pick(verbs...)
-			if verb == "read" || len(verbs) > 1 && connection%2 == 0 {
+			if len(verbs) == 1 && verb == "read" || len(verbs) > 1 && connection%2 == 0 {
 				a, b = b, a
 			}
 			d.linef("  - flow: {src: h%d, dst: h%d, size: %d, verb: %s, start: %dns, count: %d, connection: c%d}",
@@ -109,14 +109,14 @@ func congestedScenario(seed uint64, scheme, protection string, mixes [][]string)
 }
 
 func TestNoTimeoutWhileNoProtectedPacketIsLost(t *testing.T) {
-	// Each queue pair has one of these mixes. docs/systems/nuwa.md says why none mixes READs with the others.
-	all := [][]string{{"write"}, {"write", "send"}, {"read"}}
+	// Each queue pair has one of these mixes. docs/systems/nuwa.md says why the last is not for every case.
+	all := [][]string{{"write"}, {"write", "send"}, {"read"}, {"write", "read"}}
 	for _, c := range []struct {
 		scheme, protection string
 		mixes              [][]string
 	}{
-		{"gbn", "nuwa-switch", all}, {"gbn", "nuwa-nic", all}, {"sr", "nuwa-switch", all}, {"sr", "nuwa-nic", all},
-		{"gbn", "tlt, form: window", all}, {"sr", "tlt, form: window", all},
+		{"gbn", "nuwa-switch", all[:3]}, {"gbn", "nuwa-nic", all}, {"sr", "nuwa-switch", all}, {"sr", "nuwa-nic", all},
+		{"gbn", "tlt, form: window", all[:3]}, {"sr", "tlt, form: window", all[:3]},
 		// No echo clocks a READ's responses, and IRN asks for each hole only once.
 		{"irn, timeout_low: never", "tlt", all[:2]},
 	} {
