@@ -106,6 +106,11 @@ func TestPFCDropsNothing(t *testing.T) {
 	}
 }
 
+func TestAPauseIsRenewedBeforeItRunsOut(t *testing.T) {
+	o := finish(t, thousandFlowIncast(), "flow_control.pause=2us")
+	expect(t, "drops", o.Drops["buffer"], 0)
+}
+
 func TestTooLittleHeadroomIsToldBeforeTheRun(t *testing.T) {
 	s := load(t, thousandFlowIncast(), "flow_control.headroom=5KB")
 	if !slices.ContainsFunc(s.Warnings, func(w string) bool { return strings.Contains(w, "may drop frames") }) {
@@ -211,6 +216,20 @@ func TestMarksAreCountedWhereTheyArrive(t *testing.T) {
 	}
 }
 
+func TestTheChanceOfAMarkFollowsTheRamp(t *testing.T) {
+	// The windows keep the queue at one depth.
+	o := finish(t, star4+`
+		congestion: none
+		recovery: {name: gbn, window: 150KB, ack_every: 1}
+		switch: {ecn: {kmin: 100KB, kmax: 400KB, pmax: 50%}}
+		workload: [{incast: {senders: 2, dst: h0, size: 5000KiB}}]`)
+	var depth units.Bytes
+	for _, port := range o.Ports {
+		depth = max(depth, port.PeakQueue)
+	}
+	expectNear(t, "share marked", float64(o.Marks)/10_000, 0.5*float64(depth-100_000)/300_000, 0.08)
+}
+
 func TestASendWaitsForItsReceive(t *testing.T) {
 	const yaml = star4 + "nic: {receive_delay: 100us, rnr_timer: 4}\nworkload: [{flow: {src: h0, dst: h1, size: 3KB, verb: send}}]"
 	for _, system := range []string{"roce-lossy", "irn", "dcp"} {
@@ -297,6 +316,17 @@ func TestPacedRatesHoldOnASharedLink(t *testing.T) {
 	for _, result := range o.Results {
 		expectNear(t, "FCT", result.FCT.Seconds(), 999*1106*8/23e9+4.4e-6, 0.002)
 	}
+}
+
+func TestAPacedFlowMakesUpForWaitingBehindOtherPackets(t *testing.T) {
+	// The two flows have different gaps, so their packets keep meeting.
+	o := finish(t, star4+`
+		congestion: {name: fixed, rate: 40Gbps}
+		workload:
+		  - flow: {src: h0, dst: h1, size: 1000KiB}
+		  - flow: {src: h0, dst: h2, size: 700, count: 1500}`)
+	expectNear(t, "FCT", o.Results[0].FCT.Seconds(), 999*1106*8/40e9+4.2e-6, 0.002)
+	expectNear(t, "the last small message's FCT", o.Results[1500].FCT.Seconds(), 1499*798*8/40e9+4.2e-6, 0.002)
 }
 
 const mixedLoad = leafSpine16 + `
