@@ -143,7 +143,8 @@ func FuzzPipeline(f *testing.F) {
 		rigs = append(rigs, openRig(f, XDP, roomyPlan()), openRig(f, TC, roomyPlan()))
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, frame, steps []byte) {
-		if len(frame) < ethernetHeader || len(frame) > 9000 {
+		// Before tc sees it, the kernel drops a frame that ends in its VLAN tag or just after.
+		if len(frame) < ethernetHeader+6 || len(frame) > 9000 {
 			return
 		}
 		rigs, frame := slices.Clone(rigs), bytes.Clone(frame)

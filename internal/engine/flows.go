@@ -31,6 +31,7 @@ type openFlow struct {
 	postedAt                      units.Time
 	local, remote                 *nic.Region
 	messages, completed, received int
+	sendsPosted, receivesPosted   int
 	retransmissions, timeouts     uint32
 	// sampledSent and sampledDelivered are the counters at the last sample.
 	sampledSent, sampledDelivered units.Bytes
@@ -52,6 +53,8 @@ type connection struct {
 	flows          ring.Queue[*openFlow]
 	posted         recovery.Seq
 	context        int
+	// The last toPost flows have messages that are not posted yet, and the last toReceive may lack receives.
+	toPost, toReceive int
 	history
 }
 
@@ -141,8 +144,6 @@ func (j *Job) must(err error) {
 	}
 }
 
-var operations = [...]nic.Operation{workload.Write: nic.Write, workload.Send: nic.Send, workload.Read: nic.Read}
-
 // post starts a flow.
 func (j *Job) post(id int) {
 	flow, s := j.schedule.Flows()[id], j.setup
@@ -161,33 +162,18 @@ func (j *Job) post(id int) {
 
 	f.local = j.fabric.NIC(int(flow.Src)).Register(0, f, 0, uint64(flow.Bytes), nic.LocalWrite)
 	f.remote = j.fabric.NIC(int(flow.Dst)).Register(0, f, 0, uint64(flow.Bytes), nic.LocalWrite|nic.RemoteWrite|nic.RemoteRead)
-	if flow.Verb == workload.Send {
-		if s.NIC.ReceiveDelay == 0 {
-			j.postReceives(f)
-		} else {
-			j.fabric.At(j.fabric.Now()+s.NIC.ReceiveDelay, func() { j.postReceives(f) })
-		}
+	conn.toPost, conn.toReceive = conn.toPost+1, conn.toReceive+1
+	if j.postReceives(conn); flow.Verb == workload.Send && s.NIC.ReceiveDelay > 0 {
+		j.fabric.At(j.fabric.Now()+s.NIC.ReceiveDelay, func() { j.postReceives(conn) })
 	}
-	for i := range f.messages {
-		start, length := f.message(i)
-		j.must(conn.poster.PostSend(j.fabric.Now(), &nic.WorkRequest{
-			ID: f.workID(i), Operation: operations[flow.Verb], RemoteAddress: uint64(start), RemoteKey: f.remote.Key(),
-			Segments: []nic.Segment{{Address: uint64(start), Length: uint32(length), Key: f.local.Key()}},
-		}))
-	}
+	j.postSends(conn)
 	j.fabric.Kick(int(flow.Src))
-}
-
-func (j *Job) postReceives(f *openFlow) {
-	for i := 0; i < f.messages && f.conn.target.State() == nic.Receiving; i++ {
-		start, length := f.message(i)
-		j.must(f.conn.target.PostReceive(f.workID(i), []nic.Segment{{Address: uint64(start), Length: uint32(length), Key: f.remote.Key()}}))
-	}
 }
 
 // retire frees the connection's oldest flow, and the connection too if it was the flow's own.
 func (j *Job) retire(conn *connection, f *openFlow) {
 	conn.flows.Pop()
+	conn.toPost, conn.toReceive = min(conn.toPost, conn.flows.Len()), min(conn.toReceive, conn.flows.Len())
 	j.fabric.BindFlow(f.id, 0, 0, 0)
 	j.fabric.NIC(int(f.Src)).Deregister(f.local)
 	j.fabric.NIC(int(f.Dst)).Deregister(f.remote)

@@ -155,7 +155,10 @@ func (j *Job) onCompletion(c *nic.Completion) {
 		if c.Status != nic.Success && f.failure == nic.Success {
 			f.failure = c.Status
 		}
-		if f.completed++; f.completed == f.messages {
+		if f.completed++; j.postSends(conn) {
+			j.fabric.At(j.fabric.Now(), func() { j.fabric.Kick(int(f.Src)) })
+		}
+		if f.completed == f.messages {
 			j.end(conn, f)
 		}
 	}
@@ -172,6 +175,7 @@ func (j *Job) onReceive(conn *connection, c *nic.Completion) {
 		j.fail(fmt.Errorf("message %d of flow %d was received twice, out of order or with a hole", uint32(c.ID), f.id))
 	}
 	f.received++
+	j.postReceives(conn)
 }
 
 func (j *Job) end(conn *connection, f *openFlow) {

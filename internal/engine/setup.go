@@ -30,7 +30,7 @@ type NICConfig struct {
 	WindowFollowsRate bool        `key:"window_follows_rate" doc:"The cap shrinks with the rate, as ns-3's VAR_WIN."`
 	FirstPSN          int         `key:"first_psn" max:"0xffffff" doc:"Each queue pair's first PSN."`
 	MaxReads          int         `key:"max_reads" min:"1" max:"128" doc:"READ requests outstanding on a queue pair."`
-	MaxMessage        units.Bytes `key:"max_message" min:"1KB" max:"1GiB" doc:"A larger flow is sent as several messages."`
+	MaxMessage        units.Bytes `key:"max_message" min:"1KB" max:"1GiB" doc:"A larger flow is sent as several messages, of which it keeps 4096 to 8192 posted."`
 	ReceiveDelay      units.Time  `key:"receive_delay" doc:"A SEND's receive is posted this long after the flow starts. Until then it draws RNR NAKs."`
 	RNRTimer          int         `key:"rnr_timer" max:"31" doc:"The code of the wait that an RNR NAK asks for: 1 is 10 µs and 12 is 640 µs."`
 	RNRRetries        int         `key:"rnr_retries" none:"unlimited" doc:"RNR NAKs in a row before the queue pair fails."`
