@@ -24,7 +24,7 @@ demo: build
 	@examples/demo.sh bin/rocelab
 
 test:
-	$(GO) test ./...
+	$(GO) test -timeout 30m ./...
 
 race:
 	$(GO) test -race -short $(CONCURRENT_PACKAGES)

@@ -41,6 +41,8 @@ func setFlag() cli.Flag {
 	return &cli.StringSliceFlag{Name: "set", Usage: "change a scenario's `KEY=VALUE`, as in recovery.timeout=1ms"}
 }
 
+const manyFlows = 50_000
+
 func runScenario(c *cli.Context) error {
 	if err := wantArguments(c, 1, 1); err != nil {
 		return err
@@ -75,6 +77,10 @@ func runScenario(c *cli.Context) error {
 	// The summary is worth having even if the disk had no room for it.
 	if err := errors.Join(err, printSummary(c, summary, path, err == nil)); err != nil {
 		return err
+	}
+	// The report reads the flows back, and would add their memory to what a long run has just let go.
+	if summary.Flows.Total > manyFlows {
+		debug.FreeOSMemory()
 	}
 	if err := addReport(c, path); err != nil {
 		warn(c, "the results are complete, but have no report: %v", err)

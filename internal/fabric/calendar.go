@@ -96,7 +96,10 @@ func (c *calendar) add(e event) {
 			*bucket, c.spare = c.spare[last], c.spare[:last]
 		}
 	}
-	*bucket = append(*bucket, e)
+	// Copying the whole event would read wide what was just written narrow, which stalls the processor.
+	*bucket = append(*bucket, event{})
+	added := &(*bucket)[len(*bucket)-1]
+	added.at, added.frame, added.port, added.kind, added.lines = e.at, e.frame, e.port, e.kind, e.lines
 }
 
 func (c *calendar) addNow(e event) {
