@@ -83,7 +83,7 @@ export PATH=/bin
 mount -t proc proc /proc; mount -t sysfs sys /sys; mount -t devtmpfs dev /dev
 for m in $(cat /mod/order); do insmod /mod/$m; done
 if [ -e /job ]; then
-	cd /job
+	cd /files
 	stty -F /dev/ttyS1 -opost
 	sh /job </dev/null >/dev/ttyS1 2>&1
 	echo "GUEST-STATUS $?"

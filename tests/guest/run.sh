@@ -9,10 +9,10 @@ guest=${GUEST:-$("$(dirname "$0")/build.sh")}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 root=$work/root
-mkdir -p "$root"/{lib,job}
+mkdir -p "$root"/{lib,files}
 
 while [ "${1:?usage: run.sh FILE... -- COMMAND}" != -- ]; do
-	cp -rL "$1" "$root/job/"
+	cp -rL "$1" "$root/files/"
 	{ ldd "$1" 2>/dev/null || true; } | awk '$2 == "=>" {print $3}' | xargs -r cp -L -t "$root/lib"
 	shift
 done
