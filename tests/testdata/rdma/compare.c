@@ -112,6 +112,7 @@ static void transfer(int round, enum ibv_wr_opcode opcode, uint8_t *local, size_
 	post(&wr);
 }
 
+/* It has no fence: Soft-RoCE in Linux 6.1 never repeats a fenced atomic whose answer was lost. */
 static uint64_t atomic(enum ibv_wr_opcode opcode, size_t remote, uint64_t operand, uint64_t swap)
 {
 	struct ibv_sge result = {(uintptr_t)&own.counter, sizeof(own.counter), mr->lkey};
@@ -119,7 +120,7 @@ static uint64_t atomic(enum ibv_wr_opcode opcode, size_t remote, uint64_t operan
 	post(&(struct ibv_send_wr){.sg_list = &result,
 				   .num_sge = 1,
 				   .opcode = opcode,
-				   .send_flags = IBV_SEND_SIGNALED | IBV_SEND_FENCE,
+				   .send_flags = IBV_SEND_SIGNALED,
 				   .wr.atomic = {peer.address + remote, operand, swap, peer.key}});
 	await_sent();
 	return own.counter;
