@@ -63,6 +63,15 @@ func TestDebiansRDMAProgramsRunBetweenTwoHosts(t *testing.T) {
 	})
 }
 
+// perftest's server listens for its second connection only once its last message on the first is acknowledged.
+func TestPerftestConnectsThoughItsServerListensLate(t *testing.T) {
+	l := upLab(t)
+	l.do("inject", "--from", "h0", "--action", "delay", "--by", "30ms", "--type", "ack")
+	for _, line := range []string{"ib_send_lat -n 5 -R", "ib_send_lat -n 5 -R -c UD"} {
+		t.Run(line, func(t *testing.T) { runPair(t, l.rdmaHost("h3"), l.rdmaHost("h0"), line) })
+	}
+}
+
 var perftestAverage = regexp.MustCompile(`(?m)^ \d+ +\d+ +[\d.]+ +([\d.]+) `)
 
 // writeRate returns the Mb/s that ib_write_bw reports for that many messages of 64 KiB.

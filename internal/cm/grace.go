@@ -9,21 +9,22 @@ import (
 // listenerGrace leaves time for a rejection to arrive before the request's sender gives up.
 const listenerGrace = patience * 3 / 4
 
-// visit names the connections between this host and a peer that were made to one port.
+// visit names the connections between this host and a peer that were made to one port number.
+// It leaves the space out, since perftest follows a connection with a datagram lookup at the same number.
 type visit struct {
 	peer    roce.IPv4
-	service service
+	port    uint16
 	passive bool
 }
 
 func (e *Endpoint) visit() visit {
 	if e.passive {
-		return visit{e.Peer, service{e.space, e.Port}, true}
+		return visit{e.Peer, e.Port, true}
 	}
-	return visit{e.Peer, service{e.space, e.PeerPort}, false}
+	return visit{e.Peer, e.PeerPort, false}
 }
 
-// awaitsListener reports whether a request that found no listener should be repeated instead of failing.
+// awaitsListener reports whether a request or a lookup that found no listener should be repeated instead of failing.
 //
 // perftest connects twice to one port, and its server listens for the second time only just as the client
 // calls. Hardware is slow enough at making a queue pair for the server to win that race, unless a packet is

@@ -148,9 +148,9 @@ func (m *Manager) onRequest(now time.Duration, from roce.IPv4, in *message) {
 		reason = reasonMTU
 	}
 	switch {
+	case reason == reasonNoService && e.awaitsListener(now):
 	case reason != 0 && isLookup:
 		m.send(from, newLookupReply(e.transaction, remote.id, asked, lookupUnsupported, 0)[:])
-	case reason == reasonNoService && e.awaitsListener(now):
 	case reason != 0:
 		m.send(from, e.newMessage(rejection).rejecting(aboutRequest, reason)[:])
 	case len(m.byID) < mostConnections:

@@ -313,23 +313,32 @@ func TestASecondCallWaitsForTheListenerToComeBack(t *testing.T) {
 		"the caller waits":   func(w *wire) { clear(w.server.visits) },
 		"the listener waits": func(w *wire) { clear(w.client.visits) },
 	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWire(t)
-			listener, _, _ := w.connect()
-			forget(w)
-			listener.Close(w.now)
-			caller := w.call(Connected)
-			w.pass(time.Second)
-			caller.wantSilence()
-			listener = w.listen(Connected)
-			w.pass(resendAfter)
-			listener.children[0].want(ConnectRequest, 0)
+		for _, second := range []struct {
+			name    string
+			space   Space
+			refusal EventKind
+			status  int
+		}{{"connection", Connected, Rejected, reasonNoService}, {"lookup", Datagram, Unreachable, lookupUnsupported}} {
+			t.Run(name+"/"+second.name, func(t *testing.T) {
+				w := newWire(t)
+				listener, _, _ := w.connect()
+				forget(w)
+				listener.Close(w.now)
+				caller := w.call(second.space)
+				w.pass(time.Second)
+				caller.wantSilence()
+				listener = w.listen(second.space)
+				if w.pass(resendAfter); len(listener.children) != 1 {
+					t.Fatalf("the listener got %d calls", len(listener.children))
+				}
+				listener.children[0].want(ConnectRequest, 0)
 
-			listener.Close(w.now)
-			caller = w.call(Connected)
-			w.pass(patience)
-			caller.want(Rejected, reasonNoService)
-		})
+				listener.Close(w.now)
+				caller = w.call(second.space)
+				w.pass(patience)
+				caller.want(second.refusal, second.status)
+			})
+		}
 	}
 }
 

@@ -52,8 +52,11 @@ func (e *Endpoint) onReply(in *message) {
 }
 
 func (e *Endpoint) onLookupReply(now time.Duration, in *message) {
-	e.end(now)
-	if status := e.readLookupReply(in); status != 0 {
+	status := e.readLookupReply(in)
+	if status == lookupUnsupported && e.awaitsListener(now) {
+		return
+	}
+	if e.end(now); status != 0 {
 		e.report(Unreachable, status, in.private())
 	} else {
 		e.report(Established, 0, in.private())
