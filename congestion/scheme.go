@@ -19,6 +19,8 @@ type Ack struct {
 	// Acked and Sent count packets from the queue pair's first. A round trip has passed when Acked gets
 	// beyond an earlier Sent.
 	Acked, Sent int64
+	// Next is the packet that goes next in order. It is below Sent while the sender is going back.
+	Next int64
 	// Marked says that the packet which drew it was marked.
 	Marked bool
 	// RTT is a new sample, or 0. There is one in each round trip.
@@ -76,9 +78,11 @@ type Scheme struct {
 	NotifyByAck bool
 	// EveryAck has each packet acknowledged. Nothing acknowledges a READ's data, so READ is then refused.
 	EveryAck bool
-	// Trailer is the bytes that a data packet carries for switches to Stamp, and that its ACK brings back.
-	Trailer int
-	Stamp   func(trailer []byte, hop Hop)
+	// Trailer is the bytes that a data packet carries, and that its ACK brings back. Switches write there with
+	// Stamp, and the sender with StampSent, which is given the trailer as it last left it. Either may be nil.
+	Trailer   int
+	Stamp     func(trailer []byte, hop Hop)
+	StampSent func(trailer []byte, now units.Time)
 	// At most one of these is set. It takes the place of ECN, and needs the flow control that it names.
 	LaneMarking  *LaneMarking
 	QueueMarking *QueueMarking

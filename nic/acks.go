@@ -137,6 +137,10 @@ func (r *requester) observe(now units.Time, p *roce.Packet) {
 	}
 	if qp.nic.config.Congestion.EveryAck {
 		ack := congestion.Ack{Acked: int64(r.flight.Acked), Sent: int64(r.flight.Sent), Marked: p.FECN, Telemetry: p.Trailer}
+		ack.Next = ack.Sent
+		if turn := r.sender.Next(r.flight); turn.Role < recovery.Selective {
+			ack.Next = int64(turn.Seq)
+		}
 		if r.freshRTT {
 			ack.RTT, r.freshRTT = r.rtt, false
 		}
