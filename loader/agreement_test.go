@@ -9,13 +9,14 @@ import (
 	"testing"
 
 	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/lb"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
 
 // everyPolicy has each registered path policy, with tables so small that flows collide in them.
-var everyPolicy = sync.OnceValue(func() (plans []PolicyPlan) {
+var everyPolicy = sync.OnceValue(func() (plans []pipeline.PolicyPlan) {
 	scale := units.Scale{Rate: 100 * units.Gbps, RTT: 2 * units.Nanosecond, BDP: 100_000, Switches: 2, MTU: 1024}
 	for _, described := range catalog.Describe(catalog.LB, scale) {
 		var settings []catalog.Setting
@@ -28,24 +29,24 @@ var everyPolicy = sync.OnceValue(func() (plans []PolicyPlan) {
 		if err != nil {
 			panic(err)
 		}
-		plans = append(plans, PolicyPlan{choice.Scheme.Switch, choice.Scheme.Params, choice.Scheme.TableBytes})
+		plans = append(plans, pipeline.PolicyPlan{Name: choice.Scheme.Switch, Params: choice.Scheme.Params, TableBytes: choice.Scheme.TableBytes})
 	}
 	return plans
 })
 
 // roomyPlan has an arena that every busyPlan fits into.
-func roomyPlan() *Plan {
+func roomyPlan() *pipeline.Plan {
 	plan := busyPlan(0)
 	plan.Policy.TableBytes = func(_, _, _ int) int { return 64 << 10 }
 	return plan
 }
 
 // busyPlan turns on every stage that the seed's bits ask for.
-func busyPlan(seed uint64) *Plan {
+func busyPlan(seed uint64) *pipeline.Plan {
 	plan := testPlan()
 	plan.Policy = everyPolicy()[seed>>10%uint64(len(everyPolicy()))]
 	b := &plan.Buffer
-	b.Mode, b.Protection = BufferMode(seed>>2&3), Protection(seed>>4&63)
+	b.Mode, b.Protection = pipeline.BufferMode(seed>>2&3), pipeline.Protection(seed>>4&63)
 	b.Threshold, b.LossEntries, b.LossExpiry = 20_000, 8, 5000
 	return plan
 }
@@ -62,8 +63,8 @@ func (r rig) stir(seed uint64) {
 		port.Depth, port.Headroom, port.Queue[3], port.Ingress[3] = random.Int32N(3), 2000, random.Int32N(40_000), random.Int32N(40_000)
 		port.Megabits = []uint32{0, 100, 100_000}[random.IntN(3)]
 		for range 3 {
-			r.addFault(int32(i), always(FaultDrop+FaultAction(random.IntN(7)), func(f *Fault) {
-				f.Chance, f.Stream, f.Delay, f.Burst = Certain/8, random.Uint64(), 5, 1+random.Int64N(2)
+			r.addFault(int32(i), always(pipeline.FaultDrop+pipeline.FaultAction(random.IntN(7)), func(f *pipeline.Fault) {
+				f.Chance, f.Stream, f.Delay, f.Burst = pipeline.Certain/8, random.Uint64(), 5, 1+random.Int64N(2)
 			}))
 		}
 	}
@@ -72,7 +73,7 @@ func (r rig) stir(seed uint64) {
 // agree presents a frame to each rig. The first must give a sound verdict, and the others the same.
 func agree(t testing.TB, rigs []rig, port int32, frame []byte) {
 	t.Helper()
-	var first Verdict
+	var first pipeline.Verdict
 	var firstFrame []byte
 	for i, r := range rigs {
 		r.State().Hop.Now += 100
@@ -83,13 +84,13 @@ func agree(t testing.TB, rigs []rig, port int32, frame []byte) {
 			t.Fatalf("port %d, frame %.96x:\ndatapath 0: %+v %.96x\ndatapath %d: %+v %.96x", port, frame, first, firstFrame, i, verdict, out)
 		}
 	}
-	ports := rigs[0].State().Ports
+	ports := testPlan().Ports
 	switch {
-	case first.Action == Forward && (ports[first.Port].node != ports[port].node || first.Class >= classes):
+	case first.Action == pipeline.Forward && (ports[first.Port].Node != ports[port].Node || first.Class >= roce.Classes):
 		t.Fatalf("frame %.96x at port %d goes to a queue of another node: %+v", frame, port, first)
-	case (first.Action == Drop) != (first.Reason != 0) || first.Reason == DropHost:
+	case (first.Action == pipeline.Drop) != (first.Reason != 0) || first.Reason == pipeline.DropHost:
 		t.Fatalf("frame %.96x at port %d has no proper reason: %+v", frame, port, first)
-	case first.Flags&rewritten == 0 && !bytes.Equal(frame, firstFrame):
+	case first.Flags&pipeline.Rewritten == 0 && !bytes.Equal(frame, firstFrame):
 		t.Fatalf("frame %.96x became %.96x unannounced", frame, firstFrame)
 	}
 }
@@ -119,9 +120,9 @@ func TestDatapathsAgreeOnRandomFrames(t *testing.T) {
 func statesAgree(t testing.TB, rigs []rig, seed uint64) {
 	t.Helper()
 	const afterHop = 64
-	end := rigs[0].State().layout.end
+	end := rigs[0].State().Used
 	for _, r := range rigs[1:] {
-		if !bytes.Equal(r.State().arena[afterHop:end], rigs[0].State().arena[afterHop:end]) {
+		if !bytes.Equal(r.State().Arena[afterHop:end], rigs[0].State().Arena[afterHop:end]) {
 			t.Fatalf("the states differ with seed %d", seed)
 		}
 	}

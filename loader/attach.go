@@ -6,11 +6,12 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/rocelab/rocelab/internal/pipeline"
 	netnslab "github.com/rocelab/rocelab/netns-lab"
 )
 
 // connect builds the namespaces, puts the programs on every port and opens a packet socket in each node.
-func (k *Kernel) connect(kind Kind, plan *Plan) error {
+func (k *kernel) connect(kind Kind, plan *pipeline.Plan) error {
 	names, portsOf := make([]string, len(plan.Nodes)), make([][]int, len(plan.Nodes))
 	for i, node := range plan.Nodes {
 		names[i] = node.Name
@@ -36,7 +37,7 @@ func (k *Kernel) connect(kind Kind, plan *Plan) error {
 }
 
 // equip runs in a node's namespace.
-func (k *Kernel) equip(kind Kind, ports []int, tagEgress bool) error {
+func (k *kernel) equip(kind Kind, ports []int, tagEgress bool) error {
 	// With protocol 0 the socket receives nothing.
 	socket, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -57,7 +58,7 @@ func (k *Kernel) equip(kind Kind, ports []int, tagEgress bool) error {
 }
 
 // attach goes through netlink. A BPF link would take the kernel some 10 ms to close, for each port in turn.
-func (k *Kernel) attach(kind Kind, ifindex int, tagEgress bool) error {
+func (k *kernel) attach(kind Kind, ifindex int, tagEgress bool) error {
 	if kind == TC || tagEgress {
 		attributes := netlink.QdiscAttrs{LinkIndex: ifindex, Handle: netlink.MakeHandle(0xffff, 0), Parent: netlink.HANDLE_CLSACT}
 		if err := netlink.QdiscAdd(&netlink.GenericQdisc{QdiscAttrs: attributes, QdiscType: "clsact"}); err != nil {
@@ -79,7 +80,7 @@ func (k *Kernel) attach(kind Kind, ifindex int, tagEgress bool) error {
 	return nil
 }
 
-func (k *Kernel) addFilter(ifindex int, parent uint32, program string) error {
+func (k *kernel) addFilter(ifindex int, parent uint32, program string) error {
 	err := netlink.FilterAdd(&netlink.BpfFilter{
 		FilterAttrs: netlink.FilterAttrs{LinkIndex: ifindex, Parent: parent, Handle: 1, Priority: 1, Protocol: unix.ETH_P_ALL},
 		Fd:          k.objects.Programs[program].FD(), Name: program, DirectAction: true,

@@ -1,6 +1,10 @@
 package loader
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/rocelab/rocelab/internal/pipeline"
+)
 
 // The structures in this file mirror bpf/crossing.h field for field.
 
@@ -19,34 +23,20 @@ const (
 	wireCaptured
 )
 
-// Wire counts what only the kernel sees of a link direction.
-type Wire struct {
-	flags uint64
-	// Frames and Bytes count all that crossed an unshaped link.
-	Frames, Bytes int64
-	// Marks and Drops count what the loop was not told of.
-	Marks         int64
-	sent, arrived int64
-	Drops         [DropReasons]int64
+// wire is what only the kernel sees of a link direction.
+type wire struct {
+	flags                uint64
+	frames, bytes, marks int64
+	sent, arrived        int64
+	drops                [pipeline.DropReasons]int64
 }
 
-// ReportKind says why the kernel hands over a frame that the loop did not ask for.
-type ReportKind uint32
-
-// The kinds.
-const (
-	verdictReport ReportKind = iota
-	// Departed is a frame that a host's kernel sent onto a shaped link, where it has yet to wait its turn.
-	Departed
-	// The next kind is such a frame at the end of the unshaped links. It has met the faults of the last of them.
-	_
-	// Captured is a copy of a frame that reached or left a node over an unshaped link.
-	Captured
-)
+// verdictReport is the kind of the record that answers Hop.
+const verdictReport pipeline.ReportKind = 0
 
 type record struct {
-	kind     ReportKind
+	kind     pipeline.ReportKind
 	sequence uint32
 	now      int64
-	verdict  Verdict
+	verdict  pipeline.Verdict
 }

@@ -1,9 +1,12 @@
-// Package loader runs the pipeline, in the kernel or in process, and gives typed access to its state.
+// Package loader loads the pipeline into the kernel and attaches it to a lab's veths, or calls its native build.
+//
+// Labs are run through package lab. This package names their datapaths, and says which of them a machine can run.
 package loader
 
 import (
 	"errors"
-	"fmt"
+
+	"github.com/rocelab/rocelab/internal/pipeline"
 )
 
 // Kind names a datapath.
@@ -16,34 +19,31 @@ const (
 	Native Kind = "native"
 )
 
-// ErrMachine is wrapped by every error that comes of something the machine lacks.
+// ErrMachine is wrapped by the error of a datapath that cannot run on this machine, or with these privileges.
 var ErrMachine = errors.New("this machine lacks something")
 
-// Datapath presents frames to the pipeline of the node that they reach.
-type Datapath interface {
-	State() *State
-	// Hop presents a frame that arrives at a port, as described by State().Hop, and rewrites it in place.
-	// The frame's capacity is at least 96 bytes. The verdict is valid until the next call.
-	// A frame that the machine lost has the verdict Drop for DropHost; an error ends the run.
-	Hop(port int32, frame []byte) (*Verdict, error)
-	Close() error
+func init() {
+	pipeline.Register(string(Native), openNative)
+	for _, kind := range []Kind{XDP, TC} {
+		pipeline.Register(string(kind), func(l *pipeline.Layout) (pipeline.Datapath, error) { return openKernel(kind, l) })
+	}
 }
 
-// Open builds the state for a plan, and whatever else the datapath needs.
-func Open(kind Kind, plan *Plan) (Datapath, error) {
-	l, err := newLayout(plan)
+// Probe reports whether a datapath works here, so that a test can skip where it does not. It sends a frame of
+// the greatest size between two hosts, set up as in a live lab, and leaves nothing behind.
+func Probe(kind Kind) (err error) {
+	frame := make([]byte, 9100)
+	datapath, err := pipeline.Open(string(kind), &pipeline.Plan{
+		Nodes: []pipeline.NodePlan{{Name: "h0"}, {Name: "h1"}}, Ports: []pipeline.PortPlan{{Node: 0}, {Node: 1}}, Hosts: 2,
+		MaxFrame: len(frame), Live: kind != Native, Policy: pipeline.PolicyPlan{Name: "ecmp"},
+	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	switch kind {
-	case Native:
-		return openNative(l)
-	case XDP, TC:
-		kernel, err := openKernel(kind, l)
-		if err != nil {
-			return nil, err
-		}
-		return kernel, nil
+	defer func() { err = errors.Join(err, datapath.Close()) }()
+	verdict, err := datapath.Hop(1, frame)
+	if err == nil && verdict.Action != pipeline.Deliver {
+		return machineError{errors.New("the program is attached, but the kernel lost a frame on its way there")}
 	}
-	return nil, fmt.Errorf("unknown datapath %q", kind)
+	return err
 }

@@ -11,17 +11,19 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/rocelab/rocelab/internal/pipeline"
 	netnslab "github.com/rocelab/rocelab/netns-lab"
 )
 
-// Kernel is the xdp or the tc datapath: a frame crosses a real veth, and the kernel runs the pipeline.
-type Kernel struct {
-	state    *State
+// kernel is the xdp or the tc datapath: a frame crosses a real veth, and the kernel runs the pipeline.
+type kernel struct {
+	state    *pipeline.State
 	crossing *crossing
-	wires    []Wire
+	wires    []wire
 	ring     *ring
-	verdict  Verdict
+	verdict  pipeline.Verdict
 
+	plan       *pipeline.Plan
 	namespaces *netnslab.Lab
 	objects    *ebpf.Collection
 	arena      []byte
@@ -31,7 +33,7 @@ type Kernel struct {
 	address unix.RawSockaddrLinklayer
 
 	patience time.Duration
-	onReport func(Report)
+	onReport func(pipeline.Report)
 }
 
 type sender struct {
@@ -49,11 +51,11 @@ const (
 )
 
 // State returns the state, which is mapped from the kernel's memory and must not be used after Close.
-func (k *Kernel) State() *State { return k.state }
+func (k *kernel) State() *pipeline.State { return k.state }
 
 // Hop sends the frame from the link's other end, and waits for the verdict that has its number.
-func (k *Kernel) Hop(port int32, frame []byte) (*Verdict, error) {
-	k.state.Hop.sequence++
+func (k *kernel) Hop(port int32, frame []byte) (*pipeline.Verdict, error) {
+	k.state.Hop.Sequence++
 	k.crossing.port, k.crossing.length, k.crossing.verdictFlags = port, uint32(len(frame)), 0
 	switch errno := k.send(port, frame); errno {
 	case 0:
@@ -67,20 +69,17 @@ func (k *Kernel) Hop(port int32, frame []byte) (*Verdict, error) {
 		return nil, fmt.Errorf("send a frame of %d bytes to %s: %w", len(frame), k.nodeName(port), errno)
 	}
 	k.senders[port].broken = true
-	k.verdict = Verdict{Action: Drop, Reason: DropHost, Port: NoPort, Length: uint32(len(frame)), Arrived: port}
-	if lostAt := atomic.SwapInt32(&k.crossing.port, NoPort); lostAt != NoPort {
+	k.verdict = pipeline.Verdict{Action: pipeline.Drop, Reason: pipeline.DropHost, Port: pipeline.NoPort, Length: uint32(len(frame)), Arrived: port}
+	if lostAt := atomic.SwapInt32(&k.crossing.port, pipeline.NoPort); lostAt != pipeline.NoPort {
 		k.verdict.Arrived = lostAt
 	}
 	return &k.verdict, nil
 }
 
-func (k *Kernel) nodeName(port int32) string {
-	plan := k.state.layout.plan
-	return plan.Nodes[plan.Ports[port].Node].Name
-}
+func (k *kernel) nodeName(port int32) string { return k.plan.Nodes[k.plan.Ports[port].Node].Name }
 
 // send never blocks, so it need not tell Go's scheduler.
-func (k *Kernel) send(port int32, frame []byte) unix.Errno {
+func (k *kernel) send(port int32, frame []byte) unix.Errno {
 	k.address.Ifindex = netnslab.FirstIfindex + (port ^ 1)
 	_, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(k.senders[port].socket),
 		uintptr(unsafe.Pointer(unsafe.SliceData(frame))), uintptr(len(frame)), unix.MSG_DONTWAIT,
@@ -89,13 +88,13 @@ func (k *Kernel) send(port int32, frame []byte) unix.Errno {
 }
 
 // takeVerdict reads the ring up to the verdict on the frame in hand, and replaces the frame by what crossed.
-func (k *Kernel) takeVerdict(frame []byte) bool {
+func (k *kernel) takeVerdict(frame []byte) bool {
 	for {
 		record, crossed := k.ring.peek()
 		if record == nil {
 			return false
 		}
-		found := record.kind == verdictReport && record.sequence == k.state.Hop.sequence
+		found := record.kind == verdictReport && record.sequence == k.state.Hop.Sequence
 		if found {
 			k.verdict = record.verdict
 			copy(frame[:cap(frame)], crossed)
@@ -109,7 +108,7 @@ func (k *Kernel) takeVerdict(frame []byte) bool {
 	}
 }
 
-func (k *Kernel) awaitVerdict(port int32, frame []byte) bool {
+func (k *kernel) awaitVerdict(port int32, frame []byte) bool {
 	const spin, nap = 100 * time.Microsecond, 50 * time.Microsecond
 	patience := k.patience
 	if k.senders[port].broken {
@@ -131,7 +130,7 @@ func (k *Kernel) awaitVerdict(port int32, frame []byte) bool {
 }
 
 // Close releases everything. The kernel removes the namespaces and programs shortly afterwards.
-func (k *Kernel) Close() error {
+func (k *kernel) Close() error {
 	// Closing a packet socket waits for an RCU grace period, and many can wait for the same one.
 	var closing errgroup.Group
 	closing.SetLimit(256)
@@ -151,6 +150,6 @@ func (k *Kernel) Close() error {
 	if k.objects != nil {
 		k.objects.Close()
 	}
-	*k = Kernel{}
+	*k = kernel{}
 	return errors.Join(errs...)
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rocelab/rocelab/bpf"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/testenv"
 	netnslab "github.com/rocelab/rocelab/netns-lab"
 )
@@ -27,7 +28,7 @@ func TestVerifierHasRoomToSpare(t *testing.T) {
 	for _, kind := range []Kind{XDP, TC} {
 		plan := testPlan()
 		plan.Live = true
-		l, err := newLayout(plan)
+		l, err := pipeline.NewLayout(plan)
 		must(t, err)
 		spec, err := bpf.Programs()
 		must(t, err)
@@ -60,7 +61,7 @@ func TestAHopAllocatesNothing(t *testing.T) {
 
 func TestFramesThatTheMachineLosesAreHostDrops(t *testing.T) {
 	r := openRig(t, XDP, testPlan())
-	k := r.Datapath.(*Kernel)
+	k := r.Datapath.(*kernel)
 	k.patience = 10 * time.Millisecond
 	port := &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: netnslab.FirstIfindex + fromH0}}
 	attach := func(fd int) func() error {
@@ -69,14 +70,14 @@ func TestFramesThatTheMachineLosesAreHostDrops(t *testing.T) {
 	for _, step := range []struct {
 		name   string
 		change func() error
-		want   DropReason
+		want   pipeline.DropReason
 	}{
-		{"detached", attach(-1), DropHost},
+		{"detached", attach(-1), pipeline.DropHost},
 		{"attached again", func() error {
 			k.senders[fromH0].broken, k.patience = false, virtualPatience
 			return attach(k.objects.Programs[xdpProgram].FD())()
 		}, 0},
-		{"down", func() error { k.patience = 10 * time.Millisecond; return netlink.LinkSetDown(port) }, DropHost},
+		{"down", func() error { k.patience = 10 * time.Millisecond; return netlink.LinkSetDown(port) }, pipeline.DropHost},
 	} {
 		must(t, k.namespaces.Enter(nodeS0, step.change))
 		if verdict, _ := r.present(fromH0, data()); verdict.Reason != step.want || verdict.Arrived != fromH0 {
@@ -88,7 +89,19 @@ func TestFramesThatTheMachineLosesAreHostDrops(t *testing.T) {
 func TestOverlongFramesAreRefusedWithTheLimit(t *testing.T) {
 	plan := testPlan()
 	plan.MaxFrame = longestFrame + 1
-	if _, err := Open(XDP, plan); err == nil || !strings.Contains(err.Error(), "limit is 16384") {
+	if _, err := pipeline.Open(string(XDP), plan); err == nil || !strings.Contains(err.Error(), "limit is 16384") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestProbePassesEachDatapathAndRefusesAnUnknownOne(t *testing.T) {
+	onEachDatapath(t, func(t *testing.T, kind Kind) {
+		if kind != Native {
+			testenv.Root(t)
+		}
+		must(t, Probe(kind))
+	})
+	if err := Probe("dpdk"); err == nil || !strings.Contains(err.Error(), `unknown datapath "dpdk"`) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/rocelab/rocelab/bpf"
 	"github.com/rocelab/rocelab/internal/doctor"
 	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	netnslab "github.com/rocelab/rocelab/netns-lab"
 )
 
@@ -39,23 +40,23 @@ func cannotRun(kind Kind, cause error) error {
 	return exit.Lacking(machineError{fmt.Errorf("the %s datapath cannot run: %w", kind, cause)})
 }
 
-func openKernel(kind Kind, l *layout) (*Kernel, error) {
-	if l.plan.MaxFrame > longestFrame {
-		return nil, fmt.Errorf("frames of %d bytes are too long for the %s datapath, whose limit is %d", l.plan.MaxFrame, kind, longestFrame)
+func openKernel(kind Kind, l *pipeline.Layout) (pipeline.Datapath, error) {
+	if l.Plan.MaxFrame > longestFrame {
+		return nil, fmt.Errorf("frames of %d bytes are too long for the %s datapath, whose limit is %d", l.Plan.MaxFrame, kind, longestFrame)
 	}
-	if err := doctor.Require(len(l.plan.Nodes)); err != nil {
+	if err := doctor.Require(len(l.Plan.Nodes)); err != nil {
 		return nil, cannotRun(kind, err)
 	}
 	spec, err := bpf.Programs()
 	if err != nil {
 		return nil, err
 	}
-	k := &Kernel{patience: virtualPatience, address: unix.RawSockaddrLinklayer{Family: unix.AF_PACKET}}
-	if l.plan.Live {
+	k := &kernel{plan: l.Plan, patience: virtualPatience, address: unix.RawSockaddrLinklayer{Family: unix.AF_PACKET}}
+	if l.Plan.Live {
 		k.patience = livePatience
 	}
 	if err = k.load(kind, spec, l); err == nil {
-		err = k.connect(kind, l.plan)
+		err = k.connect(kind, l.Plan)
 	}
 	if err != nil {
 		return nil, errors.Join(cannotRun(kind, doctor.Explain(err)), k.Close())
@@ -64,10 +65,10 @@ func openKernel(kind Kind, l *layout) (*Kernel, error) {
 }
 
 // frameRoom returns the longest frame that the veths and the ring take. Whole headers are copied, so it is at least their window.
-func frameRoom(plan *Plan) int { return max(plan.MaxFrame, minBuffer) }
+func frameRoom(plan *pipeline.Plan) int { return max(plan.MaxFrame, minBuffer) }
 
 // ringBytes keeps the ring in the CPU's cache, unless hosts may send bursts into it.
-func ringBytes(plan *Plan) int {
+func ringBytes(plan *pipeline.Plan) int {
 	records := 16
 	if plan.Live {
 		records = 4096
@@ -75,8 +76,8 @@ func ringBytes(plan *Plan) int {
 	return max(1<<bits.Len(uint(records*frameRoom(plan))), os.Getpagesize())
 }
 
-func (k *Kernel) load(kind Kind, spec *ebpf.CollectionSpec, l *layout) error {
-	crossingOffset, wiresOffset := reserve[crossing](l, 1), reserve[Wire](l, len(l.plan.Ports))
+func (k *kernel) load(kind Kind, spec *ebpf.CollectionSpec, l *pipeline.Layout) error {
+	crossingOffset, wiresOffset := pipeline.Reserve[crossing](l, 1), pipeline.Reserve[wire](l, len(l.Plan.Ports))
 	if err := configure(spec, kind, l, crossingOffset, wiresOffset); err != nil {
 		return err
 	}
@@ -84,16 +85,16 @@ func (k *Kernel) load(kind Kind, spec *ebpf.CollectionSpec, l *layout) error {
 	if k.objects, err = ebpf.NewCollection(spec); err != nil {
 		return loadError(err)
 	}
-	if k.arena, err = unix.Mmap(k.objects.Maps[arenaMap].FD(), 0, l.size(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+	if k.arena, err = unix.Mmap(k.objects.Maps[arenaMap].FD(), 0, l.Size(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
 		return fmt.Errorf("map the switches' state: %w", err)
 	}
-	if k.ring, err = mapRing(k.objects.Maps[ringMap].FD(), ringBytes(l.plan)); err != nil {
+	if k.ring, err = mapRing(k.objects.Maps[ringMap].FD(), ringBytes(l.Plan)); err != nil {
 		return fmt.Errorf("map the ring buffer: %w", err)
 	}
-	k.state = l.build(k.arena)
-	k.crossing, k.wires = &view[crossing](k.arena, crossingOffset, 1)[0], view[Wire](k.arena, wiresOffset, len(l.plan.Ports))
-	k.crossing.port = NoPort
-	for i, port := range l.plan.Ports {
+	k.state = l.Build(k.arena)
+	k.crossing, k.wires = &pipeline.View[crossing](k.arena, crossingOffset, 1)[0], pipeline.View[wire](k.arena, wiresOffset, len(l.Plan.Ports))
+	k.crossing.port = pipeline.NoPort
+	for i, port := range l.Plan.Ports {
 		if port.Unshaped {
 			k.wires[i].flags |= wireUnshaped
 		}
@@ -113,22 +114,22 @@ func loadError(err error) error {
 }
 
 // configure sizes the maps, sets the programs' constants and leaves out the programs that are not needed.
-func configure(spec *ebpf.CollectionSpec, kind Kind, l *layout, crossingOffset, wiresOffset uint32) error {
+func configure(spec *ebpf.CollectionSpec, kind Kind, l *pipeline.Layout, crossingOffset, wiresOffset uint32) error {
 	arena := spec.Maps[arenaMap]
-	arena.ValueSize, arena.Flags, arena.Contents, arena.Key, arena.Value = uint32(l.size()), unix.BPF_F_MMAPABLE, nil, nil, nil
+	arena.ValueSize, arena.Flags, arena.Contents, arena.Key, arena.Value = uint32(l.Size()), unix.BPF_F_MMAPABLE, nil, nil, nil
 	delete(spec.Variables, "arena")
-	spec.Maps[ringMap].MaxEntries = uint32(ringBytes(l.plan))
+	spec.Maps[ringMap].MaxEntries = uint32(ringBytes(l.Plan))
 
 	delete(spec.Programs, map[Kind]string{XDP: tcProgram, TC: xdpProgram}[kind])
 	live := uint32(1)
-	if !l.plan.Live {
+	if !l.Plan.Live {
 		live = 0
 		delete(spec.Programs, egressProgram)
 	}
-	errs := []error{spec.Variables["arena_mask"].Set(uint64(l.mask()))}
+	errs := []error{spec.Variables["arena_mask"].Set(uint64(l.Mask()))}
 	for name, value := range map[string]uint32{
-		"first_ifindex": netnslab.FirstIfindex, "port_count": uint32(len(l.plan.Ports)), "max_frame": uint32(frameRoom(l.plan)),
-		"crossing_offset": crossingOffset, "wires_offset": wiresOffset, "live": live, "ring_bytes": uint32(ringBytes(l.plan)),
+		"first_ifindex": netnslab.FirstIfindex, "port_count": uint32(len(l.Plan.Ports)), "max_frame": uint32(frameRoom(l.Plan)),
+		"crossing_offset": crossingOffset, "wires_offset": wiresOffset, "live": live, "ring_bytes": uint32(ringBytes(l.Plan)),
 	} {
 		errs = append(errs, spec.Variables[name].Set(value))
 	}

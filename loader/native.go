@@ -29,65 +29,44 @@ static void run_pipeline(u64 arena, u32 mask, u32 port, u64 frame, u32 length, u
 		memcpy((void *)frame, p.header, HEADER_WINDOW);
 	*(struct verdict *)verdict = p.verdict;
 }
-
-#define POLICY_NAME(name) #name " "
-static const char *policy_names(void) { return PATH_POLICIES(POLICY_NAME); }
 */
 import "C"
 
 import (
-	"strings"
 	"unsafe"
 
 	_ "github.com/rocelab/rocelab/bpf" // its embedded source makes a changed header rebuild this package
+	"github.com/rocelab/rocelab/internal/pipeline"
 )
 
 // minBuffer is the least capacity of a frame given to Hop, since the pipeline reads a fixed window.
 const minBuffer = C.HEADER_WINDOW
 
-// MaxPortFaults is the most faults that can act on one link direction.
-const MaxPortFaults = C.MAX_PORT_FAULTS
-
-const (
-	arenaSlack     = C.ARENA_SLACK
-	routeCountBits = C.ROUTE_COUNT_BITS
-	lossWays       = C.LOSS_WAYS
-	lossEntrySize  = C.sizeof_struct_loss_entry
-)
-
 // Each of these fails to compile if a Go structure and its C original differ in size.
 var (
-	_ [C.sizeof_struct_lab]byte     = [unsafe.Sizeof(labState{})]byte{}
-	_ [C.sizeof_struct_node]byte    = [unsafe.Sizeof(NodeState{})]byte{}
-	_ [C.sizeof_struct_port]byte    = [unsafe.Sizeof(PortState{})]byte{}
-	_ [C.sizeof_struct_fault]byte   = [unsafe.Sizeof(Fault{})]byte{}
-	_ [C.sizeof_struct_verdict]byte = [unsafe.Sizeof(Verdict{})]byte{}
-
 	_ [C.sizeof_struct_crossing]byte = [unsafe.Sizeof(crossing{})]byte{}
-	_ [C.sizeof_struct_wire]byte     = [unsafe.Sizeof(Wire{})]byte{}
+	_ [C.sizeof_struct_wire]byte     = [unsafe.Sizeof(wire{})]byte{}
 	_ [C.sizeof_struct_record]byte   = [unsafe.Sizeof(record{})]byte{}
 )
 
-func policyNames() []string { return strings.Fields(C.GoString(C.policy_names())) }
-
 // native calls the pipeline in process.
 type native struct {
-	state *State
+	state *pipeline.State
 	// Holding the frame here keeps it on the heap, where it cannot move while C has its address.
 	frame   *byte
-	verdict Verdict
+	verdict pipeline.Verdict
 }
 
-func openNative(l *layout) (*native, error) {
-	words := make([]uint64, l.size()/8)
-	return &native{state: l.build(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), l.size()))}, nil
+func openNative(l *pipeline.Layout) (pipeline.Datapath, error) {
+	words := make([]uint64, l.Size()/8)
+	return &native{state: l.Build(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), l.Size()))}, nil
 }
 
-func (n *native) State() *State { return n.state }
+func (n *native) State() *pipeline.State { return n.state }
 
-func (n *native) Hop(port int32, frame []byte) (*Verdict, error) {
+func (n *native) Hop(port int32, frame []byte) (*pipeline.Verdict, error) {
 	n.frame = &frame[:minBuffer][0]
-	C.run_pipeline(address(n.state.lab), C.u32(n.state.mask), C.u32(port), address(n.frame), C.u32(len(frame)), address(&n.verdict))
+	C.run_pipeline(address(n.state.Hop), C.u32(n.state.Mask), C.u32(port), address(n.frame), C.u32(len(frame)), address(&n.verdict))
 	return &n.verdict, nil
 }
 

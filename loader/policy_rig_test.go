@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/testenv"
 	"github.com/rocelab/rocelab/lb"
 	"github.com/rocelab/rocelab/roce"
@@ -24,14 +25,14 @@ var policyScale = units.Scale{Rate: 100 * units.Gbps, RTT: 8 * units.Microsecond
 func portUp(leaf, spine int) int32   { return int32(4 + 4*spine + 2*leaf) }
 func portDown(spine, leaf int) int32 { return portUp(leaf, spine) ^ 1 }
 
-func spinePlan(policy PolicyPlan) *Plan {
+func spinePlan(policy pipeline.PolicyPlan) *pipeline.Plan {
 	plan := testPlan()
 	plan.Policy, plan.Nodes, plan.Ports = policy, plan.Nodes[:2], nil
 	for i, name := range []string{"leaf0", "leaf1", "spine0", "spine1", "spine2"} {
-		plan.Nodes = append(plan.Nodes, NodePlan{Name: name, Switch: true, Seed: uint64(i + 1), NextHops: 8})
+		plan.Nodes = append(plan.Nodes, pipeline.NodePlan{Name: name, Switch: true, Seed: uint64(i + 1), NextHops: 8})
 	}
 	for _, node := range []int{0, 2, 1, 3, 2, 4, 3, 4, 2, 5, 3, 5, 2, 6, 3, 6} {
-		plan.Ports = append(plan.Ports, PortPlan{Node: node})
+		plan.Ports = append(plan.Ports, pipeline.PortPlan{Node: node})
 	}
 	return plan
 }
@@ -58,7 +59,7 @@ func TestBalancers(t *testing.T) {
 			testenv.Root(t)
 		}
 		const roomForAnyTable = 1 << 14
-		datapath, err := Open(kind, spinePlan(PolicyPlan{Name: "ecmp", TableBytes: func(_, _, _ int) int { return roomForAnyTable }}))
+		datapath, err := pipeline.Open(string(kind), spinePlan(pipeline.PolicyPlan{Name: "ecmp", TableBytes: func(_, _, _ int) int { return roomForAnyTable }}))
 		must(t, err)
 		defer func() { must(t, datapath.Close()) }()
 		for _, c := range cases {
@@ -80,13 +81,8 @@ func (r *spineRig) install(written string) {
 	}
 	choice, err := catalog.Resolve[lb.Policy](catalog.LB, words[0], settings, policyScale)
 	must(r.t, err)
-	l, err := newLayout(spinePlan(PolicyPlan{Name: choice.Scheme.Switch, Params: choice.Scheme.Params, TableBytes: choice.Scheme.TableBytes}))
-	must(r.t, err)
 	state := r.State()
-	clear(state.arena[:l.end])
-	mask := state.mask
-	*state = *l.build(state.arena)
-	state.mask = mask
+	rebuild(r.t, state, spinePlan(pipeline.PolicyPlan{Name: choice.Scheme.Switch, Params: choice.Scheme.Params, TableBytes: choice.Scheme.TableBytes}))
 	for i := range state.Ports {
 		state.Ports[i].Megabits = 100_000
 	}
@@ -113,11 +109,11 @@ func (r *spineRig) routeOver(spines ...int) {
 
 func (r *spineRig) wait(d units.Time) { r.State().Hop.Now += int64(d) }
 
-func (r *spineRig) port(number int32) *PortState { return &r.State().Ports[number] }
+func (r *spineRig) port(number int32) *pipeline.PortState { return &r.State().Ports[number] }
 
 // journey is how far a frame has got.
 type journey struct {
-	Verdict
+	pipeline.Verdict
 	frame []byte
 	spine int
 }
@@ -126,7 +122,7 @@ type journey struct {
 func (r *spineRig) leave(host int, frame []byte) journey {
 	r.wait(90 * units.Nanosecond)
 	j := journey{spine: -1}
-	if j.Verdict, j.frame = r.present(int32(2*host+1), frame); j.Action == Forward {
+	if j.Verdict, j.frame = r.present(int32(2*host+1), frame); j.Action == pipeline.Forward {
 		j.spine = int(j.Port-portUp(0, 0)) / 4
 	}
 	return j
@@ -134,7 +130,7 @@ func (r *spineRig) leave(host int, frame []byte) journey {
 
 // arrive takes it on through its spine and its last leaf.
 func (r *spineRig) arrive(j journey) journey {
-	for hop := 0; hop < 2 && j.Action == Forward && j.spine != r.broken; hop++ {
+	for hop := 0; hop < 2 && j.Action == pipeline.Forward && j.spine != r.broken; hop++ {
 		j.Verdict, j.frame = r.present(j.Port^1, j.frame)
 	}
 	return j

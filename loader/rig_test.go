@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"testing"
 
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/testenv"
 	"github.com/rocelab/rocelab/roce"
 )
@@ -23,30 +24,30 @@ const (
 	overhead                 = 24
 )
 
-func testPlan() *Plan {
-	plan := &Plan{
-		Nodes:        []NodePlan{{Name: "h0"}, {Name: "h1"}, {Name: "s0", Switch: true, Seed: 1, NextHops: 8}, {Name: "s1", Switch: true, Seed: 2, NextHops: 8}},
+func testPlan() *pipeline.Plan {
+	plan := &pipeline.Plan{
+		Nodes:        []pipeline.NodePlan{{Name: "h0"}, {Name: "h1"}, {Name: "s0", Switch: true, Seed: 1, NextHops: 8}, {Name: "s1", Switch: true, Seed: 2, NextHops: 8}},
 		FirstAddress: uint32(addressH0), Hosts: 2, MaxFrame: 9000 + roce.MaxOverhead,
-		Policy: PolicyPlan{Name: "ecmp"},
-		Buffer: BufferPlan{Shared: 100_000, Control: 1000, Trimmed: 1000, EgressAlpha: 1, IngressAlpha: 1, TrimmedCharge: 84},
+		Policy: pipeline.PolicyPlan{Name: "ecmp"},
+		Buffer: pipeline.BufferPlan{Shared: 100_000, Control: 1000, Trimmed: 1000, EgressAlpha: 1, IngressAlpha: 1, TrimmedCharge: 84},
 	}
 	for _, node := range []int{0, 2, 2, 3, 2, 3, 2, 3, 3, 1} {
-		plan.Ports = append(plan.Ports, PortPlan{Node: node, Faults: 4})
+		plan.Ports = append(plan.Ports, pipeline.PortPlan{Node: node, Faults: 4})
 	}
 	return plan
 }
 
 type rig struct {
-	Datapath
+	pipeline.Datapath
 	t testing.TB
 }
 
-func openRig(t testing.TB, kind Kind, plan *Plan) rig {
+func openRig(t testing.TB, kind Kind, plan *pipeline.Plan) rig {
 	t.Helper()
 	if kind != Native {
 		testenv.Root(t)
 	}
-	datapath, err := Open(kind, plan)
+	datapath, err := pipeline.Open(string(kind), plan)
 	must(t, err)
 	t.Cleanup(func() { must(t, datapath.Close()) })
 	r := rig{datapath, t}
@@ -60,15 +61,18 @@ func (r rig) route() {
 }
 
 // reset gives the state its first values again, which is far quicker than a new lab.
-func (r rig) reset(plan *Plan) {
-	state := r.State()
-	l, err := newLayout(plan)
-	must(r.t, err)
-	clear(state.arena[:l.end])
-	mask := state.mask
-	*state = *l.build(state.arena)
-	state.mask = mask
+func (r rig) reset(plan *pipeline.Plan) {
+	rebuild(r.t, r.State(), plan)
 	r.route()
+}
+
+func rebuild(t testing.TB, state *pipeline.State, plan *pipeline.Plan) {
+	l, err := pipeline.NewLayout(plan)
+	must(t, err)
+	clear(state.Arena[:state.Used])
+	mask := state.Mask
+	*state = *l.Build(state.Arena)
+	state.Mask = mask
 }
 
 func must(t testing.TB, err error) {
@@ -85,7 +89,7 @@ func onEachDatapath(t *testing.T, test func(*testing.T, Kind)) {
 }
 
 // present returns the verdict on a frame and what the frame became.
-func (r rig) present(port int32, frame []byte) (Verdict, []byte) {
+func (r rig) present(port int32, frame []byte) (pipeline.Verdict, []byte) {
 	r.t.Helper()
 	buffer := append(make([]byte, 0, len(frame)+minBuffer), frame...)
 	r.State().Hop.Charge = uint32(len(frame) + overhead)
@@ -94,7 +98,7 @@ func (r rig) present(port int32, frame []byte) (Verdict, []byte) {
 	return *verdict, buffer[:verdict.Length]
 }
 
-func (r rig) addFault(port int32, fault Fault) *Fault {
+func (r rig) addFault(port int32, fault pipeline.Fault) *pipeline.Fault {
 	r.t.Helper()
 	added, err := r.State().AddFault(port, fault)
 	must(r.t, err)
@@ -102,8 +106,8 @@ func (r rig) addFault(port int32, fault Fault) *Fault {
 }
 
 // always returns a fault that hits every frame, with the given changes.
-func always(action FaultAction, changes ...func(*Fault)) Fault {
-	fault := Fault{Action: action, Kinds: KindsAll, End: 1 << 62, Chance: Certain, Count: 1 << 62, Burst: 1}
+func always(action pipeline.FaultAction, changes ...func(*pipeline.Fault)) pipeline.Fault {
+	fault := pipeline.Fault{Action: action, Kinds: pipeline.KindsAll, End: 1 << 62, Chance: pipeline.Certain, Count: 1 << 62, Burst: 1}
 	for _, change := range changes {
 		change(&fault)
 	}

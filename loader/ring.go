@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rocelab/rocelab/internal/pipeline"
 )
 
 // ring reads a BPF ring buffer in place. The reader in cilium/ebpf would copy each record, and sleeps
@@ -31,7 +33,7 @@ func mapRing(fd, size int) (*ring, error) {
 	if r.producerPages, err = unix.Mmap(fd, int64(page), page+2*size, unix.PROT_READ, unix.MAP_SHARED); err != nil {
 		return nil, errors.Join(err, unix.Munmap(r.consumerPage))
 	}
-	r.consumer, r.producer = &view[uint64](r.consumerPage, 0, 1)[0], &view[uint64](r.producerPages, 0, 1)[0]
+	r.consumer, r.producer = &pipeline.View[uint64](r.consumerPage, 0, 1)[0], &pipeline.View[uint64](r.producerPages, 0, 1)[0]
 	r.data = r.producerPages[page:]
 	return r, nil
 }

@@ -3,15 +3,16 @@
 package livetest
 
 import (
-	"os"
+	"errors"
 	"testing"
 
 	"github.com/rocelab/rocelab/lab"
+	"github.com/rocelab/rocelab/loader"
 )
 
 func TestSelectiveRepeatResendsOnlyWhatWasLost(t *testing.T) {
-	if os.Geteuid() != 0 {
-		t.Skip("a live lab needs root")
+	if err := loader.Probe(loader.XDP); errors.Is(err, loader.ErrMachine) {
+		t.Skip(err)
 	}
 	live, err := lab.Up(t.Context(), lab.UpOptions{Set: []string{"recovery=irn"}})
 	if err != nil {

@@ -47,7 +47,7 @@ func examineMachine(c *cli.Context) error {
 		kinds = append(kinds, loader.XDP, loader.TC)
 	}
 	for _, kind := range kinds {
-		if err := tryDatapath(kind); err != nil {
+		if err := loader.Probe(kind); err != nil {
 			show(string(kind), err.Error(), false)
 		} else {
 			show(string(kind), "a frame crossed a link", true)
@@ -64,22 +64,4 @@ func examineMachine(c *cli.Context) error {
 		return exit.Lacking(errors.New("until that is fixed, everything works but live labs"))
 	}
 	return exit.Lacking(errors.New(`until that is fixed, "rocelab run --datapath native" gives the same results`))
-}
-
-// tryDatapath sends a frame of the greatest size between two hosts, set up as in a live lab.
-func tryDatapath(kind loader.Kind) (err error) {
-	frame := make([]byte, 9100)
-	datapath, err := loader.Open(kind, &loader.Plan{
-		Nodes: []loader.NodePlan{{Name: "h0"}, {Name: "h1"}}, Ports: []loader.PortPlan{{Node: 0}, {Node: 1}}, Hosts: 2,
-		MaxFrame: len(frame), Live: kind != loader.Native, Policy: loader.PolicyPlan{Name: "ecmp"},
-	})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, datapath.Close()) }()
-	verdict, err := datapath.Hop(1, frame)
-	if err == nil && verdict.Action != loader.Deliver {
-		return errors.New("the program is attached, but the kernel lost a frame on its way there")
-	}
-	return err
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/workload"
-	"github.com/rocelab/rocelab/loader"
 )
 
 // ConflictError is a reason that a setup cannot work.
@@ -97,9 +97,9 @@ func (s *Setup) countFault(spec *fault.Spec, faultsOn []int) error {
 	}
 	ports, err := spec.Ports(s.Graph)
 	for _, port := range ports {
-		if faultsOn[port]++; faultsOn[port] > loader.MaxPortFaults {
+		if faultsOn[port]++; faultsOn[port] > pipeline.MaxPortFaults {
 			return fmt.Errorf("with this fault %s has more than %d, which is the limit for a link direction; skip, count and probability cover many frames at once",
-				s.Graph.PortName(port), loader.MaxPortFaults)
+				s.Graph.PortName(port), pipeline.MaxPortFaults)
 		}
 	}
 	return err

@@ -5,8 +5,8 @@ import (
 
 	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/outcome"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/loader"
 )
 
 // baseline is the fabric's counters at a job's start. They are not zero in a live lab.
@@ -69,7 +69,7 @@ func (j *Job) Finish() (*outcome.Outcome, error) {
 func (j *Job) countPorts() {
 	o := &j.outcome
 	o.Drops = map[string]int64{}
-	for _, reason := range []loader.DropReason{loader.DropFault, loader.DropBuffer, loader.DropICRC, loader.DropLinkDown, loader.DropHost} {
+	for _, reason := range []pipeline.DropReason{pipeline.DropFault, pipeline.DropBuffer, pipeline.DropICRC, pipeline.DropLinkDown, pipeline.DropHost} {
 		o.Drops[reason.String()] = 0
 	}
 	o.Ports = make([]outcome.Port, len(j.before.ports))

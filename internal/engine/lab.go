@@ -3,8 +3,8 @@ package engine
 import (
 	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/random"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/roce"
 )
@@ -48,7 +48,7 @@ func (s *Setup) fabricConfig() fabric.Config {
 }
 
 // NewLab builds the setup's fabric with its faults, and room on each link direction for spareFaults more.
-func NewLab(setup *Setup, spareFaults int, open func(*loader.Plan) (loader.Datapath, error)) (*Lab, error) {
+func NewLab(setup *Setup, spareFaults int, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Lab, error) {
 	config := setup.fabricConfig()
 	config.SpareFaults = spareFaults
 	f, err := fabric.New(config, open)

@@ -3,9 +3,9 @@ package engine
 import (
 	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/outcome"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/internal/workload"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
@@ -137,7 +137,7 @@ func (r *recorder) find(frame []byte, p *roce.Packet) (conn *connection, seq rec
 	return conn, near + recovery.Seq(p.PSN.Sub(roce.PSN(r.job.setup.NIC.FirstPSN).Add(int64(near)))), true
 }
 
-func (r *recorder) Lost(frame []byte, note fabric.Note, port topology.Port, reason loader.DropReason) {
+func (r *recorder) Lost(frame []byte, note fabric.Note, port topology.Port, reason pipeline.DropReason) {
 	var p roce.Packet
 	conn, seq, isRoCE := r.find(frame, &p)
 	switch {

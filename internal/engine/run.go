@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rocelab/rocelab/internal/outcome"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/units"
@@ -38,7 +39,9 @@ func Run(ctx context.Context, setup *Setup, options Options) (result *outcome.Ou
 	if err := setup.Graph.RequireRates(); err != nil {
 		return nil, &ConflictError{"topology", err}
 	}
-	lab, err := NewLab(setup, 0, func(plan *loader.Plan) (loader.Datapath, error) { return loader.Open(options.Datapath, plan) })
+	lab, err := NewLab(setup, 0, func(plan *pipeline.Plan) (pipeline.Datapath, error) {
+		return pipeline.Open(string(options.Datapath), plan)
+	})
 	if err != nil {
 		return nil, err
 	}

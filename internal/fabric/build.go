@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/rocelab/rocelab/internal/fault"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/random"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
@@ -55,7 +55,7 @@ func (c *Config) Check() (warnings []string, err error) {
 }
 
 // New builds a fabric at time 0. open makes its datapath, and may add to the plan first.
-func New(config Config, open func(*loader.Plan) (loader.Datapath, error)) (*Fabric, error) {
+func New(config Config, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Fabric, error) {
 	f := &Fabric{config: config, routes: config.Graph.Routes(nil)}
 	f.config.NIC.Charge = f.config.Wire.Charge
 	if trimming := config.NIC.Protection.Trimming; trimming != nil {
@@ -101,11 +101,11 @@ func (c *Config) calendar() calendar {
 	return newCalendar(events, units.Time(total/float64(max(1, c.Graph.PortCount()))))
 }
 
-func (f *Fabric) plan() (*loader.Plan, error) {
+func (f *Fabric) plan() (*pipeline.Plan, error) {
 	c, g, paths := &f.config, f.config.Graph, &f.config.NIC.Paths
-	plan := &loader.Plan{
+	plan := &pipeline.Plan{
 		FirstAddress: uint32(topology.FirstAddress), Hosts: len(g.Hosts), MaxFrame: c.maxFrame(), Buffer: c.bufferPlan(),
-		Policy: loader.PolicyPlan{Name: paths.Switch, Params: paths.Params, TableBytes: paths.TableBytes},
+		Policy: pipeline.PolicyPlan{Name: paths.Switch, Params: paths.Params, TableBytes: paths.TableBytes},
 	}
 	// A failure can give each host with several links a set of routes of its own.
 	groups := f.routes.Classes()
@@ -121,12 +121,12 @@ func (f *Fabric) plan() (*loader.Plan, error) {
 				toSwitches++
 			}
 		}
-		plan.Nodes = append(plan.Nodes, loader.NodePlan{
+		plan.Nodes = append(plan.Nodes, pipeline.NodePlan{
 			Name: node.Name, Switch: node.Switch, Seed: random.Seed(c.Seed, "switch", i), NextHops: len(node.Ports) + groups*toSwitches,
 		})
 	}
 	for p := range topology.Port(g.PortCount()) {
-		plan.Ports = append(plan.Ports, loader.PortPlan{Node: g.Owner(p), Faults: c.SpareFaults})
+		plan.Ports = append(plan.Ports, pipeline.PortPlan{Node: g.Owner(p), Faults: c.SpareFaults})
 	}
 	for _, spec := range c.Faults {
 		ports, err := spec.Ports(g)
@@ -134,29 +134,29 @@ func (f *Fabric) plan() (*loader.Plan, error) {
 			return nil, err
 		}
 		for _, p := range ports {
-			if plan.Ports[p.Peer()].Faults++; plan.Ports[p.Peer()].Faults > loader.MaxPortFaults {
-				return nil, fmt.Errorf("%s has more than %d faults, which is the limit for a link direction", g.PortName(p), loader.MaxPortFaults)
+			if plan.Ports[p.Peer()].Faults++; plan.Ports[p.Peer()].Faults > pipeline.MaxPortFaults {
+				return nil, fmt.Errorf("%s has more than %d faults, which is the limit for a link direction", g.PortName(p), pipeline.MaxPortFaults)
 			}
 		}
 	}
 	return plan, nil
 }
 
-func (c *Config) bufferPlan() loader.BufferPlan {
+func (c *Config) bufferPlan() pipeline.BufferPlan {
 	const trimmedLength = 60
 	protection := &c.NIC.Protection
-	b := loader.BufferPlan{
+	b := pipeline.BufferPlan{
 		Shared: int64(c.Switch.Buffer), Control: int64(c.Switch.ControlBuffer), Trimmed: int64(c.Switch.ControlBuffer),
 		EgressAlpha: c.Switch.Alpha, Threshold: int64(protection.Threshold), TrimmedCharge: c.Wire.Charge(trimmedLength, -1),
 	}
 	switch {
 	case protection.Trimming != nil:
-		b.Protection, b.Trimmed = loader.ProtectTrim, int64(protection.Trimming.Buffer)
+		b.Protection, b.Trimmed = pipeline.ProtectTrim, int64(protection.Trimming.Buffer)
 	case protection.Threshold > 0:
-		b.Protection = loader.ProtectImportant | when(protection.WholeBuffer, loader.ProtectWholeBuffer)
+		b.Protection = pipeline.ProtectImportant | when(protection.WholeBuffer, pipeline.ProtectWholeBuffer)
 	}
 	if r := protection.Recognition; r != nil {
-		b.Protection |= loader.ProtectRecognise | when(r.AckRequests, loader.ProtectAckRequests) | when(r.WatchPSNs, loader.ProtectWatchPSNs)
+		b.Protection |= pipeline.ProtectRecognise | when(r.AckRequests, pipeline.ProtectAckRequests) | when(r.WatchPSNs, pipeline.ProtectWatchPSNs)
 		b.LossEntries, b.LossExpiry = r.Entries, int64(r.Expiry)
 	}
 	if c.FlowControl.plan != nil {
@@ -165,7 +165,7 @@ func (c *Config) bufferPlan() loader.BufferPlan {
 	return b
 }
 
-func when(condition bool, rule loader.Protection) loader.Protection {
+func when(condition bool, rule pipeline.Protection) pipeline.Protection {
 	if condition {
 		return rule
 	}

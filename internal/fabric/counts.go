@@ -2,8 +2,8 @@ package fabric
 
 import (
 	"github.com/rocelab/rocelab/internal/outcome"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -69,7 +69,7 @@ func (f *Fabric) Port(id topology.Port) outcome.Port {
 			if counters.Drops == nil {
 				counters.Drops = map[string]int64{}
 			}
-			counters.Drops[loader.DropReason(reason).String()] = count
+			counters.Drops[pipeline.DropReason(reason).String()] = count
 		}
 	}
 	return counters

@@ -1,8 +1,8 @@
 package fabric
 
 import (
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/units"
@@ -14,7 +14,7 @@ type Observer interface {
 	// Received follows every frame that a NIC was handed.
 	Received(r *nic.Receipt, note Note)
 	// Lost and Trimmed name the link direction on which, or at whose queue, it happened.
-	Lost(frame []byte, note Note, port topology.Port, reason loader.DropReason)
+	Lost(frame []byte, note Note, port topology.Port, reason pipeline.DropReason)
 	Trimmed(frame []byte, note Note, port topology.Port)
 	TimedOut(qp *nic.QP, flight recovery.Flight)
 }
@@ -38,8 +38,8 @@ type Fabric struct {
 	Hooks
 	calendar
 	frames   framePools
-	datapath loader.Datapath
-	state    *loader.State
+	datapath pipeline.Datapath
+	state    *pipeline.State
 	digest   uint64
 	counts   Counts
 	halted   bool

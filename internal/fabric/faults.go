@@ -7,9 +7,9 @@ import (
 
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/random"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
@@ -17,7 +17,7 @@ import (
 type activeFault struct {
 	spec  fault.Spec
 	ports []topology.Port
-	rules []*loader.Fault
+	rules []*pipeline.Fault
 	// known says that routing avoids a down fault's links, and cleared that the fault was removed.
 	known, cleared bool
 }
@@ -28,14 +28,14 @@ type faultSet struct {
 	added  int
 }
 
-var pipelineActions = map[fault.Action]loader.FaultAction{
-	fault.Drop: loader.FaultDrop, fault.Corrupt: loader.FaultCorrupt, fault.Mark: loader.FaultMark, fault.Trim: loader.FaultTrim,
-	fault.Duplicate: loader.FaultDuplicate, fault.Delay: loader.FaultDelay, fault.Down: loader.FaultDown,
+var pipelineActions = map[fault.Action]pipeline.FaultAction{
+	fault.Drop: pipeline.FaultDrop, fault.Corrupt: pipeline.FaultCorrupt, fault.Mark: pipeline.FaultMark, fault.Trim: pipeline.FaultTrim,
+	fault.Duplicate: pipeline.FaultDuplicate, fault.Delay: pipeline.FaultDelay, fault.Down: pipeline.FaultDown,
 }
 
-var frameKinds = map[string]loader.FrameKinds{
-	"data": loader.KindData, "request": loader.KindRequest, "ack": loader.KindACK, "nak": loader.KindNAK,
-	"cnp": loader.KindCNP, "pause": loader.KindLink,
+var frameKinds = map[string]pipeline.FrameKinds{
+	"data": pipeline.KindData, "request": pipeline.KindRequest, "ack": pipeline.KindACK, "nak": pipeline.KindNAK,
+	"cnp": pipeline.KindCNP, "pause": pipeline.KindLink,
 }
 
 // AddFault puts a fault in force. Its times are on the fabric's clock.
@@ -100,33 +100,33 @@ func (f *Fabric) installRules(active *activeFault) error {
 }
 
 // ruleFor leaves a flow's queue pair and PSNs for BindFlow to fill in.
-func ruleFor(spec *fault.Spec) loader.Fault {
+func ruleFor(spec *fault.Spec) pipeline.Fault {
 	m := &spec.Match
-	rule := loader.Fault{
-		Action: pipelineActions[spec.Action], Kinds: loader.KindsAll, Start: int64(spec.Start), End: int64(spec.Until()), Delay: int64(spec.By),
-		Chance: uint64(float64(spec.Probability) * loader.Certain), Skip: int64(spec.Skip), Count: int64(spec.Count), Burst: int64(spec.Burst),
+	rule := pipeline.Fault{
+		Action: pipelineActions[spec.Action], Kinds: pipeline.KindsAll, Start: int64(spec.Start), End: int64(spec.Until()), Delay: int64(spec.By),
+		Chance: uint64(float64(spec.Probability) * pipeline.Certain), Skip: int64(spec.Skip), Count: int64(spec.Count), Burst: int64(spec.Burst),
 	}
 	if spec.Count == param.None {
 		rule.Count = math.MaxInt64
 	}
 	opcode, _ := m.OpcodeNumber()
 	for _, field := range []struct {
-		test  loader.FaultTests
+		test  pipeline.FaultTests
 		value int
 		into  *uint32
 	}{
-		{loader.TestOpcode, opcode, &rule.Opcode}, {loader.TestQPN, m.QPN, &rule.QPN}, {loader.TestPSN, m.PSN, &rule.PSN},
-		{loader.TestAttempt, m.Attempt, &rule.Attempt}, {loader.TestFlow, m.Flow, &rule.FlowQPN},
+		{pipeline.TestOpcode, opcode, &rule.Opcode}, {pipeline.TestQPN, m.QPN, &rule.QPN}, {pipeline.TestPSN, m.PSN, &rule.PSN},
+		{pipeline.TestAttempt, m.Attempt, &rule.Attempt}, {pipeline.TestFlow, m.Flow, &rule.FlowQPN},
 	} {
 		if field.value != param.None {
-			rule.Tests, *field.into, rule.Kinds = rule.Tests|field.test, uint32(field.value), loader.KindsRoCE
+			rule.Tests, *field.into, rule.Kinds = rule.Tests|field.test, uint32(field.value), pipeline.KindsRoCE
 		}
 	}
 	// An ACK repeats the PSN of the packet that it answers, but "packet 3" means the packet.
 	if kinds, named := frameKinds[m.Type]; named {
 		rule.Kinds = kinds
 	} else if opcode == param.None && (m.Packet != param.None || m.PSN != param.None) {
-		rule.Kinds = loader.KindData
+		rule.Kinds = pipeline.KindData
 	}
 	return rule
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/rocelab/rocelab/internal/catalog"
-	"github.com/rocelab/rocelab/loader"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/units"
 )
@@ -14,7 +14,7 @@ type FlowControl struct {
 	// check says why it cannot work on a fabric, or else what is unwise.
 	check func(*Config) (warnings []string, err error)
 	// plan sets the pipeline's rules of admission.
-	plan   func(*loader.BufferPlan)
+	plan   func(*pipeline.BufferPlan)
 	attach func(*Fabric) flowController
 	// marksLanes and marksQueues say which of congestion control's own ways of marking it carries out.
 	marksLanes, marksQueues bool

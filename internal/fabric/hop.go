@@ -1,7 +1,7 @@
 package fabric
 
 import (
-	"github.com/rocelab/rocelab/loader"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
@@ -28,25 +28,25 @@ func (f *Fabric) arrive(in *port, fr *frame) {
 }
 
 // obey carries out a verdict on a frame that arrived at a port.
-func (f *Fabric) obey(in *port, fr *frame, verdict *loader.Verdict) {
+func (f *Fabric) obey(in *port, fr *frame, verdict *pipeline.Verdict) {
 	if verdict.Flags != 0 {
 		f.noteFlags(in, fr, verdict)
 	}
 	switch verdict.Action {
-	case loader.Forward:
+	case pipeline.Forward:
 		f.capture(in, f.asArrived, 0)
-		fr.in, fr.class, fr.inHeadroom = in, verdict.Class, verdict.Flags&loader.Headroom != 0
+		fr.in, fr.class, fr.inHeadroom = in, verdict.Class, verdict.Flags&pipeline.Headroom != 0
 		f.enqueue(&f.ports[verdict.Port], fr)
-	case loader.Deliver:
+	case pipeline.Deliver:
 		f.deliver(in, fr)
-	case loader.Drop:
+	case pipeline.Drop:
 		f.capture(in, f.asArrived, verdict.Reason)
 		f.drop(f.placeOf(in, verdict), fr, verdict.Reason)
-	case loader.Hold:
+	case pipeline.Hold:
 		f.hold(in, fr, verdict)
 	default:
 		f.capture(in, f.asArrived, 0)
-		if verdict.Action == loader.Link && f.flow != nil {
+		if verdict.Action == pipeline.Link && f.flow != nil {
 			f.flow.received(in, fr)
 		}
 		f.counts.Delivered++
@@ -55,32 +55,32 @@ func (f *Fabric) obey(in *port, fr *frame, verdict *loader.Verdict) {
 }
 
 // placeOf returns the link direction to blame: the queue that the pipeline chose, or else the way in.
-func (f *Fabric) placeOf(in *port, verdict *loader.Verdict) *port {
-	if verdict.Port != loader.NoPort && verdict.Reason != loader.DropHost {
+func (f *Fabric) placeOf(in *port, verdict *pipeline.Verdict) *port {
+	if verdict.Port != pipeline.NoPort && verdict.Reason != pipeline.DropHost {
 		return &f.ports[verdict.Port]
 	}
 	return in.peer
 }
 
-func (f *Fabric) noteFlags(in *port, fr *frame, verdict *loader.Verdict) {
-	if verdict.Flags&loader.Marked != 0 {
+func (f *Fabric) noteFlags(in *port, fr *frame, verdict *pipeline.Verdict) {
+	if verdict.Flags&pipeline.Marked != 0 {
 		in.peer.marks++
 	}
-	if verdict.Flags&loader.Protected != 0 && !fr.note.Copy {
+	if verdict.Flags&pipeline.Protected != 0 && !fr.note.Copy {
 		var packet roce.Packet
 		f.counts.Protection.Protected++
 		if packet.Decode(fr.data) == nil && !isReply(packet.Opcode) {
 			f.counts.Protection.ProtectedData++
 		}
 	}
-	if verdict.Flags&loader.Trimmed != 0 {
+	if verdict.Flags&pipeline.Trimmed != 0 {
 		fr.data = fr.data[:verdict.Length]
 		fr.charge = int32(f.config.Wire.Charge(len(fr.data), -1))
 		if f.counts.Trims++; f.Observer != nil {
 			f.Observer.Trimmed(fr.data, fr.note, f.placeOf(in, verdict).id)
 		}
 	}
-	if verdict.Flags&loader.SendNAK != 0 {
+	if verdict.Flags&pipeline.SendNAK != 0 {
 		nak := roce.Transport{
 			BTH:  roce.BTH{Opcode: roce.Acknowledge, DestQP: verdict.NAKQPN, PSN: roce.PSN(verdict.NAKPSN)},
 			AETH: roce.AETH{Syndrome: roce.SequenceNAK},
@@ -117,11 +117,11 @@ func (f *Fabric) answer(in *port, to *frame, transport *roce.Transport, class in
 	f.wake(in, max(f.now, in.busyUntil))
 }
 
-func (f *Fabric) hold(in *port, fr *frame, verdict *loader.Verdict) {
+func (f *Fabric) hold(in *port, fr *frame, verdict *pipeline.Verdict) {
 	at := f.now + units.Time(verdict.Delay)
 	fr.faultsDone = true
 	f.addArrival(at, in, fr)
-	if verdict.Flags&loader.Copy != 0 {
+	if verdict.Flags&pipeline.Copy != 0 {
 		twin := f.frames.get(len(fr.data))
 		copy(twin.data, fr.data)
 		twin.charge, twin.faultsDone, twin.note = fr.charge, true, Note{Role: fr.note.Role, Copy: true}
@@ -130,13 +130,13 @@ func (f *Fabric) hold(in *port, fr *frame, verdict *loader.Verdict) {
 	}
 }
 
-func (f *Fabric) capture(in *port, frame []byte, reason loader.DropReason) {
+func (f *Fabric) capture(in *port, frame []byte, reason pipeline.DropReason) {
 	if f.Capture != nil {
 		f.captureFrame(in, frame, reason)
 	}
 }
 
-func (f *Fabric) captureFrame(in *port, frame []byte, reason loader.DropReason) {
+func (f *Fabric) captureFrame(in *port, frame []byte, reason pipeline.DropReason) {
 	dropped := ""
 	if reason != 0 {
 		dropped = reason.String()
@@ -144,11 +144,11 @@ func (f *Fabric) captureFrame(in *port, frame []byte, reason loader.DropReason) 
 	f.Capture(f.now, in.peer.id, frame, dropped)
 }
 
-func (f *Fabric) drop(place *port, fr *frame, reason loader.DropReason) {
+func (f *Fabric) drop(place *port, fr *frame, reason pipeline.DropReason) {
 	place.drops[reason]++
 	var packet roce.Packet
 	if f.config.NIC.Protection.Threshold > 0 && packet.Decode(fr.data) == nil && packet.DSCP.Tag()&roce.Important != 0 {
-		if reason == loader.DropBuffer {
+		if reason == pipeline.DropBuffer {
 			f.counts.Protection.DroppedByBuffer++
 		} else {
 			f.counts.Protection.DroppedByFault++
@@ -165,8 +165,8 @@ func (f *Fabric) deliver(in *port, fr *frame) {
 	if h.nic != nil {
 		receipt := h.nic.Receive(f.now, fr.data)
 		if fate = receipt.Fate; fate == nic.BadICRC {
-			f.capture(in, fr.data, loader.DropICRC)
-			f.drop(in.peer, fr, loader.DropICRC)
+			f.capture(in, fr.data, pipeline.DropICRC)
+			f.drop(in.peer, fr, pipeline.DropICRC)
 			return
 		}
 		if p := receipt.Packet; p != nil && (p.ECN == roce.CE || p.FECN && p.Opcode.IsData()) {

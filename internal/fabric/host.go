@@ -1,9 +1,9 @@
 package fabric
 
 import (
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/random"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
@@ -193,14 +193,14 @@ func (f *Fabric) Inject(id topology.Port, data []byte) {
 	p := &f.ports[id]
 	f.counts.Sent++
 	if len(data) > MaxFrame {
-		p.drops[loader.DropHost]++
+		p.drops[pipeline.DropHost]++
 		return
 	}
 	fr := f.frames.get(len(data))
 	copy(fr.data, data)
 	fr.class, fr.charge = classOf(data), int32(len(data)+framing)
 	if int(p.state.Depth) > injectLimit*f.config.maxCharge() {
-		f.drop(p, fr, loader.DropBuffer)
+		f.drop(p, fr, pipeline.DropBuffer)
 		return
 	}
 	f.enqueue(p, fr)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/rocelab/rocelab/internal/catalog"
 	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
@@ -25,7 +25,7 @@ func init() {
 		})
 }
 
-func planCredited(b *loader.BufferPlan) { b.Mode = loader.Credited }
+func planCredited(b *pipeline.BufferPlan) { b.Mode = pipeline.Credited }
 
 func lanesAt(c *Config, node int) units.Bytes {
 	return units.Bytes(max(1, len(c.Graph.Nodes[node].Ports)*bits.OnesCount8(c.Classes)))

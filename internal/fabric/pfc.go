@@ -7,8 +7,8 @@ import (
 
 	"github.com/rocelab/rocelab/internal/catalog"
 	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
@@ -31,10 +31,10 @@ func init() {
 		})
 }
 
-func (p pfcParams) plan(b *loader.BufferPlan) {
-	b.Mode, b.IngressAlpha, b.IngressReserve = loader.PFC, p.Alpha, int64(p.Reserve)
+func (p pfcParams) plan(b *pipeline.BufferPlan) {
+	b.Mode, b.IngressAlpha, b.IngressReserve = pipeline.PFC, p.Alpha, int64(p.Reserve)
 	if p.Style == "ns3" {
-		b.Mode = loader.PFCNS3
+		b.Mode = pipeline.PFCNS3
 	}
 }
 

@@ -5,9 +5,9 @@ import (
 
 	"github.com/rocelab/rocelab/congestion"
 	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/random"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
@@ -31,9 +31,9 @@ type port struct {
 	// perByte is the time of one byte, or 0 if that is no whole number of picoseconds.
 	perByte, latency units.Time
 	peer             *port
-	state            *loader.PortState
+	state            *pipeline.PortState
 	host             *host // nil at a switch
-	node             *loader.NodeState
+	node             *pipeline.NodeState
 	// discipline, if set, takes the place of the data classes' queues.
 	discipline discipline
 	// link holds flow control's own frames, which go before all others.
@@ -51,7 +51,7 @@ type port struct {
 	knownDown         int
 	marks, pauses     int64
 	paused, blockedAt units.Time
-	drops             [loader.DropReasons]int64
+	drops             [pipeline.DropReasons]int64
 }
 
 func (p *port) setRate(rate units.Rate) {

@@ -20,6 +20,7 @@ import (
 	"github.com/rocelab/rocelab/internal/exit"
 	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/fault"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/ring"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/loader"
@@ -115,7 +116,7 @@ func (l *Lab) buildFabric() (err error) {
 	return nil
 }
 
-func (l *Lab) openDatapath(plan *loader.Plan) (loader.Datapath, error) {
+func (l *Lab) openDatapath(plan *pipeline.Plan) (pipeline.Datapath, error) {
 	const ethernetFrame = 1514
 	plan.Live = true
 	// Flow control has sized its room for the frames of the lab's own NICs.
@@ -132,11 +133,11 @@ func (l *Lab) openDatapath(plan *loader.Plan) (loader.Datapath, error) {
 		port := &plan.Ports[i]
 		port.Unshaped, port.Outside = isUnshaped(l.graph.Link(topology.Port(i))), l.outside[port.Node] != nil
 	}
-	opened, err := loader.Open(l.config.Datapath, plan)
+	opened, err := pipeline.Open(string(l.config.Datapath), plan)
 	if err != nil {
 		return nil, err
 	}
-	l.datapath.Kernel, l.datapath.clock = opened.(*loader.Kernel), &l.clock
+	l.datapath.Live, l.datapath.clock = opened.(pipeline.Live), &l.clock
 	return &l.datapath, nil
 }
 

@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/rocelab/rocelab/internal/outcome"
-	"github.com/rocelab/rocelab/loader"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/units"
 )
 
 // timedDatapath measures how late each frame is presented.
 type timedDatapath struct {
-	*loader.Kernel
+	pipeline.Live
 	clock *clock
 	// all covers the lab's life, and recent the present workload.
 	all, recent histogram
@@ -32,10 +32,10 @@ const (
 	longStreak, longStreakFrames = 300 * time.Millisecond, 100
 )
 
-func (d *timedDatapath) Hop(port int32, frame []byte) (*loader.Verdict, error) {
+func (d *timedDatapath) Hop(port int32, frame []byte) (*pipeline.Verdict, error) {
 	now := d.clock.now()
 	d.note(now, d.clock.wall(now-units.Time(d.State().Hop.Now)))
-	return d.Kernel.Hop(port, frame)
+	return d.Live.Hop(port, frame)
 }
 
 func (d *timedDatapath) note(now units.Time, late time.Duration) {

@@ -9,8 +9,8 @@ import (
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -65,7 +65,7 @@ func (l *Lab) status() *Status {
 		Name: l.Folder.name, PID: os.Getpid(), Datapath: string(l.config.Datapath), TimeScale: l.config.TimeScale, Uptime: l.uptime(),
 		Drops: map[string]int64{}, Lateness: l.datapath.all.summary(),
 	}
-	for _, reason := range []loader.DropReason{loader.DropFault, loader.DropBuffer, loader.DropICRC, loader.DropLinkDown, loader.DropHost} {
+	for _, reason := range []pipeline.DropReason{pipeline.DropFault, pipeline.DropBuffer, pipeline.DropICRC, pipeline.DropLinkDown, pipeline.DropHost} {
 		s.Drops[reason.String()] = 0
 	}
 	for node := range g.Nodes {
@@ -83,7 +83,7 @@ func (l *Lab) status() *Status {
 		if device := l.outside[node]; device != nil {
 			device.countOverruns()
 			host.Outside = device.name
-			if s.Drops[loader.DropHost.String()] += device.lost; device.lost > 0 {
+			if s.Drops[pipeline.DropHost.String()] += device.lost; device.lost > 0 {
 				s.Warnings = append(s.Warnings, fmt.Sprintf("%s lost at %s, most recently because %v", plural(int(device.lost), "frame"), device.name, device.trouble))
 			}
 		}
@@ -92,7 +92,7 @@ func (l *Lab) status() *Status {
 	for _, f := range l.fabric.Faults() {
 		s.Faults = append(s.Faults, l.faultStatus(f))
 	}
-	if lost := s.Drops[loader.DropHost.String()]; lost > 0 {
+	if lost := s.Drops[pipeline.DropHost.String()]; lost > 0 {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("the machine lost %s that no fault or full buffer explains; they count as \"host\"", plural(int(lost), "frame")))
 	}
 	if warning := l.datapath.warning(); warning != "" {
@@ -111,8 +111,8 @@ func (l *Lab) portStatus(port topology.Port) PortStatus {
 	if isUnshaped(g.Link(port)) {
 		status.Frames, status.Bytes = wire.Frames, wire.Bytes
 	}
-	wire.Drops[loader.DropHost] += l.overflows[port]
-	for reason := range loader.DropReasons {
+	wire.Drops[pipeline.DropHost] += l.overflows[port]
+	for reason := range pipeline.DropReasons {
 		if count := held.Drops[reason.String()] + wire.Drops[reason]; count > 0 {
 			status.Drops[reason.String()] = count
 		}

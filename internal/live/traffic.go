@@ -3,16 +3,16 @@ package live
 import (
 	"encoding/binary"
 
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/random"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/units"
 )
 
 // incomingFrame is a frame from a host's kernel.
 type incomingFrame struct {
 	at   units.Time
-	kind loader.ReportKind
+	kind pipeline.ReportKind
 	// port is where it arrived.
 	port topology.Port
 	data []byte
@@ -21,13 +21,13 @@ type incomingFrame struct {
 const maxIncoming = 4096
 
 // onReport may be called in the midst of a hop, so it leaves the fabric alone.
-func (l *Lab) onReport(r loader.Report) {
+func (l *Lab) onReport(r pipeline.Report) {
 	// The kernel knows nothing of the time scale.
 	at, port := units.Time(float64(r.At)/l.clock.scale), topology.Port(r.Verdict.Arrived)
 	switch {
-	case r.Kind == loader.Captured:
+	case r.Kind == pipeline.Captured:
 		dropped := ""
-		if r.Verdict.Action == loader.Drop {
+		if r.Verdict.Action == pipeline.Drop {
 			dropped = r.Verdict.Reason.String()
 		}
 		l.capture(at, port.Peer(), r.Frame, dropped)
@@ -41,7 +41,7 @@ func (l *Lab) onReport(r loader.Report) {
 
 // admitIncoming gives the fabric the oldest incoming frame.
 func (l *Lab) admitIncoming() {
-	if frame := l.incoming.At(0); frame.kind == loader.Departed {
+	if frame := l.incoming.At(0); frame.kind == pipeline.Departed {
 		l.sendFromHost(l.graph.Neighbour(frame.port), frame.data)
 	} else {
 		l.fabric.Adopt(frame.port, frame.data)

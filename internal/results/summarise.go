@@ -6,10 +6,10 @@ import (
 
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/outcome"
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/internal/version"
 	"github.com/rocelab/rocelab/internal/workload"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -100,7 +100,7 @@ func idleFaults(faults []fault.Spec, o *outcome.Outcome) []int {
 
 func dropReasons() []string {
 	var reasons []string
-	for reason := loader.DropFault; reason < loader.DropReasons; reason++ {
+	for reason := pipeline.DropFault; reason < pipeline.DropReasons; reason++ {
 		reasons = append(reasons, reason.String())
 	}
 	return reasons

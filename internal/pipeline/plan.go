@@ -1,4 +1,4 @@
-package loader
+package pipeline
 
 // Plan is all that a datapath must know of a lab. Link i joins the ports 2i and 2i+1.
 type Plan struct {

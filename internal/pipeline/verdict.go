@@ -1,4 +1,4 @@
-package loader
+package pipeline
 
 // Action is what becomes of a frame.
 type Action uint8
@@ -23,8 +23,8 @@ const (
 	DropICRC
 	DropLinkDown
 	DropHost
-	dropNoRoute
-	dropHeaderQueue
+	DropNoRoute
+	DropHeaderQueue
 	// DropReasons is one more than the greatest reason.
 	DropReasons
 )
@@ -38,7 +38,7 @@ type VerdictFlags uint8
 
 // The flags, as in bpf/state.h.
 const (
-	rewritten VerdictFlags = 1 << iota
+	Rewritten VerdictFlags = 1 << iota
 	Copy
 	Headroom // the frame is charged to its ingress port's headroom
 	Marked

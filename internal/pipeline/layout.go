@@ -1,4 +1,4 @@
-package loader
+package pipeline
 
 import (
 	"fmt"
@@ -10,9 +10,9 @@ import (
 // maxArena keeps offsets below what the verifier lets a program add to a pointer.
 const maxArena = 1 << 28
 
-// layout places a plan's structures in the arena. It holds their first values until there is an arena.
-type layout struct {
-	plan  *Plan
+// Layout places a plan's structures in the arena. It holds their first values until there is an arena.
+type Layout struct {
+	Plan  *Plan
 	lab   labState
 	nodes []NodeState
 	ports []PortState
@@ -20,7 +20,8 @@ type layout struct {
 	end   int
 }
 
-func view[T any](arena []byte, offset uint32, count int) []T {
+// View gives a part of an arena its type.
+func View[T any](arena []byte, offset uint32, count int) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(&arena[offset])), count)
 }
 
@@ -28,7 +29,8 @@ func bytesOf(ports []int32) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(ports))), 4*len(ports))
 }
 
-func reserve[T any](l *layout, count int) uint32 {
+// Reserve makes room in the arena, and returns its offset.
+func Reserve[T any](l *Layout, count int) uint32 {
 	const cacheLine = 64
 	var element T
 	offset := l.end
@@ -36,17 +38,18 @@ func reserve[T any](l *layout, count int) uint32 {
 	return uint32(offset)
 }
 
-func newLayout(plan *Plan) (*layout, error) {
+// NewLayout refuses a plan that the pipeline cannot run.
+func NewLayout(plan *Plan) (*Layout, error) {
 	policy := slices.Index(policyNames(), plan.Policy.Name)
 	if policy < 0 || len(plan.Policy.Params) > policyParams {
 		return nil, fmt.Errorf("the pipeline has no path policy %q with %d parameters", plan.Policy.Name, len(plan.Policy.Params))
 	}
 	const one = 1 << 16
 	b := plan.Buffer
-	l := &layout{plan: plan, nodes: make([]NodeState, len(plan.Nodes)), ports: make([]PortState, len(plan.Ports))}
-	reserve[labState](l, 1)
+	l := &Layout{Plan: plan, nodes: make([]NodeState, len(plan.Nodes)), ports: make([]PortState, len(plan.Ports))}
+	Reserve[labState](l, 1)
 	l.lab = labState{
-		ports: reserve[PortState](l, len(plan.Ports)), nodes: reserve[NodeState](l, len(plan.Nodes)), racks: reserve[uint32](l, plan.Hosts),
+		ports: Reserve[PortState](l, len(plan.Ports)), nodes: Reserve[NodeState](l, len(plan.Nodes)), racks: Reserve[uint32](l, plan.Hosts),
 		firstAddress: plan.FirstAddress, hostCount: uint32(plan.Hosts), policy: uint32(policy),
 		bufferMode: b.Mode, buffer: b.Shared, controlBuffer: b.Control, trimmedBuffer: b.Trimmed,
 		egressAlpha: int64(b.EgressAlpha * one), ingressAlpha: int64(b.IngressAlpha * one), ingressReserve: b.IngressReserve,
@@ -62,11 +65,11 @@ func newLayout(plan *Plan) (*layout, error) {
 }
 
 // placePorts returns how many ports each node has.
-func (l *layout) placePorts() []int {
+func (l *Layout) placePorts() []int {
 	counts := make([]int, len(l.nodes))
-	for i, port := range l.plan.Ports {
-		l.ports[i] = PortState{node: uint32(port.Node), index: uint32(counts[port.Node]), faults: reserve[Fault](l, port.Faults)}
-		if !l.plan.Nodes[l.plan.Ports[i^1].Node].Switch {
+	for i, port := range l.Plan.Ports {
+		l.ports[i] = PortState{node: uint32(port.Node), index: uint32(counts[port.Node]), faults: Reserve[Fault](l, port.Faults)}
+		if !l.Plan.Nodes[l.Plan.Ports[i^1].Node].Switch {
 			l.ports[i].flags = portFacesHost
 		}
 		counts[port.Node]++
@@ -75,21 +78,21 @@ func (l *layout) placePorts() []int {
 }
 
 // numberRacks numbers the switches that have hosts from 1, and returns how many there are.
-func (l *layout) numberRacks() int {
+func (l *Layout) numberRacks() int {
 	count, rackOf := 0, make([]uint32, len(l.nodes))
-	for i, port := range l.plan.Ports {
-		if l.ports[i].flags&portFacesHost == 0 || !l.plan.Nodes[port.Node].Switch {
+	for i, port := range l.Plan.Ports {
+		if l.ports[i].flags&portFacesHost == 0 || !l.Plan.Nodes[port.Node].Switch {
 			continue
 		}
 		if l.nodes[port.Node].rack == 0 {
 			count++
 			l.nodes[port.Node].rack = uint32(count)
 		}
-		if host := l.plan.Ports[i^1].Node; rackOf[host] == 0 {
+		if host := l.Plan.Ports[i^1].Node; rackOf[host] == 0 {
 			rackOf[host] = l.nodes[port.Node].rack
 		}
 	}
-	for i, node := range l.plan.Nodes {
+	for i, node := range l.Plan.Nodes {
 		if !node.Switch {
 			l.racks = append(l.racks, rackOf[i])
 		}
@@ -97,37 +100,39 @@ func (l *layout) numberRacks() int {
 	return count
 }
 
-func (l *layout) placeSwitches(portCounts []int, racks int) {
-	for i, node := range l.plan.Nodes {
+func (l *Layout) placeSwitches(portCounts []int, racks int) {
+	for i, node := range l.Plan.Nodes {
 		if !node.Switch {
 			continue
 		}
 		n := &l.nodes[i]
 		n.isSwitch, n.hashSeed, n.stream = 1, node.Seed, bits.RotateLeft64(node.Seed, 32)
-		n.routes, n.nextHops = reserve[uint32](l, l.plan.Hosts), reserve[int32](l, node.NextHops)
-		if size := l.plan.Policy.TableBytes; size != nil {
-			bytes := size(l.plan.Hosts, racks, portCounts[i])
-			n.policyTable, n.policyBytes = reserve[byte](l, bytes), uint32(bytes)
+		n.routes, n.nextHops = Reserve[uint32](l, l.Plan.Hosts), Reserve[int32](l, node.NextHops)
+		if size := l.Plan.Policy.TableBytes; size != nil {
+			bytes := size(l.Plan.Hosts, racks, portCounts[i])
+			n.policyTable, n.policyBytes = Reserve[byte](l, bytes), uint32(bytes)
 		}
-		sets := (l.plan.Buffer.LossEntries + lossWays - 1) / lossWays
-		n.lossTable, n.lossSets = reserve[byte](l, sets*lossWays*lossEntrySize), uint32(sets)
+		sets := (l.Plan.Buffer.LossEntries + lossWays - 1) / lossWays
+		n.lossTable, n.lossSets = Reserve[byte](l, sets*lossWays*lossEntrySize), uint32(sets)
 	}
 }
 
-func (l *layout) mask() uint32 { return 1<<bits.Len(uint(l.end)) - 1 }
+// Mask returns what keeps an offset within the arena.
+func (l *Layout) Mask() uint32 { return 1<<bits.Len(uint(l.end)) - 1 }
 
-// size returns the length of the arena.
-func (l *layout) size() int { return int(l.mask()) + 1 + arenaSlack }
+// Size returns the length of the arena.
+func (l *Layout) Size() int { return int(l.Mask()) + 1 + arenaSlack }
 
-// build fills a zeroed arena.
-func (l *layout) build(arena []byte) *State {
+// Build fills a zeroed arena.
+func (l *Layout) Build(arena []byte) *State {
 	s := &State{
-		lab: &view[labState](arena, 0, 1)[0], mask: l.mask(), arena: arena, layout: l,
-		Nodes: view[NodeState](arena, l.lab.nodes, len(l.nodes)), Ports: view[PortState](arena, l.lab.ports, len(l.ports)),
+		Mask: l.Mask(), Arena: arena, Used: l.end, plan: l.Plan,
+		Nodes: View[NodeState](arena, l.lab.nodes, len(l.nodes)), Ports: View[PortState](arena, l.lab.ports, len(l.ports)),
 	}
-	*s.lab, s.Hop = l.lab, &s.lab.hop
+	lab := &View[labState](arena, 0, 1)[0]
+	*lab, s.Hop = l.lab, &lab.hop
 	copy(s.Nodes, l.nodes)
 	copy(s.Ports, l.ports)
-	copy(view[uint32](arena, l.lab.racks, len(l.racks)), l.racks)
+	copy(View[uint32](arena, l.lab.racks, len(l.racks)), l.racks)
 	return s
 }

@@ -1,4 +1,4 @@
-package loader
+package pipeline
 
 import (
 	"fmt"
@@ -10,8 +10,9 @@ import (
 
 // Hop describes the frame that is about to be presented.
 type Hop struct {
-	Now      int64 // picoseconds
-	sequence uint32
+	Now int64 // picoseconds
+	// Sequence tells a kernel datapath which verdict is this frame's.
+	Sequence uint32
 	// Charge is the bytes that the frame takes of a link or a buffer.
 	Charge uint32
 	// FaultsDone is 1 for a frame that was delayed or copied, and so has met its link's faults already.
@@ -163,16 +164,18 @@ type State struct {
 	Nodes []NodeState
 	Ports []PortState
 
-	lab    *labState
-	mask   uint32
-	arena  []byte
-	layout *layout
+	// Arena holds all of the above in its first Used bytes, and starts with Hop. Mask is that of its layout.
+	Arena []byte
+	Used  int
+	Mask  uint32
+
+	plan *Plan
 }
 
 // AddFault adds a fault for the frames that arrive at a port, and returns its place in the state.
 func (s *State) AddFault(port int32, fault Fault) (*Fault, error) {
 	p := &s.Ports[port]
-	slots := view[Fault](s.arena, p.faults, s.layout.plan.Ports[port].Faults)
+	slots := View[Fault](s.Arena, p.faults, s.plan.Ports[port].Faults)
 	// Faults act in the order of their slots, so a free one in the middle is the last resort.
 	free := int(p.faultCount)
 	for free > 0 && slots[free-1].End == 0 {
@@ -197,9 +200,9 @@ func (f *Fault) Remove() { atomic.StoreInt64(&f.End, 0) }
 
 // SetRoutes replaces a switch's routes. next returns its ports towards each host, counted from 0.
 func (s *State) SetRoutes(node int, next func(host int) []int32) error {
-	n, plan := &s.Nodes[node], s.layout.plan
-	routes := view[uint32](s.arena, n.routes, plan.Hosts)
-	hops := view[int32](s.arena, n.nextHops, plan.Nodes[node].NextHops)[:0]
+	n, plan := &s.Nodes[node], s.plan
+	routes := View[uint32](s.Arena, n.routes, plan.Hosts)
+	hops := View[int32](s.Arena, n.nextHops, plan.Nodes[node].NextHops)[:0]
 	known := map[string]uint32{}
 	for host := range routes {
 		group := next(host)
