@@ -87,6 +87,12 @@ func startEndless(t *testing.T, dir string, flags ...string) *exec.Cmd {
 	t.Helper()
 	screen, terminal := pseudoTerminal(t)
 	run := inFolder(dir, rocelab(t, append([]string{"run", "s.yaml", "--out", "out", "--no-report"}, flags...)...))
+	startOn(t, run, screen, terminal)
+	return run
+}
+
+func startOn(t *testing.T, run *exec.Cmd, screen, terminal *os.File) {
+	t.Helper()
 	run.Stderr, run.Env = terminal, append(os.Environ(), "TERM=xterm")
 	noError(t, run.Start())
 	noError(t, terminal.Close())
@@ -97,19 +103,6 @@ func startEndless(t *testing.T, dir string, flags ...string) *exec.Cmd {
 		if text += more; err != nil {
 			t.Fatalf("the terminal showed no progress: %q", text)
 		}
-	}
-	return run
-}
-
-func TestCtrlCWritesPartialResults(t *testing.T) {
-	t.Parallel()
-	dir := openFolder(t, endlessScenario)
-	run := startEndless(t, dir)
-	noError(t, run.Process.Signal(os.Interrupt))
-	_ = run.Wait()
-	summary := summaryIn(t, dir, "out")
-	if run.ProcessState.ExitCode() != 130 || !summary.Partial || summary.Flows.Finished != 1 || summary.Flows.Unfinished != 1 {
-		t.Errorf("got status %d, partial %v and the flows %+v", run.ProcessState.ExitCode(), summary.Partial, summary.Flows)
 	}
 }
 

@@ -39,6 +39,7 @@ func agentCommand() *cli.Command {
 }
 
 func runAgent(c *cli.Context) error {
+	endOnHangup(c)
 	a, device, err := openAgent(c)
 	if err != nil {
 		return err

@@ -62,6 +62,7 @@ func captureFrames(c *cli.Context) error {
 	}
 	// A reader that closes the pipe, as Wireshark does, is a normal end.
 	signal.Ignore(syscall.SIGPIPE)
+	endOnHangup(c)
 	ctx, stop := context.WithCancel(c.Context)
 	defer stop()
 	sink := captureSink{c: c, path: path, stop: stop}

@@ -40,6 +40,8 @@ func runReproduce(c *cli.Context) error {
 	if err := wantArguments(c, 1, 1); err != nil {
 		return err
 	}
+	endOnHangup(c)
+	outliveReader(c)
 	paper, err := reproduce.Load(c.Args().First(), c.Bool("full"))
 	if err != nil {
 		return err

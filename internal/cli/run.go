@@ -47,6 +47,8 @@ func runScenario(c *cli.Context) error {
 	if err := wantArguments(c, 1, 1); err != nil {
 		return err
 	}
+	endOnHangup(c)
+	outliveReader(c)
 	s, options, err := loadRun(c)
 	if err != nil {
 		return err

@@ -44,6 +44,11 @@ func runSweep(c *cli.Context) error {
 	if err := wantArguments(c, 1, 1); err != nil {
 		return err
 	}
+	// A dropped connection must leave a Slurm job running, where Ctrl-C cancels it.
+	if !c.Bool("slurm") {
+		endOnHangup(c)
+	}
+	outliveReader(c)
 	spec, err := readSweep(c)
 	if err != nil {
 		return err

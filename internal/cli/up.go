@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os/signal"
-	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -54,14 +52,9 @@ func bringUp(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	endOnHangup(c)
 	ctx, abandon := context.WithCancel(c.Context)
 	defer abandon()
-	// A closed terminal takes a lab in the foreground down in good order, unless nohup started it.
-	if !signal.Ignored(syscall.SIGHUP) {
-		var restore func()
-		ctx, restore = signal.NotifyContext(ctx, syscall.SIGHUP)
-		defer restore()
-	}
 	parent := live.FindParent(abandon)
 	if parent == nil && !c.Bool("foreground") {
 		return live.Respawn(ctx)
