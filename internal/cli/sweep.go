@@ -30,7 +30,7 @@ func sweepCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "vary", Usage: "try each value of `KEY=A,B,C`"},
 			&cli.IntFlag{Name: "seeds", Usage: "run each combination with the seeds 1 to `N`", DefaultText: "the scenario's seed"},
 			setFlag(),
-			&cli.StringSliceFlag{Name: "metric", Usage: "show the summary's `KEY` in the table, in place of the usual ones"},
+			&cli.StringSliceFlag{Name: "metric", Usage: "show `METRIC` in the table, in place of the usual ones: a summary key, or as in size.0-100KB.slowdown.p99"},
 			&cli.IntFlag{Name: "jobs", Usage: "run at most `N` at once", DefaultText: "one for each CPU"},
 			&cli.StringFlag{Name: "datapath", Usage: "use `NAME`: xdp, tc or native (default: native)"},
 			&cli.BoolFlag{Name: "slurm", Usage: "submit the runs as a Slurm job array, and wait for them"},
@@ -109,8 +109,8 @@ func readSweep(c *cli.Context) (*sweep.Spec, error) {
 	if c.IsSet("metric") {
 		spec.Metrics = nil
 	}
-	for key := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(c.StringSlice("metric"), " "), ",", " ")) {
-		if err := spec.AddMetric(key); err != nil {
+	for name := range strings.FieldsFuncSeq(strings.Join(c.StringSlice("metric"), ","), func(r rune) bool { return r == ',' }) {
+		if err := spec.AddMetric(name); err != nil {
 			return nil, fmt.Errorf("--metric: %w", err)
 		}
 	}

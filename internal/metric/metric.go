@@ -2,12 +2,14 @@
 package metric
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/results"
-	"github.com/rocelab/rocelab/internal/sweep"
 )
 
 // mostGroups is how many workload groups a metric can name.
@@ -44,7 +46,32 @@ func parseTerm(name string) (Metric, error) {
 		return parseFlows(name)
 	}
 	value, err := results.FindNumber(results.Keys(mostGroups), name)
+	if errors.Is(err, results.ErrUnknownKey) {
+		return Metric{}, fmt.Errorf("unknown metric %q; %s", name, suggest(name))
+	}
 	return Key(value.Key), err
+}
+
+// suggest offers a figure of all flows where the name has its words in any order, as in p99_slowdown.
+func suggest(name string) string {
+	words := strings.FieldsFunc(strings.ReplaceAll(strings.ToLower(name), "99.9", "999"), func(r rune) bool { return strings.ContainsRune("._- ", r) })
+	figure := "slowdown"
+	if slices.Contains(words, "fct") {
+		figure = "fct_ns"
+	}
+	var keys []string
+	for _, value := range results.Keys(mostGroups) {
+		keys = append(keys, value.Key)
+	}
+	for _, word := range words {
+		if key := "all_flows." + figure + "." + word; slices.Contains(keys, key) && slices.Contains(words, strings.TrimSuffix(figure, "_ns")) {
+			return fmt.Sprintf("did you mean %q, or for some sizes only \"size.0-100KB.%s.%s\"?", key, figure, word)
+		}
+	}
+	if nearest := param.Suggest(name, keys); strings.HasPrefix(nearest, "did you mean") {
+		return nearest
+	}
+	return `write a key of summary.json such as all_flows.slowdown.p99, some flows' figure such as size.0-100KB.slowdown.p99 or flow.0.fct_ns, or "A / B"`
 }
 
 // Key returns the metric of a summary key, which is unknown in a run that lacks the key.
@@ -85,27 +112,4 @@ func (m Metric) Of(run *results.Run) (results.Number, error) {
 		return unknown(), nil
 	}
 	return m.of(run)
-}
-
-// Estimate returns the metric's mean over the runs that have it, with its confidence interval.
-func (m Metric) Estimate(runs []*results.Run) (sweep.Estimate, error) {
-	var sample []float64
-	for _, run := range runs {
-		value, err := m.Of(run)
-		if err != nil {
-			return sweep.Estimate{}, err
-		}
-		if value.Known() {
-			sample = append(sample, float64(value))
-		}
-	}
-	return sweep.EstimateOf(sample), nil
-}
-
-// Text writes an estimate of the metric, with its margin if the runs differ.
-func (m Metric) Text(e sweep.Estimate) string {
-	if e.Margin.Known() && e.Margin > e.Mean*1e-9 {
-		return m.Unit.Text(e.Mean) + " ± " + m.Unit.Text(e.Margin)
-	}
-	return m.Unit.Text(e.Mean)
 }

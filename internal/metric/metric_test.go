@@ -82,9 +82,9 @@ func TestLostTellsTheStopFromOtherEnds(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for name, want := range map[string]string{
-		"timeouts.totl": `"timeouts.total"`, "marks / nothing": `unknown summary key "nothing"`, "system": "not a number",
+		"timeouts.totl": `"timeouts.total"`, "marks / nothing": `unknown metric "nothing"`, "system": "not a number",
 		"flow.0": "write", "flow.x.fct_ns": "not a flow's number", "flow.0.fct_n": `"fct_ns"`, "flow.0.fct_ns.p98": "unknown statistic",
-		"size.2MB-1MB.fct_ns": "ends before it begins", "marks / acks / naks": "unknown summary key",
+		"size.2MB-1MB.fct_ns": "ends before it begins", "marks / acks / naks": "unknown metric",
 	} {
 		if _, err := Parse(name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", name, err)

@@ -31,11 +31,7 @@ type Variant struct {
 func OfVariants(result *sweep.Result) *Comparison {
 	var variants []Variant
 	for index, planned := range result.Variants {
-		variant := Variant{Labels: planned.Labels}
-		for _, cell := range result.CellsOf(index) {
-			variant.Runs = append(variant.Runs, cell.Run)
-		}
-		variants = append(variants, variant)
+		variants = append(variants, Variant{Labels: planned.Labels, Runs: result.RunsOf(index)})
 	}
 	return newComparison(result.Axes, variants)
 }

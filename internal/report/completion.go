@@ -10,7 +10,6 @@ import (
 	"github.com/rocelab/rocelab/internal/metric"
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/results"
-	"github.com/rocelab/rocelab/internal/sweep"
 )
 
 // measured leaves out the flows of the warm-up.
@@ -115,7 +114,7 @@ func (c *completion) slowdown(p percentile) []figure.Point {
 		if len(runs) == 0 {
 			least, most = results.Number(math.NaN()), results.Number(math.NaN())
 		}
-		point := pointOf(float64(max(1, c.bands[i].median)), sweep.EstimateOf(sample))
+		point := pointOf(float64(max(1, c.bands[i].median)), metric.EstimateOf(sample))
 		point.Extra = []results.Number{least, most, flows, results.Number(c.lostByBand[i])}
 		points = append(points, point)
 	}

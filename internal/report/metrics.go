@@ -12,7 +12,6 @@ import (
 	"github.com/rocelab/rocelab/internal/figure"
 	"github.com/rocelab/rocelab/internal/metric"
 	"github.com/rocelab/rocelab/internal/results"
-	"github.com/rocelab/rocelab/internal/sweep"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -141,9 +140,9 @@ func drawEach(parts []*Comparison, most int, draw func(*Comparison) ([]figure.Fi
 	return all, nil
 }
 
-func pointOf(x float64, e sweep.Estimate) figure.Point {
+func pointOf(x float64, e metric.Estimate) figure.Point {
 	point := figure.Point{X: x, Y: float64(e.Mean)}
-	if e.Margin.Known() && e.Margin > e.Mean*1e-9 {
+	if e.Varies() {
 		point.Margin = float64(e.Margin)
 	}
 	return point

@@ -16,7 +16,7 @@ const infinitelySlow = "A failed or unfinished flow counts as infinitely slow, e
 
 // OfSweep makes the report of a sweep.
 func OfSweep(result *sweep.Result) (*Page, error) {
-	page, err := OfVariants(result).page(nameOf(result.Dir), metric.Keys(result.TableMetrics()))
+	page, err := OfVariants(result).page(nameOf(result.Dir), result.TableMetrics())
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func OfRuns(runs []*results.Run) (*Page, error) {
 		warnings = append(warnings, "These runs have different numbers of flows.")
 	}
 	c := newComparison([]string{"run"}, variants)
-	page, err := c.page(metric.Count(len(runs), "run")+" side by side", metric.Keys((&sweep.Result{Plan: &sweep.Plan{}, Cells: cells}).TableMetrics()))
+	page, err := c.page(metric.Count(len(runs), "run")+" side by side", (&sweep.Result{Plan: &sweep.Plan{}, Cells: cells}).TableMetrics())
 	if err != nil {
 		return nil, err
 	}

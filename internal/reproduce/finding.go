@@ -46,7 +46,7 @@ func (f *Finding) tableMetrics() []metric.Metric {
 	if len(f.columns) > 0 {
 		return f.columns
 	}
-	return metric.Keys(f.Result.TableMetrics())
+	return f.Result.TableMetrics()
 }
 
 // Troubles lists the runs that have no results, that stalled, or in which an expect line was false.

@@ -41,6 +41,9 @@ func Keys(groups int) []Value {
 	return Summarise(&Source{Graph: &topology.Graph{}, Groups: make([]workload.Group, groups)}, &outcome.Outcome{}).Values()
 }
 
+// ErrUnknownKey is wrapped by the error for a key that is neither in a summary nor above one that is.
+var ErrUnknownKey = errors.New("unknown summary key")
+
 func findKey(values []Value, key string) (Value, error) {
 	var all, below []string
 	for _, value := range values {
@@ -54,7 +57,7 @@ func findKey(values []Value, key string) (Value, error) {
 	if len(below) > 0 {
 		return Value{}, fmt.Errorf("%q is not a single value; %s", key, param.Suggest("", below))
 	}
-	return Value{}, fmt.Errorf("unknown summary key %q; %s", key, param.Suggest(key, all))
+	return Value{}, fmt.Errorf("%w %q; %s", ErrUnknownKey, key, param.Suggest(key, all))
 }
 
 // FindNumber returns the number with the key, or an error with the nearest spelling.

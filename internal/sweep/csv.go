@@ -10,6 +10,9 @@ import (
 	"github.com/rocelab/rocelab/internal/results"
 )
 
+// mostGroups is how many workload groups have columns in sweep.csv.
+const mostGroups = 16
+
 // cellColumns follow the axes in sweep.csv, and come before the summary's keys.
 var cellColumns = []string{"seed", "status", "reason", "folder"}
 
@@ -17,6 +20,9 @@ var cellColumns = []string{"seed", "status", "reason", "folder"}
 var machineKeys = []string{"format", "version", "kernel", "datapath"}
 
 func (r *Result) write() error {
+	if err := r.estimate(); err != nil {
+		return err
+	}
 	folder, err := results.Extend(r.Dir)
 	if err != nil {
 		return err
@@ -82,10 +88,10 @@ func (r *Result) writeCells(out io.Writer) error {
 func (r *Result) writeEstimates(out io.Writer) error {
 	rows, metrics := [][]string{append(inert(r.Axes...), "metric", "runs", "mean", "ci95_low", "ci95_high")}, r.TableMetrics()
 	for index, variant := range r.Variants {
-		for _, key := range metrics {
-			e := r.Estimate(index, key)
+		for i, m := range metrics {
+			e := r.table[index][i]
 			rows = append(rows, append(inert(variant.Labels...),
-				key, strconv.Itoa(e.Runs), e.Mean.String(), (e.Mean-e.Margin).String(), (e.Mean+e.Margin).String()))
+				m.Name, strconv.Itoa(e.Runs), e.Mean.String(), (e.Mean-e.Margin).String(), (e.Mean+e.Margin).String()))
 		}
 	}
 	return csv.NewWriter(out).WriteAll(rows)

@@ -140,7 +140,7 @@ func (s *Spec) readNamedAxis(name string, node *document.Node) error {
 
 func (s *Spec) readMetrics(node *document.Node) error {
 	if node.Kind != document.List {
-		return node.Errorf("metrics takes a list of summary keys")
+		return node.Errorf("metrics takes a list, as in [all_flows.slowdown.p99, timeouts.total]")
 	}
 	for _, item := range node.Items {
 		if err := s.AddMetric(item.Text); err != nil {

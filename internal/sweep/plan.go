@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rocelab/rocelab/internal/metric"
 	"github.com/rocelab/rocelab/internal/results"
 	"github.com/rocelab/rocelab/internal/runner"
 	"github.com/rocelab/rocelab/internal/scenario"
@@ -41,6 +42,8 @@ type Plan struct {
 	Seeds    []uint64    `json:"seeds"`
 	Metrics  []string    `json:"metrics"`
 	Variants []Variant   `json:"variants"`
+
+	metrics []metric.Metric
 }
 
 // Variant is one combination of choices, which runs once for each seed.
@@ -88,6 +91,9 @@ func freeze(ctx context.Context, spec *Spec, folder *results.Folder, options *Op
 	plan := &Plan{Format: planFormat, Build: buildID(), Datapath: options.Datapath, Seeds: spec.Seeds, Metrics: spec.Metrics}
 	for _, axis := range spec.Axes {
 		plan.Axes = append(plan.Axes, axis.Name)
+	}
+	if err := plan.parseMetrics(); err != nil {
+		return nil, err
 	}
 	var refusals []error
 	taken := map[string]bool{}
@@ -189,7 +195,21 @@ func readPlan(dir string) (*Plan, error) {
 	if damaged || plan.Format != planFormat || plan.cellCount() == 0 || plan.cellCount() > MaxCells {
 		return nil, fmt.Errorf("%s is not a sweep's plan of format %d", path, planFormat)
 	}
+	if err := plan.parseMetrics(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	return plan, nil
+}
+
+func (p *Plan) parseMetrics() error {
+	for _, name := range p.Metrics {
+		m, err := metric.Parse(name)
+		if err != nil {
+			return err
+		}
+		p.metrics = append(p.metrics, m)
+	}
+	return nil
 }
 
 // conflict says why the plan cannot take over the earlier one's results. More seeds or more values are no conflict.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/rocelab/rocelab/internal/metric"
 	"github.com/rocelab/rocelab/internal/results"
 )
 
@@ -38,6 +39,8 @@ type Result struct {
 	Dir string
 	// Cells is ordered by variant, and within it by seed.
 	Cells []Cell
+	// table has an estimate for each variant and metric, once Run has ended.
+	table [][]metric.Estimate
 }
 
 // Holds reports whether dir is a sweep's folder.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rocelab/rocelab/internal/metric"
 	"github.com/rocelab/rocelab/internal/runner"
 )
 
@@ -92,18 +93,23 @@ vary: {recovery: [gbn, sr]}
 			t.Errorf("cell %d should have the flows of its seed alone", cell)
 		}
 	}
-	if lossy, sure := result.Estimate(0, "drops.fault"), result.Estimate(2, "drops.fault"); lossy.Mean == 0 || sure != (Estimate{Runs: 2}) {
+	drops := func(variant int) metric.Estimate {
+		e, err := metric.Key("drops.fault").Estimate(result.RunsOf(variant))
+		must(t, err)
+		return e
+	}
+	if lossy, sure := drops(0), drops(2); lossy.Mean == 0 || sure != (metric.Estimate{Runs: 2}) {
 		t.Errorf("got %v and %v drops", lossy, sure)
 	}
 }
 
 func TestConfidenceIntervalsUseStudentsT(t *testing.T) {
 	// The mean is 3, the standard error sqrt(2.5 / 5), and t for four degrees of freedom 2.776.
-	if e := EstimateOf([]float64{1, 2, 3, 4, 5}); e.Text("marks") != "3.00 ± 1.96" || e.Text("fct_ns.p99") != "3 ns ± 1.96 ns" {
+	if e := metric.EstimateOf([]float64{1, 2, 3, 4, 5}); cellText(metric.Key("marks"), e) != "3.00 ± 1.96" || cellText(metric.Key("fct_ns.p99"), e) != "3 ns ± 1.96 ns" {
 		t.Errorf("got %+v", e)
 	}
 	for want, sample := range map[string][]float64{"7.00": {7}, "inf": {1, math.Inf(1)}, "-": nil} {
-		if e := EstimateOf(sample); e.Text("marks") != want || e.Margin.Known() {
+		if e := metric.EstimateOf(sample); cellText(metric.Key("marks"), e) != want || e.Margin.Known() {
 			t.Errorf("%v: got %+v", sample, e)
 		}
 	}

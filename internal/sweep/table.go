@@ -3,82 +3,28 @@ package sweep
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
-
+	"github.com/rocelab/rocelab/internal/metric"
 	"github.com/rocelab/rocelab/internal/results"
 )
 
-// mostGroups is how many workload groups a sweep's columns and metrics can name.
-const mostGroups = 16
-
-// AddMetric adds a summary key to the table.
-func (s *Spec) AddMetric(key string) error {
-	value, err := results.FindNumber(results.Keys(mostGroups), key)
-	if err != nil {
-		return err
+// AddMetric adds a metric to the table.
+func (s *Spec) AddMetric(name string) error {
+	m, err := metric.Parse(name)
+	if err == nil {
+		s.Metrics = append(s.Metrics, m.Name)
 	}
-	s.Metrics = append(s.Metrics, value.Key)
-	return nil
+	return err
 }
 
-// Estimate is the mean of a figure over the seeds.
-type Estimate struct {
-	// Runs counts the seeds that have the figure. Mean is infinite if it is for any of them.
-	Runs int
-	Mean results.Number
-	// Margin is half the width of the 95% confidence interval by Student's t. It is unknown for one run.
-	Margin results.Number
-}
-
-// Estimate returns the mean of a summary key for the variant with that index.
-func (r *Result) Estimate(variant int, key string) Estimate {
-	var sample []float64
-	for _, cell := range r.CellsOf(variant) {
-		if cell.Run == nil {
-			continue
-		}
-		if value, found := cell.Run.Summary.Lookup(key); found && value.IsNumber && value.Number.Known() {
-			sample = append(sample, float64(value.Number))
-		}
-	}
-	return EstimateOf(sample)
-}
-
-// EstimateOf takes a figure's value for each seed.
-func EstimateOf(sample []float64) Estimate {
-	const upperTail = 0.975
-	n, unknown := float64(len(sample)), results.Number(math.NaN())
-	e := Estimate{Runs: len(sample), Mean: results.Number(stat.Mean(sample, nil)), Margin: unknown}
-	if len(sample) > 1 && e.Mean.Finite() {
-		t := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(upperTail)
-		e.Margin = results.Number(t * stat.StdErr(stat.StdDev(sample, nil), n))
-	}
-	return e
-}
-
-// Text writes the estimate of a key for a person.
-func (e Estimate) Text(key string) string {
-	show := results.Rounded
-	if strings.Contains(key, "_ns") && !strings.HasSuffix(key, ".count") {
-		show = results.Duration
-	}
-	if e.Margin.Known() && e.Margin > e.Mean*1e-9 {
-		return show(e.Mean) + " ± " + show(e.Margin)
-	}
-	return show(e.Mean)
-}
-
-// TableMetrics returns the keys that the sweep asked for, or else the usual ones for its workload.
-func (r *Result) TableMetrics() []string {
-	if len(r.Metrics) > 0 {
-		return r.Metrics
+// TableMetrics returns the metrics that the sweep asked for, or else the usual ones for its workload.
+func (r *Result) TableMetrics() []metric.Metric {
+	if len(r.metrics) > 0 {
+		return r.metrics
 	}
 	metrics := []string{"all_flows.slowdown.mean", "all_flows.slowdown.p99", "all_flows.fct_ns.p99"}
 	for _, special := range []struct {
@@ -92,21 +38,54 @@ func (r *Result) TableMetrics() []string {
 			metrics = append(metrics, special.key)
 		}
 	}
-	return append(metrics, "retransmissions.total", "timeouts.total")
+	return metric.Keys(append(metrics, "retransmissions.total", "timeouts.total"))
 }
 
-// WriteText writes the comparison for a person: a line for each variant, and one for each cell that went wrong.
+// RunsOf returns a variant's run for each seed, which is nil if it left no results.
+func (r *Result) RunsOf(variant int) []*results.Run {
+	var runs []*results.Run
+	for _, cell := range r.CellsOf(variant) {
+		runs = append(runs, cell.Run)
+	}
+	return runs
+}
+
+// estimate fills the table.
+func (r *Result) estimate() error {
+	metrics := r.TableMetrics()
+	r.table = make([][]metric.Estimate, len(r.Variants))
+	for variant := range r.table {
+		for _, m := range metrics {
+			e, err := m.Estimate(r.RunsOf(variant))
+			if err != nil {
+				return err
+			}
+			r.table[variant] = append(r.table[variant], e)
+		}
+	}
+	return nil
+}
+
+// cellText gives a unit to times only, since a heading names any other.
+func cellText(m metric.Metric, e metric.Estimate) string {
+	if m.Unit == metric.Nanoseconds {
+		return e.Text(results.Duration)
+	}
+	return e.Text(results.Rounded)
+}
+
+// WriteText writes the comparison that Run made, for a person: a line for each variant, and one for each cell that went wrong.
 func (r *Result) WriteText(out io.Writer) error {
 	metrics, table := r.TableMetrics(), tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	header := append(slices.Clone(r.Axes), "runs", "flows not finished")
-	for _, key := range metrics {
-		header = append(header, heading(key))
+	for _, m := range metrics {
+		header = append(header, heading(m.Name))
 	}
 	fmt.Fprintln(table, strings.Join(header, "\t"))
 	for index, variant := range r.Variants {
 		row := append(slices.Clone(variant.Labels), r.countsOf(index)...)
-		for _, key := range metrics {
-			row = append(row, r.Estimate(index, key).Text(key))
+		for i, m := range metrics {
+			row = append(row, cellText(m, r.table[index][i]))
 		}
 		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
@@ -126,6 +105,9 @@ func (r *Result) WriteText(out io.Writer) error {
 func heading(key string) string {
 	if strings.HasPrefix(key, "slowdown.") || strings.HasPrefix(key, "fct_ns.") {
 		return key + " (finished only)"
+	}
+	if strings.Contains(key, "/") {
+		return key
 	}
 	return strings.TrimSuffix(strings.TrimPrefix(key, "all_flows."), ".total")
 }

@@ -5,14 +5,21 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/rocelab/rocelab/internal/metric"
 )
 
-// Warnings lists what makes the comparison less than it seems: axes without effect, and the runs' own warnings.
+// Warnings lists what makes the comparison less than it seems: axes without effect, empty columns, and the runs' own warnings.
 func (r *Result) Warnings() []string {
 	var warnings []string
 	for axis, name := range r.Axes {
 		if r.changesNothing(axis) {
 			warnings = append(warnings, name+" changed no frame: runs that differ only in it have the same digest")
+		}
+	}
+	for i, m := range r.metrics {
+		if r.table != nil && !slices.ContainsFunc(r.table, func(row []metric.Estimate) bool { return row[i].Runs > 0 }) {
+			warnings = append(warnings, "no run has anything to measure for "+m.Name)
 		}
 	}
 	return append(warnings, r.runWarnings()...)
