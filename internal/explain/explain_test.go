@@ -176,10 +176,10 @@ func TestAnotherRunsStoryIsRefused(t *testing.T) {
 func TestWorstOrder(t *testing.T) {
 	inf := results.Number(math.Inf(1))
 	flows := []results.FlowRow{
-		{ID: 0, Status: outcome.Finished, FCTNs: 50, IdealNs: 10},
+		{ID: 0, Status: outcome.Finished, FCTNs: 50, IdealNs: 10, Slowdown: 5},
 		{ID: 1, Status: outcome.Unfinished, StartNs: 980, FCTNs: inf, IdealNs: 10}, // only just begun
 		{ID: 2, Status: outcome.Unfinished, StartNs: results.Number(math.NaN()), FCTNs: inf, IdealNs: 10},
-		{ID: 3, Status: outcome.Finished, FCTNs: 900, IdealNs: 300},
+		{ID: 3, Status: outcome.Finished, FCTNs: 900, IdealNs: 300, Slowdown: 3},
 		{ID: 4, Status: outcome.Unfinished, FCTNs: inf, IdealNs: 10},
 		{ID: 5, Status: outcome.Failed, FCTNs: inf, IdealNs: 10},
 	}

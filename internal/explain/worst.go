@@ -22,7 +22,12 @@ func took(flow *results.FlowRow, summary *results.Summary) results.Number {
 
 // Worst returns at most count flows, the worst first. It leaves out those that never started.
 func Worst(flows []results.FlowRow, summary *results.Summary, count int) []results.FlowRow {
-	badness := func(flow *results.FlowRow) results.Number { return took(flow, summary) / max(1, flow.IdealNs) }
+	badness := func(flow *results.FlowRow) results.Number {
+		if flow.Status == outcome.Finished {
+			return flow.Slowdown
+		}
+		return took(flow, summary) / max(1, flow.IdealNs)
+	}
 	var worst []results.FlowRow
 	for i := range flows {
 		if !flows[i].StartNs.Known() {

@@ -23,8 +23,9 @@ func newTally(expected int) *tally {
 	return &tally{first: units.Never, fcts: make([]float64, 0, expected), slowdowns: make([]float64, 0, expected)}
 }
 
+// slowdown divides the exact times, since whole nanoseconds are too coarse for a short flow on a fast link.
 func slowdown(result *outcome.FlowResult) float64 {
-	return float64(nanoseconds(result.FCT)) / float64(max(1, nanoseconds(result.Ideal)))
+	return float64(result.FCT) / float64(max(1, result.Ideal))
 }
 
 func (t *tally) add(flow *workload.Flow, result *outcome.FlowResult, warmup, elapsed units.Time) {
@@ -63,6 +64,7 @@ func (t *tally) completion(infinities int) Completion {
 	return Completion{Slowdown: Describe(t.slowdowns, infinities), FCTNs: Describe(t.fcts, infinities)}
 }
 
+// jobTime is in nanoseconds, with their fraction.
 func (t *tally) jobTime() Number {
 	switch {
 	case t.counts.Total == 0:
@@ -70,7 +72,7 @@ func (t *tally) jobTime() Number {
 	case t.counts.Finished < t.counts.Total:
 		return infinite()
 	}
-	return Number(nanoseconds(t.last - t.first))
+	return Number((t.last - t.first).Nanoseconds())
 }
 
 // perSecond is the rate of finished operations after the warm-up. Time spent waiting for the last one counts.
@@ -118,13 +120,13 @@ func (s *Summary) addFlows(source *Source, o *outcome.Outcome) {
 func (s *Summary) addGroups(source *Source, tallies []*tally) {
 	s.Groups, s.Collective = make([]Group, len(tallies)), Collective{unknown(), unknown()}
 	for i, t := range tallies {
-		group := Group{source.Groups[i].Kind, source.Groups[i].Name, t.counts, t.jobTime(), unknown(), unknown(), t.completion(t.lost)}
+		group := Group{source.Groups[i].Kind, source.Groups[i].Name, t.counts, Number(math.Round(float64(t.jobTime()))), unknown(), unknown(), t.completion(t.lost)}
 		if isStorage(source.Groups[i]) {
 			group.IOPS = t.perSecond(source.Warmup)
 		}
 		if isCollective(source.Groups[i]) {
 			// What one member sends in the job's time. This is nccl-tests' bus bandwidth for both collectives.
-			group.BusBandwidthGbps = ratio(8*t.bytes/float64(source.Groups[i].Hosts), math.Max(1, float64(group.JCTNs)))
+			group.BusBandwidthGbps = ratio(8*t.bytes/float64(source.Groups[i].Hosts), t.jobTime())
 			if !s.Collective.JCTNs.Known() || group.JCTNs > s.Collective.JCTNs {
 				s.Collective = Collective{group.JCTNs, group.BusBandwidthGbps}
 			}

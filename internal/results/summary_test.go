@@ -127,6 +127,13 @@ func TestWarmupFlowsAreCountedButNotMeasured(t *testing.T) {
 	wantValues(t, r.summary(), map[string]string{"flows.finished": "2", "flows.warmup": "1", "slowdown.max": "0.9", "all_flows.slowdown.count": "1"})
 }
 
+func TestRatiosComeFromExactTimes(t *testing.T) {
+	r := newRun("alltoall")
+	r.add(0, 400*units.Picosecond, outcome.Finished)
+	r.Results[0].Ideal = 160 * units.Picosecond
+	wantValues(t, r.summary(), map[string]string{"fct_ns.max": "0", "slowdown.max": "2.5", "collective.jct_ns": "0", "collective.bus_bandwidth_gbps": "5000"})
+}
+
 func TestCollectivesGiveTheBusBandwidthOfNCCLTests(t *testing.T) {
 	// Four members with 4 MB each: a ring sends 24 chunks of 1 MB, and an all-to-all 12.
 	r := newRun("allreduce", "alltoall")

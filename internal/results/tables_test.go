@@ -60,8 +60,8 @@ func TestTables(t *testing.T) {
 	dir := eventfulRun().write(t, t.TempDir())
 	wantFile(t, dir, flowsFile,
 		"id,src,dst,verb,bytes,status,start_ns,fct_ns,ideal_ns,slowdown,delivered_bytes,retransmissions,timeouts",
-		"0,h0,h2,write,1000000,finished,0,100000,10000,10,1000,0,0",
-		"1,h0,h1,read,1000,finished,2000,10001,10000,1.0001,1000,0,0",
+		"0,h0,h2,write,1000000,finished,0,100000,10000,10.00004,1000,0,0",
+		"1,h0,h1,read,1000,finished,2000,10001,10000,1.00006,1000,0,0",
 		"2,h0,h2,write,1000,failed,3000,,10000,,500,7,8",
 		"3,h0,h2,write,1000,unfinished,,,10000,,0,0,0")
 	wantFile(t, dir, portSeriesFile, portSeriesColumns, "10000,5,leaf1,h2,9,62500,0.5,1,2,3")
@@ -98,7 +98,7 @@ func TestAFolderReadsBackAsItWasWritten(t *testing.T) {
 	must(t, err)
 	for _, diff := range []string{
 		cmp.Diff(r.summary(), opened.Summary, sameNumber),
-		cmp.Diff(FlowRow{0, "h0", "h2", "write", 1e6, outcome.Finished, 0, 1e5, 1e4, 10, 1000, 0, 0, true}, flows[0], sameNumber),
+		cmp.Diff(FlowRow{0, "h0", "h2", "write", 1e6, outcome.Finished, 0, 1e5, 1e4, 10.00004, 1000, 0, 0, true}, flows[0], sameNumber),
 		cmp.Diff(FlowRow{3, "h0", "h2", "write", 1000, outcome.Unfinished, unknown(), infinite(), 1e4, infinite(), 0, 0, 0, false}, flows[3], sameNumber),
 		cmp.Diff([]int64{3, 6000, 7}, []int64{ports[5].PeakQueueBytes, ports[5].PausedNs, ports[5].DropsByReason["buffer"]}),
 		cmp.Diff([]PortSample{{10000, 5, "leaf1", "h2", 9, 62500, 0.5, 1, 2, 3}}, portSeries, sameNumber),
