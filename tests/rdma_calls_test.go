@@ -15,7 +15,7 @@ import (
 
 func TestTheCornersOfTheVerbsInterface(t *testing.T) {
 	l, calls := upLab(t), compileRDMA(t, "calls")
-	for _, name := range []string{"unsupported-verbs", "unsupported-builders", "mistakes", "failure-and-reset", "events", "forking"} {
+	for _, name := range []string{"unsupported-verbs", "unsupported-builders", "mistakes", "failure-and-reset", "events", "forking", "late-reader"} {
 		t.Run(name, func(t *testing.T) { succeed(t, l.in("h0", calls, name)) })
 	}
 	for _, line := range []string{

@@ -28,15 +28,28 @@ struct rdma_event_channel *rdma_create_event_channel(void)
 	return &channel->public;
 }
 
+/* hold fails once the channel is gone. */
+static bool hold(struct event_channel *channel)
+{
+	__auto_type holders = __atomic_load_n(&channel->holders, __ATOMIC_RELAXED);
+
+	while (holders && !__atomic_compare_exchange_n(&channel->holders, &holders, holders + 1, true, __ATOMIC_ACQUIRE,
+						       __ATOMIC_RELAXED))
+		continue;
+	return holders;
+}
+
 static void let_go(void *held)
 {
+	/* Its memory stays until the next one goes, for a thread that comes to wait on it too late. */
+	static struct event_channel *last_gone;
 	struct event_channel *channel = held;
 
 	if (__atomic_sub_fetch(&channel->holders, 1, __ATOMIC_ACQ_REL))
 		return;
 	destroy(channel->context, channel->handle, NULL);
 	close(channel->public.fd);
-	free(channel);
+	free(__atomic_exchange_n(&last_gone, channel, __ATOMIC_ACQ_REL));
 }
 
 /* A thread that waits on the channel goes on waiting, as it does on the kernel's. rping relies on that. */
@@ -165,10 +178,12 @@ static int receive_event(struct waiter *waiter, struct rdma_cm_event **out)
 
 int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **out)
 {
+	/* rping destroys its channel without stopping the thread that reads it, which may be between two calls. */
+	while (!hold((void *)channel))
+		pause();
 	struct waiter waiter = {(void *)channel, malloc(sizeof(struct cm_event)), malloc(sizeof(struct id))};
 	int error;
 
-	__atomic_add_fetch(&waiter.channel->holders, 1, __ATOMIC_RELAXED);
 	pthread_cleanup_push(stop_waiting, &waiter);
 	error = receive_event(&waiter, out);
 	pthread_cleanup_pop(true);

@@ -1,5 +1,6 @@
 /* calls CASE tries the corners of the verbs interface on two queue pairs of one process. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <rdma/rsocket.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -227,6 +228,28 @@ static void forking(void)
 	CHECK(memory[sizeof(memory) / 2] == 42);
 }
 
+static void *read_event(void *events)
+{
+	struct rdma_cm_event *event;
+
+	rdma_get_cm_event(events, &event);
+	return NULL;
+}
+
+/* This is how rping ends when its event thread has had to wait for the CPU. */
+static void late_reader(void)
+{
+	struct rdma_event_channel *events = rdma_create_event_channel();
+	pthread_t reader;
+	void *end;
+
+	CHECK(events);
+	rdma_destroy_event_channel(events);
+	CHECK(!pthread_create(&reader, NULL, read_event, events));
+	usleep(100000);
+	CHECK(!pthread_cancel(reader) && !pthread_join(reader, &end) && end == PTHREAD_CANCELED);
+}
+
 static void outliving(void)
 {
 	struct ibv_wc wc;
@@ -252,6 +275,7 @@ int main(int count, char **arguments)
 		{"failure-and-reset", failure_and_reset},
 		{"events", events},
 		{"forking", forking},
+		{"late-reader", late_reader},
 		{"outliving", outliving},
 	};
 
