@@ -84,24 +84,24 @@ func TestTrafficCrossesALiveLabAndMeetsItsFaults(t *testing.T) {
 func TestKernelTrafficObeysTheLinks(t *testing.T) {
 	l := upLab(t)
 	// A busy machine can only make these slower. Each way has four links of 250 us, and 122 bytes take 9.76 us on each.
-	atLeast := func(what string, least float64, trips []float64) {
+	atLeast := func(what string, least float64, l liveLab, pings int) {
 		t.Helper()
-		if len(trips) == 0 || trips[0] < least {
+		if trips := l.ping("h0", "h3", pings, "-W", "60"); len(trips) == 0 || trips[0] < least {
 			t.Errorf("%s: round trips %v, want at least %v ms", what, trips, least)
 		}
 	}
-	atLeast("the default lab", 2.07, l.ping("h0", "h3", 20))
+	atLeast("the default lab", 2.07, l, 20)
 	if rate := iperf(t, l.in, "h0", "h3", "h3", "--time", "1").End.Received.Rate; rate > 96e6 || l.port("h0>leaf0").PeakQueue < 10_000 {
 		t.Errorf("TCP got %v b/s, with the port at %+v", rate, l.port("h0>leaf0"))
 	}
 	l.do("inject", "--from", "h0", "--action", "delay", "--by", "5ms")
-	atLeast("a delay", 7.07, l.ping("h0", "h3", 3))
+	atLeast("a delay", 7.07, l, 3)
 	l.do("inject", "--from", "h0", "--action", "slow", "--rate", "100Kbps", "--clear")
-	atLeast("a slow link", 11.8, l.ping("h0", "h3", 1))
+	atLeast("a slow link", 11.8, l, 1)
 	if faults := l.status().Faults; len(faults) != 1 || !strings.HasPrefix(faults[0].Fault, "slow h0>*") {
 		t.Errorf("--clear with a fault must replace the old one: %+v", faults)
 	}
-	atLeast("stretched time", 20.7, upLab(t, "--time-scale", "10").ping("h0", "h3", 2))
+	atLeast("stretched time", 20.7, upLab(t, "--time-scale", "10"), 2)
 }
 
 func TestTrafficAvoidsALinkThatIsDown(t *testing.T) {

@@ -47,7 +47,7 @@ func startAgent(t *testing.T, namespace, device, address string, flags ...string
 	for !strings.Contains(exports, "LD_PRELOAD") && lines.Scan() {
 		exports += lines.Text() + "\n"
 	}
-	return runningAgent{stop: stop, rdmaHost: rdmaHost{address: address, command: func(args ...string) *exec.Cmd {
+	return runningAgent{stop: stop, rdmaHost: rdmaHost{address: address, ackTimeout: patientTimeout, command: func(args ...string) *exec.Cmd {
 		return inNamespace(t, namespace, append([]string{"sh", "-c", exports + `exec "$@"`, "-"}, args...)...)
 	}}}
 }
@@ -98,7 +98,7 @@ func TestProgramsRunOnAgents(t *testing.T) {
 	near, far := cable(t)
 	compare := compileRDMA(t, "compare")
 	server := startAgent(t, far, "eth0", "198.18.0.4")
-	client := rdmaHost{address: "198.18.0.1", command: func(args ...string) *exec.Cmd {
+	client := rdmaHost{address: "198.18.0.1", ackTimeout: patientTimeout, command: func(args ...string) *exec.Cmd {
 		return inNamespace(t, near, slices.Concat([]string{binary(t), "agent", "--interface", "eth0", "--rate", "50Mbps", "--"}, args)...)
 	}}
 	runPair(t, server.rdmaHost, client, compare)
@@ -132,7 +132,11 @@ func TestAnAgentCanStandBehindALabsOutsideDevice(t *testing.T) {
 	succeed(t, inNamespace(t, near, "ip", "address", "flush", "dev", "eth0"))
 	l := upLab(t, "--outside", "h3="+near+"/eth0")
 	l.do("inject", "--from", "leaf*", "--to", "spine*", "--action", "drop", "--probability", "1%")
-	runPair(t, startAgent(t, far, "eth0", "198.18.0.4").rdmaHost, l.rdmaHost("h0"), compileRDMA(t, "compare"))
+	// The run is too short to be sure of a random loss.
+	l.do("inject", "--from", "h0", "--action", "drop", "--type", "data", "--skip", "30", "--count", "1")
+	inside := l.rdmaHost("h0")
+	inside.ackTimeout = patientTimeout
+	runPair(t, startAgent(t, far, "eth0", "198.18.0.4").rdmaHost, inside, compileRDMA(t, "compare"))
 	if status := l.status(); status.Drops["fault"] == 0 || status.Drops["icrc"]+status.Drops["host"] > 0 {
 		t.Errorf("drops: %v", status.Drops)
 	}

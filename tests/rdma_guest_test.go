@@ -42,7 +42,7 @@ func (g softRoCEGuests) boot(t testing.TB, n int, programs ...string) rdmaHost {
 	t.Helper()
 	number := strconv.Itoa(n)
 	succeed(t, g.script(append([]string{"up", number}, programs...)...))
-	host := rdmaHost{address: "198.18.0." + number, isGuest: true, command: func(args ...string) *exec.Cmd {
+	host := rdmaHost{address: "198.18.0." + number, isGuest: true, ackTimeout: 16, command: func(args ...string) *exec.Cmd {
 		return g.script("exec", number, strings.Join(args, " "))
 	}}
 	// It ends by itself if this process is killed.
@@ -64,42 +64,47 @@ func TestSoftRoCEAsAPeer(t *testing.T) {
 			t.Run("our server/"+caseName(line), func(t *testing.T) { runPair(t, ours, first, towardsSoftRoCE(line)) })
 		}
 	}
-	// A guest that waits for the CPU must not use up our retries, so the lab's timers run slowly.
-	labWithGuest := func(t *testing.T) (liveLab, rdmaHost) {
-		l := upLab(t, append(guests.as(1), "--time-scale", "3", "--set", "topology.leaf_spine.delay=10us")...)
+	// A guest that waits for the CPU must not use up our retries. The pingpongs' timeout is fixed, so
+	// they get a lab whose time is stretched until that equals patientTimeout.
+	const pingpongScale = 8
+	labWithGuest := func(t *testing.T, scale int) (liveLab, rdmaHost) {
+		l := upLab(t, append(guests.as(1), "--time-scale", strconv.Itoa(scale),
+			"--set", fmt.Sprintf("topology.leaf_spine.rate=%dMbps", 30*scale), "--set", "topology.leaf_spine.delay=4us")...)
 		ours := l.rdmaHost("h3")
-		ours.address = "198.18.0.4"
+		ours.address, ours.ackTimeout = "198.18.0.4", patientTimeout
 		return l, ours
 	}
 	lines := append(slices.Clone(rcPrograms), compare)
 
 	t.Run("clean", func(t *testing.T) {
-		l, ours := labWithGuest(t)
+		l, ours := labWithGuest(t, pingpongScale)
 		inBothRoles(t, ours, append(lines, "ib_write_bw -n 20 -s 8192 -R", "ibv_ud_pingpong -n 30 -s 1024 -c")...)
 		if drops := l.status().Drops; drops["icrc"] > 0 {
 			t.Errorf("drops: %v", drops)
 		}
 	})
 	t.Run("lossy", func(t *testing.T) {
-		l, ours := labWithGuest(t)
-		// A pingpong ends with its last receive, and Soft-RoCE cannot then repeat that message's ACK as our NIC does.
-		// So its ACKs are lost only for the programs that wait for each other at the end.
-		l.do("inject", "--from", "leaf1", "--to", "spine*", "--action", "drop", "--probability", "1%")
-		guestLoses := func(kinds ...string) {
-			l.do("inject", "--from", "leaf0", "--clear")
+		var resent int64
+		// We may lose any frame, and the guest those of the given kinds.
+		withLoss := func(scale int, lines []string, kinds ...string) {
+			l, ours := labWithGuest(t, scale)
+			defer l.do("down")
+			l.do("inject", "--from", "leaf1", "--to", "spine*", "--action", "drop", "--probability", "1%")
 			for _, kind := range kinds {
 				l.do("inject", "--from", "leaf0", "--to", "spine*", "--action", "drop", "--probability", "1%", "--match", kind)
 			}
+			inBothRoles(t, ours, lines...)
+			count, _ := l.nicCounts()
+			resent += count
 		}
-		guestLoses("type=data")
-		inBothRoles(t, ours, lines[:3]...)
+		// A pingpong ends with its last receive, and Soft-RoCE cannot then repeat that message's ACK as our NIC does.
+		// So its ACKs are lost only for the programs that wait for each other at the end.
+		withLoss(pingpongScale, lines[:3], "type=data")
 		// Linux does not repeat the disconnection of a program that has ended, and rping's server waits for it.
-		guestLoses("opcode=SEND_ONLY", "opcode=READ_REQ", "opcode=READ_RESP_MIDDLE", "opcode=WRITE_MIDDLE", "opcode=ACK")
-		inBothRoles(t, ours, lines[3])
-		guestLoses("type=any")
-		inBothRoles(t, ours, lines[4:]...)
-		if resent, _ := l.nicCounts(); resent == 0 || softRoCECounter(t, first, "completer_retry_err") == 0 {
-			t.Errorf("the loss did not bite both sides: %+v", l.status())
+		withLoss(1, lines[3:4], "opcode=SEND_ONLY", "opcode=READ_REQ", "opcode=READ_RESP_MIDDLE", "opcode=WRITE_MIDDLE", "opcode=ACK")
+		withLoss(1, lines[4:], "type=any")
+		if theirs := softRoCECounter(t, first, "completer_retry_err"); resent == 0 || theirs == 0 {
+			t.Errorf("the loss did not bite both sides: %d resends of ours, and %d retries of the guest", resent, theirs)
 		}
 	})
 	t.Run("agent", func(t *testing.T) {
@@ -121,7 +126,7 @@ func towardsSoftRoCE(line string) string {
 	case strings.HasPrefix(line, "ibv_"):
 		return line + " -g 1"
 	case strings.HasPrefix(line, "ib_"):
-		return line + " -x 1 -F"
+		return line + " -x 1"
 	}
 	return line
 }

@@ -21,7 +21,13 @@ type rdmaHost struct {
 	command func(args ...string) *exec.Cmd
 	// A guest has the programs under their bare names.
 	isGuest bool
+	// ackTimeout, unless 0, is the code of the timeout for the programs that take one. Within a lab both NICs
+	// stand still together, but a peer that is another process can wait for the CPU while our retries run out.
+	ackTimeout int
 }
+
+// patientTimeout is 537 ms, which with seven retries bears a silence of 4.3 s.
+const patientTimeout = 17
 
 func (l liveLab) rdmaHost(name string) rdmaHost {
 	return rdmaHost{address: name, command: func(args ...string) *exec.Cmd { return l.in(name, args...) }}
@@ -55,7 +61,15 @@ func (h rdmaHost) rdmaCommand(t testing.TB, line string, port int, server string
 	if args[0] = testenv.Program(t, args[0]); h.isGuest {
 		args[0] = name
 	}
+	isPerftest := strings.HasPrefix(name, "ib_")
+	if h.ackTimeout != 0 && (isPerftest || name == "compare") {
+		args = slices.Insert(args, 1, "-u", strconv.Itoa(h.ackTimeout))
+	}
 	switch {
+	case isPerftest:
+		// perftest times the CPU's clock, and gives that up if it loses the CPU at the wrong moment.
+		// With -F it then goes on, and reports rates of 0 and latencies of inf.
+		args = append(args, "-F")
 	case name == "rping" && server == "":
 		args = append(args, "-s")
 	case name == "rping":
@@ -74,6 +88,8 @@ var (
 	complaint = regexp.MustCompile(`(?i)invalid data|mismatch|completion (failed|with error)|failed status|rocelab: `)
 	// finished is the last word of a pingpong, of rping, of a perftest and of compare.
 	finished = regexp.MustCompile(`(?m)^\d+ iters in |^ping data: rdma-ping-9:|^ \d+ +\d+ +\d+\.\d+ |^\d+ rounds compared`)
+	// finishedUntimed is a perftest's last word when it could not time the CPU's clock.
+	finishedUntimed = regexp.MustCompile(`(?ms)Correlation coefficient.*^ \d+ +\d+ +inf `)
 )
 
 // runPair runs a program as server and as client, fails unless both end well, and returns what the client said.
@@ -101,7 +117,8 @@ func runPair(t testing.TB, server, client rdmaHost, line string) string {
 		_ = serverCommand.Process.Kill() // it may have ended
 	}
 	serverErr := <-serverEnded
-	if clientErr != nil || serverErr != nil || complaint.Match(slices.Concat(said.Bytes(), served.Bytes())) || !finished.Match(said.Bytes()) {
+	reported := finished.Match(said.Bytes()) || finishedUntimed.Match(said.Bytes())
+	if clientErr != nil || serverErr != nil || complaint.Match(slices.Concat(said.Bytes(), served.Bytes())) || !reported {
 		t.Errorf("%s\nclient at %s: %v\n%s\nserver at %s: %v\n%s", line, client.address, clientErr, &said, server.address, serverErr, &served)
 	}
 	return said.String()

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
 
 	"github.com/rocelab/rocelab/internal/testenv"
 )
@@ -40,10 +41,12 @@ func finishedCells(t *testing.T, dir, out string) map[string]os.FileInfo {
 }
 
 // killAndResume kills a sweep once a cell is done, resumes it, and compares it with a sweep that was left alone.
-func killAndResume(t *testing.T, dir string, command func() *exec.Cmd) {
+// The caller keeps the last cell back until release, so that the sweep cannot end first.
+func killAndResume(t *testing.T, dir string, command func() *exec.Cmd, started, release func()) {
 	t.Helper()
 	first := command()
 	noError(t, first.Start())
+	started()
 	waitUntil(t, "a cell is done", func() bool { return len(finishedCells(t, dir, "killed")) > 0 })
 	noError(t, first.Process.Kill())
 	_ = first.Wait()
@@ -52,6 +55,7 @@ func killAndResume(t *testing.T, dir string, command func() *exec.Cmd) {
 		t.Fatal("the sweep ended before it could be killed")
 	}
 
+	release()
 	table := succeed(t, command())
 	after := finishedCells(t, dir, "killed")
 	for path, info := range before {
@@ -76,7 +80,19 @@ func killAndResume(t *testing.T, dir string, command func() *exec.Cmd) {
 
 func TestAKilledSweepResumesToTheSameResults(t *testing.T) {
 	dir := openFolder(t, sweptScenario)
-	killAndResume(t, dir, func() *exec.Cmd { return inFolder(dir, rocelab(t, sweepArguments("killed", "--jobs", "1")...)) })
+	// A cell starts by opening its log, which waits while another process has a lease on that file.
+	logs := filepath.Join(dir, "killed/logs")
+	noError(t, os.MkdirAll(logs, 0o755))
+	lastLog, err := os.OpenFile(filepath.Join(logs, fmt.Sprint(sweptCells-1, ".log")), os.O_CREATE|os.O_RDONLY, 0o644)
+	noError(t, err)
+	defer lastLog.Close()
+	lease := func(kind int) {
+		_, err := unix.FcntlInt(lastLog.Fd(), unix.F_SETLEASE, kind)
+		noError(t, err)
+	}
+	lease(unix.F_RDLCK)
+	sweep := func() *exec.Cmd { return inFolder(dir, rocelab(t, sweepArguments("killed", "--jobs", "1")...)) }
+	killAndResume(t, dir, sweep, func() {}, func() { lease(unix.F_UNLCK) })
 }
 
 // runningCells lists the cell processes of a sweep that the test started.
@@ -139,7 +155,7 @@ PartitionName=p Nodes=n0 Default=YES State=UP
 func startSlurm(t *testing.T) func(args ...string) *exec.Cmd {
 	t.Helper()
 	testenv.Root(t)
-	for _, program := range []string{"slurmctld", "slurmd", "sbatch", "unshare", "nsenter", "ip"} {
+	for _, program := range []string{"slurmctld", "slurmd", "sbatch", "scontrol", "unshare", "nsenter", "ip"} {
 		testenv.Program(t, program)
 	}
 	dir := t.TempDir()
@@ -150,10 +166,15 @@ func startSlurm(t *testing.T) func(args ...string) *exec.Cmd {
 		hostname localhost; ip link set lo up; ip address add 198.18.0.1/32 dev lo; mkdir state spool
 		slurmctld -D & slurmd -D -N n0 & touch started; wait`))
 	cluster.Env, cluster.SysProcAttr = environment, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	// With a pipe, Wait returns only when the daemons are gone too, and no longer write to the folder.
+	var said strings.Builder
+	cluster.Stdout, cluster.Stderr = &said, &said
 	noError(t, cluster.Start())
 	t.Cleanup(func() {
 		_ = cluster.Process.Kill()
-		_ = cluster.Wait()
+		if _ = cluster.Wait(); t.Failed() {
+			t.Log(said.String())
+		}
 	})
 	waitUntil(t, "the namespaces exist", func() bool { _, err := os.Stat(filepath.Join(dir, "started")); return err == nil })
 	enter := func(args ...string) *exec.Cmd {
@@ -177,7 +198,11 @@ func TestSweepsOnSlurm(t *testing.T) {
 	jobs := func(states string) string { return succeed(t, enter("squeue", "-h", "-t", states, "-o", "%F")) }
 
 	t.Run("a killed sweep finds its job again", func(t *testing.T) {
-		killAndResume(t, dir, func() *exec.Cmd { return sweep("killed", "--sbatch=--time=5") })
+		release := func(tasks string) { succeed(t, enter("scontrol", "release", tasks)) }
+		killAndResume(t, dir, func() *exec.Cmd { return sweep("killed", "--sbatch=--time=5", "--sbatch=--hold") }, func() {
+			waitUntil(t, "the job is queued", func() bool { return jobs("pending") != "" })
+			release("1_0")
+		}, func() { release(fmt.Sprintf("1_[1-%d]", sweptCells-1)) })
 		if ran := jobs("all"); ran != strings.Repeat("1\n", sweptCells) {
 			t.Errorf("Slurm ran tasks of the jobs %q, and should have run one array", ran)
 		}

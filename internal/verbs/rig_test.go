@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"unsafe"
@@ -92,7 +93,11 @@ func (n *network) turn() (busy bool) {
 	n.now += units.Microsecond
 	for _, address := range []roce.IPv4{firstHost, secondHost} {
 		s := n.servers[address]
-		if isReadable(s.FD()) || s.timerDue == 0 {
+		// A timer that is due now still has to wait for the machine's interrupt.
+		for s.timerDue == 0 && !isReadable(s.FD()) {
+			runtime.Gosched()
+		}
+		if isReadable(s.FD()) {
 			s.Serve(n.now)
 			busy = true
 		}

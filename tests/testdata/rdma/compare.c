@@ -1,9 +1,11 @@
 /*
- * compare -p PORT [SERVER] sends every kind of RC request at sizes around the MTU, and compares each byte that
- * arrives and those beside it. In a round the client WRITEs, the server SENDs, and the client READs and counts.
+ * compare [-u TIMEOUT] -p PORT [SERVER] sends every kind of RC request at sizes around the MTU, and compares each
+ * byte that arrives and those beside it. In a round the client WRITEs, the server SENDs, and the client READs and
+ * counts. The flags are perftest's.
  */
 #include <endian.h>
 #include <stdbool.h>
+#include <unistd.h>
 
 #include "check.h"
 
@@ -169,11 +171,10 @@ static void take_offer(void)
 	memcpy(&peer, id->event->param.conn.private_data, sizeof(peer));
 }
 
-static void connect_to(const char *server, const char *port)
+static void connect_to(const char *server, const char *port, uint8_t ack_timeout)
 {
 	struct rdma_addrinfo *address, hints = {.ai_flags = server ? 0 : RAI_PASSIVE, .ai_port_space = RDMA_PS_TCP};
 	struct ibv_qp_init_attr attr = {.cap = {8, 2, 3, 3, INLINE}};
-	uint8_t ack_timeout = 15; /* 134 ms */
 
 	CHECK(!rdma_getaddrinfo(server ?: "0.0.0.0", port, &hints, &address));
 	CHECK(!rdma_create_ep(&id, address, NULL, &attr));
@@ -193,10 +194,21 @@ static void connect_to(const char *server, const char *port)
 
 int main(int count, char **arguments)
 {
-	CHECK(count == 3 || count == 4);
+	const char *port = NULL;
+	uint8_t ack_timeout = 15; /* 134 ms */
+
+	for (int flag; (flag = getopt(count, arguments, "p:u:")) != -1;) {
+		CHECK(flag != '?');
+		if (flag == 'p')
+			port = optarg;
+		else
+			ack_timeout = atoi(optarg);
+	}
+	const char *server = arguments[optind];
+	CHECK(port);
 	memset(own.incoming, UNTOUCHED, ROOM);
-	connect_to(arguments[3], arguments[2]);
-	if (arguments[3])
+	connect_to(server, port, ack_timeout);
+	if (server)
 		run_client();
 	else
 		run_server();
