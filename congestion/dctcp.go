@@ -7,60 +7,121 @@ type dctcpParams struct {
 	AdditiveStep units.Rate `key:"rate_ai" doc:"What a round trip without a cut adds. The default is one packet in each."`
 	MinRate      units.Rate `key:"min_rate" min:"1bps" doc:"The lowest rate."`
 	Window       bool       `key:"window" doc:"Keep at most the rate times the base round trip unacknowledged."`
+	Style        string     `key:"style" of:"standard,ns3" doc:"ns3 goes on counting round trips while it resends, takes a NAK that slows down for a mark, and divides marks by the packets in flight as the round began."`
 }
 
 func init() {
 	Register("dctcp", "DCTCP, paced and without slow start: each round trip with a mark cuts by half the share of packets marked.",
 		func(scale units.Scale) dctcpParams {
-			return dctcpParams{G: 1.0 / 16, AdditiveStep: scale.MTU.Per(scale.RTT), MinRate: scale.FitRate(100 * units.Mbps), Window: true}
+			return dctcpParams{
+				G: 1.0 / 16, AdditiveStep: scale.MTU.Per(scale.RTT), MinRate: scale.FitRate(100 * units.Mbps), Window: true, Style: "standard",
+			}
 		},
 		func(p dctcpParams, scale units.Scale) (Scheme, error) {
 			return Scheme{
 				NewController: func(line units.Rate) Controller {
-					return &dctcp{params: &p, rtt: scale.RTT, line: line, rate: line, alpha: 1}
+					base := dctcpBase{params: &p, rtt: scale.RTT, line: line, rate: line, alpha: 1}
+					if p.Style == "ns3" {
+						return &dctcpNS3{dctcpBase: base}
+					}
+					return &dctcp{dctcpBase: base}
 				},
 				EveryAck: true,
 			}, nil
 		})
 }
 
-type dctcp struct {
+// dctcpBase is what the two styles have in common.
+type dctcpBase struct {
 	deaf
 	params     *dctcpParams
 	rtt        units.Time
 	line, rate units.Rate
 	alpha      float64
-	// acks and marks are counted in each round.
-	round       roundTrips
-	acks, marks int
-	// afterCut lasts until a packet sent at the new rate is acknowledged.
-	afterCut roundTrips
 }
 
-func (d *dctcp) Rate(units.Time) units.Rate { return d.rate }
+func (d *dctcpBase) Rate(units.Time) units.Rate { return d.rate }
 
-func (d *dctcp) Window() units.Bytes {
+func (d *dctcpBase) Window() units.Bytes {
 	if !d.params.Window {
 		return 0
 	}
 	return max(1, d.rate.BytesIn(d.rtt))
 }
 
+func (d *dctcpBase) updateAlpha(marks, packets int64) {
+	d.alpha += d.params.G * (min(1, float64(marks)/float64(packets)) - d.alpha)
+}
+
+func (d *dctcpBase) cut() {
+	d.rate = bound(units.Rate(float64(d.rate)*(1-d.alpha/2)), d.params.MinRate, d.line)
+}
+
+func (d *dctcpBase) increase() { d.rate = min(d.line, d.rate+d.params.AdditiveStep) }
+
+type dctcp struct {
+	dctcpBase
+	// acks and marks are counted in each round.
+	round       roundTrips
+	acks, marks int64
+	// afterCut lasts until a packet sent at the new rate is acknowledged.
+	afterCut roundTrips
+}
+
 func (d *dctcp) OnAck(_ units.Time, ack Ack) {
-	p, first := d.params, d.round.end == 0
+	first := d.round.end == 0
 	if d.acks++; ack.Marked {
 		d.marks++
 	}
 	newRound := d.round.turn(&ack)
 	// The first ACK opens a round and closes none.
 	if newRound && !first {
-		d.alpha += p.G * (float64(d.marks)/float64(d.acks) - d.alpha)
+		d.updateAlpha(d.marks, d.acks)
 		d.acks, d.marks = 0, 0
 	}
 	switch {
 	case ack.Marked && d.afterCut.turn(&ack):
-		d.rate = bound(units.Rate(float64(d.rate)*(1-d.alpha/2)), p.MinRate, d.line)
+		d.cut()
 	case newRound && d.afterCut.over(&ack):
-		d.rate = min(d.line, d.rate+p.AdditiveStep)
+		d.increase()
+	}
+}
+
+// dctcpNS3 is DCTCP as HPCC's and ConWeave's simulators have it.
+type dctcpNS3 struct {
+	dctcpBase
+	round    rewoundRounds
+	afterCut roundTrips
+	// batch is one more than the packets that were in flight as the round began.
+	batch, marks int64
+	// notified says that the ACK now being handled came with a notification, and hasCut that afterCut has begun.
+	notified, hasCut bool
+}
+
+func (d *dctcpNS3) OnNotification(units.Time, Notification) Reaction {
+	d.notified = true
+	return Stay
+}
+
+func (d *dctcpNS3) OnAck(_ units.Time, ack Ack) {
+	first, marked := d.round.end == 0, ack.Marked || d.notified
+	if d.notified = false; marked {
+		d.marks++
+	}
+	newRound := d.round.turn(&ack)
+	switch {
+	case newRound && first:
+		d.batch = ack.Next + 1
+	case newRound:
+		d.updateAlpha(d.marks, d.batch)
+		d.batch, d.marks = ack.Next-ack.Acked+1, 0
+	}
+	switch {
+	case d.hasCut && !d.afterCut.over(&ack):
+	case marked:
+		d.cut()
+		d.hasCut, d.afterCut.end = true, ack.Next
+	case newRound:
+		d.increase()
 	}
 }

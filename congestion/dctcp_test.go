@@ -43,3 +43,33 @@ func TestDCTCPAddsOnePacketARoundTrip(t *testing.T) {
 		t.Errorf("the window grew by %v in three round trips", grown)
 	}
 }
+
+func TestDCTCPOfNS3GoesOnCuttingWhileItResends(t *testing.T) {
+	for style, want := range map[string]float64{"standard": 50, "ns3": 25} {
+		s := newSender(t, "dctcp", "style="+style)
+		// All 500 packets have left once, and the sender has gone back.
+		s.OnAck(0, congestion.Ack{Acked: 20, Sent: 500, Next: 30, Marked: true})
+		s.OnAck(0, congestion.Ack{Acked: 30, Sent: 500, Next: 40, Marked: true})
+		s.wantGbps(0, 50)
+		for range 29 {
+			s.OnAck(0, congestion.Ack{Acked: 30, Sent: 500, Next: 40, Marked: true})
+		}
+		s.OnAck(0, congestion.Ack{Acked: 31, Sent: 500, Next: 41, Marked: true})
+		s.wantGbps(0, want)
+	}
+}
+
+func TestDCTCPOfNS3TakesANAKForAMarkAndDividesByTheFlight(t *testing.T) {
+	s := newSender(t, "dctcp", "style=ns3 g=1 rate_ai=1Gbps")
+	s.OnAck(0, congestion.Ack{Acked: 1, Sent: 9, Next: 9})
+	s.OnAck(0, congestion.Ack{Acked: 10, Sent: 19, Next: 19})
+	// No mark in the first round leaves alpha at 0, so this cut takes nothing.
+	s.OnAck(0, congestion.Ack{Acked: 11, Sent: 19, Next: 19, Marked: true})
+	s.wantGbps(0, 100)
+	// Two marks count against ten packets, though there were only two ACKs.
+	s.cnp(0)
+	s.OnAck(0, congestion.Ack{Acked: 20, Sent: 29, Next: 20})
+	s.wantGbps(0, 100*(1-0.2/2))
+	s.OnAck(0, congestion.Ack{Acked: 21, Sent: 29, Next: 25})
+	s.wantGbps(0, 91)
+}

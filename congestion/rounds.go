@@ -16,5 +16,17 @@ func (r *roundTrips) turn(ack *Ack) bool {
 	return true
 }
 
+// rewoundRounds counts rounds as the ns-3 models do, from the sender's place. That falls when it goes back, so
+// rounds go on while it resends.
+type rewoundRounds struct{ roundTrips }
+
+func (r *rewoundRounds) turn(ack *Ack) bool {
+	if !r.over(ack) {
+		return false
+	}
+	r.end = ack.Next
+	return true
+}
+
 // bound lets the link's rate win over a floor that is above it.
 func bound(rate, floor, line units.Rate) units.Rate { return min(line, max(floor, rate)) }

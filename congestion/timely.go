@@ -1,6 +1,7 @@
 package congestion
 
 import (
+	"encoding/binary"
 	"fmt"
 
 	"github.com/rocelab/rocelab/units"
@@ -15,6 +16,7 @@ type timelyParams struct {
 	AdditiveStep units.Rate `key:"rate_ai" doc:"The additive step."`
 	HyperStep    units.Rate `key:"rate_hai" doc:"The step after five increases in a row."`
 	MinRate      units.Rate `key:"min_rate" min:"1bps" doc:"The lowest rate."`
+	Style        string     `key:"style" of:"standard,ns3" doc:"ns3 has each packet carry its time and the ACK bring it back, so packets that are resent give samples too."`
 }
 
 func init() {
@@ -24,11 +26,20 @@ func init() {
 			return timelyParams{
 				Alpha: 0.875, Beta: 0.8, Low: scale.FitTime(50 * us), High: scale.FitTime(500 * us), MinRTT: scale.FitTime(20 * us),
 				AdditiveStep: scale.FitRate(100 * mbps), HyperStep: scale.FitRate(500 * mbps), MinRate: scale.FitRate(100 * mbps),
+				Style: "standard",
 			}
 		},
 		func(p timelyParams, _ units.Scale) (Scheme, error) {
 			if p.Low > p.High {
 				return Scheme{}, fmt.Errorf("t_low %v is above t_high %v", p.Low, p.High)
+			}
+			if p.Style == "ns3" {
+				return Scheme{
+					NewController: func(line units.Rate) Controller {
+						return &timelyNS3{timely: timely{params: &p, line: line, rate: line}}
+					},
+					EveryAck: true, Trailer: timestampLen, StampSent: stampTime,
+				}, nil
 			}
 			return Scheme{
 				NewController: func(line units.Rate) Controller { return &timely{params: &p, line: line, rate: line} },
@@ -80,4 +91,23 @@ func (t *timely) increase() {
 func (t *timely) cut(excess float64) {
 	t.rate = bound(units.Rate(float64(t.rate)*max(0, 1-t.params.Beta*excess)), t.params.MinRate, t.line)
 	t.increases = 0
+}
+
+const timestampLen = 8
+
+func stampTime(trailer []byte, now units.Time) { binary.BigEndian.PutUint64(trailer, uint64(now)) }
+
+// timelyNS3 takes its samples as HPCC's and ConWeave's simulators do: from the timestamp of the ACK that ends a round.
+type timelyNS3 struct {
+	timely
+	round rewoundRounds
+}
+
+func (t *timelyNS3) OnAck(now units.Time, ack Ack) {
+	if len(ack.Telemetry) != timestampLen {
+		return
+	}
+	if sentAt := binary.BigEndian.Uint64(ack.Telemetry); sentAt < uint64(now) && t.round.turn(&ack) {
+		t.timely.OnAck(now, Ack{RTT: now - units.Time(sentAt)})
+	}
 }

@@ -35,3 +35,24 @@ func TestTimelyIgnoresTheGradientOutsideItsThresholds(t *testing.T) {
 	s.sample(ms, 36.9)
 	s.sample(10*us, 37)
 }
+
+func TestTimelyOfNS3SamplesTheTimestampThatEndsEachRound(t *testing.T) {
+	ns3 := scheme(t, "timely", "style=ns3")
+	s := sender{ns3.NewController(line), t}
+	ack := func(sentAt, now units.Time, acked, next int64, wantGbps float64) {
+		t.Helper()
+		trailer := make([]byte, ns3.Trailer)
+		ns3.StampSent(trailer, sentAt)
+		s.OnAck(now, congestion.Ack{Acked: acked, Sent: 500, Next: next, Telemetry: trailer})
+		s.wantGbps(now, wantGbps)
+	}
+	ack(0, 100*us, 1, 10, 100)
+	ack(10*us, 2*ms, 10, 20, 100)
+	// The packets were all sent before, and rounds end all the same.
+	ack(ms, 2*ms, 11, 20, 60)
+	ack(2*ms, 3*ms, 21, 30, 36)
+	// A timestamp that is missing or yet to come is no sample, and ends no round.
+	ack(9*ms, 4*ms, 31, 40, 36)
+	s.OnAck(4*ms, congestion.Ack{Acked: 32, Sent: 500, Next: 40})
+	ack(4*ms, 4*ms+10*us, 33, 40, 36.1)
+}

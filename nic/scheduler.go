@@ -149,13 +149,21 @@ func (qp *QP) pace(now units.Time, charge units.Bytes) {
 // gap is 0 at line rate, where the link itself does the pacing.
 func (qp *QP) gap(now units.Time) units.Time {
 	if rate := qp.controller.Rate(now); rate < qp.port.rate {
-		return max(rate, 1).TimeFor(qp.lastCharge)
+		gap := max(rate, 1).TimeFor(qp.lastCharge)
+		if qp.nic.config.LoosePacing {
+			gap -= gap % units.Nanosecond
+		}
+		return gap
 	}
 	return 0
 }
 
 // repace applies a new rate to the gap that is under way.
 func (qp *QP) repace(now units.Time) {
+	// In ns-3 only HPCC does that, and it alone has switches stamp.
+	if config := &qp.nic.config; config.LoosePacing && config.Congestion.Stamp == nil {
+		return
+	}
 	nextAt := qp.pacedFrom + qp.gap(now)
 	if nextAt > now || qp.nextAt > now {
 		qp.nextAt = max(nextAt, now)

@@ -3,6 +3,7 @@ package nic
 import (
 	"testing"
 
+	"github.com/rocelab/rocelab/congestion"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
@@ -50,4 +51,47 @@ func TestADeadlineThatNeverMovesFailsItsQueuePair(t *testing.T) {
 	w.post(w.remote(1, Write, 0, 10))
 	w.run()
 	w.wantCompletions(&w.a, Completion{ID: 1, Status: RetryExceeded})
+}
+
+// halving halves its rate on each notification.
+type halving struct {
+	congestion.Controller
+	rate units.Rate
+}
+
+func (h *halving) Rate(units.Time) units.Rate { return h.rate }
+
+func (h *halving) OnNotification(units.Time, congestion.Notification) congestion.Reaction {
+	h.rate /= 2
+	return congestion.Stay
+}
+
+func TestANewRateStretchesTheGapUnderWayExceptAsInNS3(t *testing.T) {
+	const rate = 3 * units.Mbps
+	for _, c := range []struct {
+		loose, stamps, stretches bool
+	}{{false, false, true}, {true, false, false}, {true, true, true}} {
+		n := nicWith(t, "gbn", 1)
+		if n.config.LoosePacing = c.loose; c.stamps {
+			n.config.Congestion.Stamp = func([]byte, congestion.Hop) {}
+		}
+		qp, err := n.CreateQP(QPConfig{Number: 2})
+		mustNotFail(t, err)
+		mustNotFail(t, qp.Connect(Connection{Peer: Peer{Address: 2}, MTU: wireMTU}))
+		mustNotFail(t, qp.StartSending(Sending{}))
+		qp.controller = &halving{qp.controller, rate}
+		mustNotFail(t, qp.PostSend(0, &WorkRequest{Operation: Write, Inline: make([]byte, 2*wireMTU)}))
+		charge := units.Bytes(n.Transmit(0, 0, 0).Charge)
+		qp.onNotification(units.Nanosecond, congestion.Notification{})
+		want := rate.TimeFor(charge)
+		if c.stretches {
+			want = (rate / 2).TimeFor(charge)
+		}
+		if c.loose {
+			want -= want % units.Nanosecond
+		}
+		if got := n.NextTransmit(0, 0); got != want {
+			t.Errorf("%+v: the next packet goes at %v, want %v", c, got, want)
+		}
+	}
 }

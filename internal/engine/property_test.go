@@ -72,13 +72,15 @@ func (d *draft) mesh() {
 }
 
 var variants = map[string][]string{
-	"gbn":   {"", "", ", style: ns3, nak_interval: 4us, ack_every: 1", ", window: 8KB", ", timeout: 100us", ", ack_every: 3, retries: 2"},
-	"sr":    {"", ", window: 16KB", ", timeout: 100us"},
-	"irn":   {"", ", style: ns3, slow_down: true", ", window: 3KB"},
-	"dcp":   {"", ", tracking: bitmap", ", tracking: bitmap, messages: 2"},
-	"dcqcn": {"", ", signal: ack", ", preset: paper", ", preset: firmware"},
-	"fixed": {", rate: 3Gbps"},
-	"pfc":   {"", ", style: ns3, pause: 5us"},
+	"dctcp":  {", style: ns3"},
+	"timely": {", style: ns3"},
+	"gbn":    {"", "", ", style: ns3, nak_interval: 4us, ack_every: 1", ", window: 8KB", ", timeout: 100us", ", ack_every: 3, retries: 2"},
+	"sr":     {"", ", window: 16KB", ", timeout: 100us"},
+	"irn":    {"", ", style: ns3, slow_down: true", ", window: 3KB"},
+	"dcp":    {"", ", tracking: bitmap", ", tracking: bitmap, messages: 2"},
+	"dcqcn":  {"", ", signal: ack", ", preset: paper", ", preset: firmware"},
+	"fixed":  {", rate: 3Gbps"},
+	"pfc":    {"", ", style: ns3, pause: 5us"},
 }
 
 func (d *draft) schemes() {

@@ -111,6 +111,19 @@ func TestAPauseIsRenewedBeforeItRunsOut(t *testing.T) {
 	expect(t, "drops", o.Drops["buffer"], 0)
 }
 
+func TestAQueueUnderNS3sPFCTakesHalfOfWhatIsNotReserved(t *testing.T) {
+	o := finish(t, thousandFlowIncast(), "flow_control={name: pfc, style: ns3, alpha: 1024, reserve: 8KiB, headroom: 10KB}",
+		"switch.alpha=1", "congestion=none", "recovery=irn", "recovery.retries=unlimited")
+	var deepest units.Bytes
+	for _, port := range o.Ports {
+		deepest = max(deepest, port.PeakQueue)
+	}
+	// Each of the nine ports sets four reserves aside.
+	if limit := (units.MiB - 9*4*8*units.KiB) / 2; deepest > limit+units.KiB || deepest < limit-units.KiB {
+		t.Errorf("the deepest queue was %v, want %v", deepest, limit)
+	}
+}
+
 func TestTooLittleHeadroomIsToldBeforeTheRun(t *testing.T) {
 	s := load(t, thousandFlowIncast(), "flow_control.headroom=5KB")
 	if !slices.ContainsFunc(s.Warnings, func(w string) bool { return strings.Contains(w, "may drop frames") }) {

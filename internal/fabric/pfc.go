@@ -51,12 +51,14 @@ func (p pfcParams) headroom(c *Config, id topology.Port) units.Bytes {
 	return p.Headroom
 }
 
+// ns-3 sets aside one headroom for a port, and a packet for each of its eight queues. A reserve is two packets.
+const ns3Reserves = 4
+
 // pool returns what is left of a switch's buffer once each port and class has its headroom and reserve.
 func (p pfcParams) pool(c *Config, node int) units.Bytes {
 	pool, classes, reserve := c.Switch.Buffer, units.Bytes(bits.OnesCount8(c.Classes)), p.Reserve
 	if p.Style == "ns3" {
-		// That simulator sets aside one headroom for a port, and a packet for each of its eight queues.
-		classes, reserve = 1, 4*p.Reserve
+		classes, reserve = 1, ns3Reserves*p.Reserve
 	}
 	for _, id := range c.Graph.Nodes[node].Ports {
 		pool -= classes * (min(p.headroom(c, id), 2*units.GB) + reserve)
@@ -99,7 +101,12 @@ type pfc struct {
 func (p pfcParams) attach(f *Fabric) flowController {
 	for i, node := range f.config.Graph.Nodes {
 		if node.Switch {
-			f.state.Nodes[i].Pool = int64(p.pool(&f.config, i))
+			state := &f.state.Nodes[i]
+			if p.Style == "ns3" {
+				// What is reserved counts as used, so that the egress limit leaves it out too.
+				state.Used = int64(len(node.Ports)) * ns3Reserves * int64(p.Reserve)
+			}
+			state.Pool = state.Used + int64(p.pool(&f.config, i))
 			for _, id := range node.Ports {
 				f.ports[id].state.Headroom = int32(p.headroom(&f.config, id))
 			}
@@ -121,7 +128,9 @@ func (c *pfc) admitted(fr *frame) {
 	in, class := fr.in, fr.class
 	if fr.inHeadroom {
 		in.state.HeadroomUsed[class] += fr.charge
-	} else {
+	}
+	// ns-3 charges the pool for what is in headroom as well.
+	if !fr.inHeadroom || c.ns3 {
 		in.state.Ingress[class] += fr.charge
 		in.node.Used += int64(fr.charge)
 	}
@@ -142,6 +151,9 @@ func (c *pfc) released(fr *frame) {
 	in, class := fr.in, fr.class
 	fromHeadroom := min(fr.charge, in.state.HeadroomUsed[class])
 	in.state.HeadroomUsed[class] -= fromHeadroom
+	if c.ns3 {
+		fromHeadroom = 0
+	}
 	in.state.Ingress[class] -= fr.charge - fromHeadroom
 	in.node.Used -= int64(fr.charge - fromHeadroom)
 	c.resumeIfDrained(in, class)

@@ -61,6 +61,11 @@ func TestConfigsBecomeScenarios(t *testing.T) {
 			"recovery.nak_interval=4us", "recovery.slow_down=true", "flow_control.alpha=1/16", "flow_control.headroom=27096B",
 			"flow_control.pause=5us", "lb.name=letflow", "switch.ecn={kmin: never}",
 		}},
+		{"ConWeave's IRN has no timer under PFC", sampleConWeave + "ENABLE_PFC 1\n", sampleTopology, sampleFlows, []string{
+			"recovery.timeout_low=never", "recovery.timeout=never", "flow_control.style=ns3",
+		}},
+		{"ConWeave with DCTCP", sampleConWeave + "CC_MODE 8\n", sampleTopology, sampleFlows, []string{"congestion.style=ns3", "recovery.slow_down=true"}},
+		{"ConWeave with TIMELY", sampleConWeave + "CC_MODE 7\n", sampleTopology, sampleFlows, []string{"congestion.style=ns3", "recovery.slow_down=false"}},
 		{"HPCC with DCQCN", sampleHPCC, sampleTopology, "1\n0 2 3 100 1 2\n", []string{
 			"stop=2s", "workload.file.layout=hpcc", "recovery.nak_interval=500us", "recovery.slow_down=false", "nic.window=104KB",
 			"nic.ack_class=data", "flow_control.alpha=1/8", "flow_control.headroom=37500B", "congestion.fast_recovery=5",

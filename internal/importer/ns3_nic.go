@@ -16,6 +16,12 @@ const (
 
 func (t *translation) congestionMode() int { return t.count("CC_MODE", modeDCQCN) }
 
+// slowsOnNAK holds where a NAK carries the flag of a mark, and the congestion control reads that flag.
+func (t *translation) slowsOnNAK() bool {
+	mode := t.congestionMode()
+	return t.dialect == conWeave && (mode == modeDCQCN || mode == modeDCTCP)
+}
+
 // translateWire charges links what the simulator's own headers take.
 func (t *translation) translateWire() {
 	t.set("PACKET_PAYLOAD_SIZE", "mtu", spelled(int64(t.payload)))
@@ -46,7 +52,7 @@ func (t *translation) translateRecovery() {
 	t.set("", "recovery.style", "ns3")
 	t.set("", "recovery.retries", "unlimited")
 	t.set("", "recovery.timeout", "4ms")
-	t.set("", "recovery.slow_down", spelled(t.dialect == conWeave && t.congestionMode() == modeDCQCN))
+	t.set("", "recovery.slow_down", spelled(t.slowsOnNAK()))
 	if t.dialect == conWeave {
 		t.set("", "recovery.nak_interval", "4us")
 	} else {
@@ -70,10 +76,16 @@ func (t *translation) translateIRN() {
 	t.set("ENABLE_IRN", "recovery.name", "irn")
 	t.set("", "recovery.style", "ns3")
 	t.set("", "recovery.retries", "unlimited")
-	t.set("", "recovery.timeout_low", "100us")
-	t.set("", "recovery.timeout", "320us")
+	low, high := "100us", "320us"
+	if t.flag("ENABLE_PFC", true) {
+		low, high = "never", "never"
+		t.assume("with PFC the simulator's IRN never times out, so a flow that loses its last packet or a resend may never finish; " +
+			"--set recovery.timeout_low=100us --set recovery.timeout=320us gives it the timer")
+	}
+	t.set("", "recovery.timeout_low", low)
+	t.set("", "recovery.timeout", high)
 	t.set("", "recovery.window", spelled(t.trips.bdp))
-	t.set("", "recovery.slow_down", spelled(t.congestionMode() == modeDCQCN))
+	t.set("", "recovery.slow_down", spelled(t.slowsOnNAK()))
 	if t.count("L2_ACK_INTERVAL", 0) == 0 {
 		t.refuse("L2_ACK_INTERVAL", "without ACKs no flow completes; 1 acknowledges every packet")
 	}
@@ -117,11 +129,13 @@ func (t *translation) translateCongestion() {
 		t.require("RATE_AI", "RATE_HAI")
 		t.setRate("RATE_AI", "rate_ai", 0)
 		t.setRate("RATE_HAI", "rate_hai", 0)
+		t.set("", "congestion.style", "ns3")
 		t.set("", "congestion.t_low", "50us")
 		t.set("", "congestion.t_high", "500us")
 		t.set("", "congestion.min_rtt", "20us")
 	case modeDCTCP:
 		t.leaveWindowToNIC()
+		t.set("", "congestion.style", "ns3")
 		t.setGain("EWMA_GAIN")
 		t.setRate("DCTCP_RATE_AI", "rate_ai", 1000*units.Mbps)
 	}
