@@ -1,33 +1,33 @@
 package loader
 
 /*
-#cgo CFLAGS: -O2 -Wall -fno-strict-aliasing -fno-stack-protector -I${SRCDIR}/../bpf
-#cgo noescape run_pipeline
-#cgo nocallback run_pipeline
+#cgo CFLAGS: -O2 -Wall -fno-strict-aliasing -fno-stack-protector -Wframe-larger-than=4096 -I${SRCDIR}/../bpf
 
+#include <stdint.h>
 #include <string.h>
 
 #include "crossing.h"
 #include "pipeline.h"
 
 // The pointers come as integers, which spares each call cgo's check for nested Go pointers.
-static void run_pipeline(u64 arena, u32 mask, u32 port, u64 frame, u32 length, u64 verdict)
+static void run_pipeline(uintptr_t packet, uintptr_t port, uintptr_t frame, uintptr_t length)
 {
-	struct packet p;
-	const struct hop *hop = (const struct hop *)arena;
-	memcpy(p.header, (void *)frame, HEADER_WINDOW);
-	p.arena = (u8 *)arena;
-	p.arena_mask = mask;
-	p.now = hop->now;
-	p.entropy = 0;
-	p.in_port = port;
-	p.charge = hop->charge;
-	p.hop_flags = hop->flags;
-	p.verdict = (struct verdict){.length = length};
-	pipeline(&p);
-	if (p.verdict.flags & VERDICT_REWRITTEN)
-		memcpy((void *)frame, p.header, HEADER_WINDOW);
-	*(struct verdict *)verdict = p.verdict;
+	struct packet *p = (struct packet *)packet;
+	const struct hop *hop = (const struct hop *)p->arena;
+	memcpy(p->header, (void *)frame, HEADER_WINDOW);
+	p->now = hop->now;
+	p->in_port = port;
+	p->charge = hop->charge;
+	p->hop_flags = hop->flags;
+	p->verdict = (struct verdict){.length = length};
+	pipeline(p);
+	if (p->verdict.flags & VERDICT_REWRITTEN)
+		memcpy((void *)frame, p->header, HEADER_WINDOW);
+}
+
+static uintptr_t pipeline_address(void)
+{
+	return (uintptr_t)run_pipeline;
 }
 */
 import "C"
@@ -36,6 +36,7 @@ import (
 	"unsafe"
 
 	_ "github.com/rocelab/rocelab/bpf" // its embedded source makes a changed header rebuild this package
+	"github.com/rocelab/rocelab/internal/leafcall"
 	"github.com/rocelab/rocelab/internal/pipeline"
 )
 
@@ -53,23 +54,31 @@ var (
 type native struct {
 	state *pipeline.State
 	// Holding the frame here keeps it on the heap, where it cannot move while C has its address.
-	frame   *byte
-	verdict pipeline.Verdict
+	frame  *byte
+	packet C.struct_packet
 }
+
+var pipelineAddress = uintptr(C.pipeline_address())
 
 func openNative(l *pipeline.Layout) (pipeline.Datapath, error) {
 	words := make([]uint64, l.Size()/8)
-	return &native{state: l.Build(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), l.Size()))}, nil
+	n := &native{state: l.Build(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), l.Size()))}
+	n.packet.arena, n.packet.arena_mask = (*C.u8)(unsafe.Pointer(&words[0])), C.u32(n.state.Mask)
+	return n, nil
 }
 
 func (n *native) State() *pipeline.State { return n.state }
 
 func (n *native) Hop(port int32, frame []byte) (*pipeline.Verdict, error) {
 	n.frame = &frame[:minBuffer][0]
-	C.run_pipeline(address(n.state.Hop), C.u32(n.state.Mask), C.u32(port), address(n.frame), C.u32(len(frame)), address(&n.verdict))
-	return &n.verdict, nil
+	packet, bytes := uintptr(unsafe.Pointer(&n.packet)), uintptr(unsafe.Pointer(n.frame))
+	// BPF's rules keep the pipeline short, and its stack small.
+	if leafcall.Available {
+		leafcall.Call(pipelineAddress, packet, uintptr(port), bytes, uintptr(len(frame)))
+	} else {
+		C.run_pipeline(C.uintptr_t(packet), C.uintptr_t(port), C.uintptr_t(bytes), C.uintptr_t(len(frame)))
+	}
+	return (*pipeline.Verdict)(unsafe.Pointer(&n.packet.verdict)), nil
 }
-
-func address[T any](p *T) C.u64 { return C.u64(uintptr(unsafe.Pointer(p))) }
 
 func (n *native) Close() error { return nil }
