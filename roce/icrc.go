@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"slices"
+	"unsafe"
 )
 
 var le = binary.LittleEndian
@@ -47,11 +48,14 @@ func icrcIPv4(b []byte) uint32 {
 	b[ip+8], b[bth+4] = 0xff, 0xff
 	le.PutUint16(b[ip+10:], 0xffff)
 	le.PutUint16(b[udp+6:], 0xffff)
-	start := lead
+	var crc uint32
 	if len(b) >= shortest {
-		start = min(len(b)%block, lead)
+		crc = crc32.Update(^uint32(0), crc32.IEEETable, b[min(len(b)%block, lead):])
+	} else {
+		var padded [shortest]byte
+		copy(padded[shortest-len(b):], b)
+		crc = crc32.Update(^uint32(0), crc32.IEEETable, onStack(&padded)[:])
 	}
-	crc := crc32.Update(^uint32(0), crc32.IEEETable, b[start:])
 
 	le.PutUint64(b, first)
 	le.PutUint64(b[8:], second)
@@ -59,6 +63,12 @@ func icrcIPv4(b []byte) uint32 {
 	le.PutUint16(b[ip+10:], ipSum)
 	le.PutUint16(b[udp+6:], udpSum)
 	return crc
+}
+
+// onStack hides a pointer from escape analysis, which cannot see that crc32 does not keep it.
+func onStack[T any](p *T) *T {
+	address := uintptr(unsafe.Pointer(p))
+	return *(**T)(unsafe.Pointer(&address))
 }
 
 // icrcOf takes the parts of a packet of either IP version, without the ICRC, and masks a copy of the headers.
