@@ -91,6 +91,14 @@ func (r *Reader) split(content string) Line {
 // cutWord takes a quoted word, or ends at white space or at a comment that touches a number.
 // A "#" may be part of a file's name.
 func cutWord(content string) (word, rest string) {
+	// Most words of a long file are plain numbers.
+	end := 0
+	for end < len(content) && (isDigit(content[end]) || content[end] == '.') {
+		end++
+	}
+	if end == len(content) || content[end] == ' ' {
+		return content[:end], content[end:]
+	}
 	if content[0] == '"' {
 		word, rest, closed := strings.Cut(content[1:], `"`)
 		if closed && word != "" && (rest == "" || rest[0] == ' ' || rest[0] == '\t') {

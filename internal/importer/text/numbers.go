@@ -10,6 +10,9 @@ import (
 
 // IsNumber reports whether the field starts like a number. It may have a unit, or be malformed further on.
 func (f Field) IsNumber() bool {
+	if f.Text != "" && isDigit(f.Text[0]) {
+		return true
+	}
 	digits := strings.TrimPrefix(strings.TrimLeft(f.Text, "+-−"), ".")
 	return digits != "" && isDigit(digits[0])
 }
