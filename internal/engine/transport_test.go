@@ -191,6 +191,16 @@ func TestAnUnevenFabricFinishes(t *testing.T) {
 	}
 }
 
+// A fabric this large is one where the event loop looks ahead, at every kind of frame and event.
+func TestAFabricOfThousandsOfPortsFinishes(t *testing.T) {
+	o := finish(t, `topology: {fat_tree: {k: 12, rate: 100Gbps, delay: 1us}}
+system: roce-pfc
+workload: [{incast: {senders: 200, dst: h0, size: 50KB}}, {permutation: {size: 5KB, start: 2us}}]
+faults: [{from: h1, action: duplicate, probability: 10%}]`)
+	expect(t, "bytes", o.VerifiedBytes, 200*50_000+432*5000)
+	expect(t, "paused at all", o.Pauses > 0, true)
+}
+
 func TestABarrierReleasesItsFlowOnce(t *testing.T) {
 	o := finish(t, star4+`
 		workload: [{flow: {name: a, src: h0, dst: h1, size: 100KB}}, {flow: {name: b, src: h2, dst: h3, size: 1MB}},

@@ -62,7 +62,7 @@ const indexBits = 28
 
 // newCalendar sizes the wheel for about that many events within the horizon.
 func newCalendar(events int, horizon units.Time) calendar {
-	const perBucket, fewest, most = 32, 1 << 11, 1 << 18
+	const perBucket, fewest, most = 64, 1 << 11, 1 << 18
 	inHorizon := min(max(1, events/perBucket), most/2)
 	size := 1 << bits.Len(uint(max(2*inHorizon, fewest)-1))
 	return calendar{
@@ -159,6 +159,14 @@ func (c *calendar) pop(limit units.Time) *event {
 	return e
 }
 
+// peek returns the event that many places after the next one, if it is in the bucket being served.
+func (c *calendar) peek(places int) *event {
+	if i := c.served + places; i < len(c.keys) {
+		return &c.events[c.keys[i]&(1<<indexBits-1)]
+	}
+	return nil
+}
+
 // turn makes the next bucket that has events the one served, unless it starts after the limit.
 func (c *calendar) turn(limit units.Time) bool {
 	slot := c.nextFilled()
@@ -193,25 +201,40 @@ func (c *calendar) turn(limit units.Time) bool {
 	return true
 }
 
+// sort deals the keys out by the top bits of their times, which takes no branch and leaves few out of order.
 func (c *calendar) sort() {
-	unsorted := c.unsorted[:0]
-	for i := range c.events {
-		unsorted = append(unsorted, c.key(c.events[i].at, i))
-	}
-	keys := append(c.keys[:0], unsorted...)
+	const pileBits, mostMoves = 6, 8
+	var starts [1 << pileBits]uint32
+	n, toPile := len(c.events), (c.shift+indexBits-pileBits)&63
+	unsorted, keys := slices.Grow(c.unsorted[:0], n)[:n], slices.Grow(c.keys[:0], n)[:n]
 	c.unsorted, c.keys, c.served = unsorted, keys, 0
-	if len(keys) > 40 {
-		slices.Sort(keys)
-		return
+	for i := range c.events {
+		key := c.key(c.events[i].at, i)
+		unsorted[i] = key
+		starts[key>>toPile%(1<<pileBits)]++
 	}
-	// Counting the keys below each one takes more steps than a sort does, but no branch to mispredict.
+	before := uint32(0)
+	for pile, size := range &starts {
+		starts[pile], before = before, before+size
+	}
 	for _, key := range unsorted {
-		rank := uint64(0)
-		for _, other := range unsorted {
-			_, below := bits.Sub64(other, key, 0)
-			rank += below
+		start := &starts[key>>toPile%(1<<pileBits)]
+		keys[*start] = key
+		*start++
+	}
+	moves := mostMoves * n
+	for next := 1; next < n; next++ {
+		key, i := keys[next], next
+		if keys[i-1] < key {
+			continue
 		}
-		keys[rank] = key
+		for ; i > 0 && keys[i-1] > key; i-- {
+			keys[i] = keys[i-1]
+		}
+		if keys[i], moves = key, moves-(next-i); moves < 0 {
+			slices.Sort(keys)
+			return
+		}
 	}
 }
 

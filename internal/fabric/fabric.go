@@ -116,6 +116,9 @@ func (f *Fabric) Advance(until units.Time, events int) (reached bool, err error)
 			}
 			return true, nil
 		}
+		if len(f.ports) > manyPorts {
+			f.lookAhead()
+		}
 		if e.kind == callback {
 			f.call(int(e.port))
 			continue

@@ -17,3 +17,13 @@ loop:
 	SUBQ       $3, CX
 	JGT        loop
 	RET
+
+// func prefetchLines(a, b, c unsafe.Pointer)
+TEXT ·prefetchLines(SB), NOSPLIT, $0-24
+	MOVQ       a+0(FP), AX
+	MOVQ       b+8(FP), BX
+	MOVQ       c+16(FP), CX
+	PREFETCHT0 (AX)
+	PREFETCHT0 (BX)
+	PREFETCHT0 (CX)
+	RET

@@ -2,4 +2,8 @@
 
 package fabric
 
+import "unsafe"
+
 func prefetch(*frame, int) {}
+
+func prefetchLines(_, _, _ unsafe.Pointer) {}

@@ -218,3 +218,8 @@ func (s *State) SetRoutes(node int, next func(host int) []int32) error {
 	}
 	return nil
 }
+
+// RouteEntry returns where a switch looks up a host's address. For another address it is any place in the arena.
+func (s *State) RouteEntry(n *NodeState, address uint32) *byte {
+	return &s.Arena[(n.routes+4*(address-s.plan.FirstAddress))&s.Mask]
+}
