@@ -48,11 +48,11 @@ type calendar struct {
 	// upcoming is the next bucket's events whose frames have yet to be fetched.
 	upcoming []event
 
-	buckets  [][]event
-	occupied []uint64 // a bit per bucket
-	filled   int
-	spare    [][]event
-	unsorted []uint64
+	buckets   [][]event
+	occupied  []uint64 // a bit per bucket
+	filled    int
+	spare     [][]event
+	spareKeys []uint64
 
 	far   []farEvent
 	order uint64
@@ -201,29 +201,18 @@ func (c *calendar) turn(limit units.Time) bool {
 	return true
 }
 
-// sort deals the keys out by the top bits of their times, which takes no branch and leaves few out of order.
+// sort orders the keys by insertion, unless that takes too many moves.
 func (c *calendar) sort() {
-	const pileBits, mostMoves = 6, 8
-	var starts [1 << pileBits]uint32
-	n, toPile := len(c.events), (c.shift+indexBits-pileBits)&63
-	unsorted, keys := slices.Grow(c.unsorted[:0], n)[:n], slices.Grow(c.keys[:0], n)[:n]
-	c.unsorted, c.keys, c.served = unsorted, keys, 0
+	const few, mostMoves = 8, 8
+	c.keys, c.served = c.keys[:0], 0
 	for i := range c.events {
-		key := c.key(c.events[i].at, i)
-		unsorted[i] = key
-		starts[key>>toPile%(1<<pileBits)]++
+		c.keys = append(c.keys, c.key(c.events[i].at, i))
 	}
-	before := uint32(0)
-	for pile, size := range &starts {
-		starts[pile], before = before, before+size
+	if len(c.keys) > few {
+		c.deal()
 	}
-	for _, key := range unsorted {
-		start := &starts[key>>toPile%(1<<pileBits)]
-		keys[*start] = key
-		*start++
-	}
-	moves := mostMoves * n
-	for next := 1; next < n; next++ {
+	keys, moves := c.keys, mostMoves*len(c.keys)
+	for next := 1; next < len(keys); next++ {
 		key, i := keys[next], next
 		if keys[i-1] < key {
 			continue
@@ -236,6 +225,27 @@ func (c *calendar) sort() {
 			return
 		}
 	}
+}
+
+// deal piles the keys by the top bits of their times, which takes no branch and leaves few out of order.
+func (c *calendar) deal() {
+	const pileBits = 6
+	var starts [1 << pileBits]uint32
+	unsorted, toPile := c.keys, (c.shift+indexBits-pileBits)&63
+	keys := slices.Grow(c.spareKeys[:0], len(unsorted))[:len(unsorted)]
+	for _, key := range unsorted {
+		starts[key>>toPile%(1<<pileBits)]++
+	}
+	before := uint32(0)
+	for pile, size := range &starts {
+		starts[pile], before = before, before+size
+	}
+	for _, key := range unsorted {
+		start := &starts[key>>toPile%(1<<pileBits)]
+		keys[*start] = key
+		*start++
+	}
+	c.keys, c.spareKeys = keys, unsorted
 }
 
 func (a *farEvent) before(b *farEvent) bool { return a.at < b.at || a.at == b.at && a.order < b.order }
