@@ -5,6 +5,7 @@ PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^const Release = "\(.*\)"/\1/p' internal/version/version.go)
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
+PROFILE := cmd/rocelab/default.pgo
 C_SOURCES = $(shell find . -name '*.[ch]' -not -path './.*' -not -path './dist/*')
 CONCURRENT_PACKAGES = $(wildcard ./internal/live ./internal/results ./internal/sweep ./lab ./loader ./netns-lab)
 
@@ -12,10 +13,10 @@ CONCURRENT_PACKAGES = $(wildcard ./internal/live ./internal/results ./internal/s
 export PATH := $(PATH):/usr/local/go/bin
 # Under sudo, git refuses to read another user's checkout. The version then has no commit.
 # The tag leaves out a Markdown parser that would only slow every start.
-BUILD_FLAGS = -tags urfave_cli_no_docs $(shell git status >/dev/null 2>&1 || echo -buildvcs=false)
+BUILD_FLAGS = -tags urfave_cli_no_docs -pgo=$(PROFILE) $(shell git status >/dev/null 2>&1 || echo -buildvcs=false)
 DIST_FLAGS = -trimpath -ldflags=-s
 
-.PHONY: build demo test race install uninstall generate lint bench soak dist clean
+.PHONY: build demo test race install uninstall generate profile lint bench soak dist clean
 
 build:
 	$(GO) build $(BUILD_FLAGS) -o bin/ ./cmd/...
@@ -38,6 +39,10 @@ uninstall:
 # Needs clang and libbpf's headers.
 generate:
 	$(GO) generate ./...
+
+# The compiler inlines by this profile. One that is out of date costs a little speed, and changes no result.
+profile:
+	$(GO) test -trimpath -run '^$$' -bench Systems -benchtime 2x -o /dev/null -cpuprofile $(PROFILE) ./internal/engine
 
 # Needs clang-format and shellcheck.
 lint: $(GOLANGCI_LINT)

@@ -32,7 +32,7 @@ func binDir(t testing.TB) string {
 		if built.dir, built.err = os.MkdirTemp("", "rocelab-bin-"); built.err != nil {
 			return
 		}
-		build := exec.Command("go", "build", "-tags", "urfave_cli_no_docs", "-buildvcs=false", "-o", built.dir+"/", "./cmd/...")
+		build := exec.Command("go", "build", "-tags", "urfave_cli_no_docs", "-pgo=cmd/rocelab/default.pgo", "-buildvcs=false", "-o", built.dir+"/", "./cmd/...")
 		build.Dir = testenv.Repository(t)
 		if output, err := build.CombinedOutput(); err != nil {
 			built.err = fmt.Errorf("go build: %w\n%s", err, output)
