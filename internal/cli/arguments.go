@@ -70,8 +70,7 @@ func splitArguments(command *cli.Command, args []string) (flags, positional []st
 		name := "--" + strings.TrimPrefix(spelling[1:], "-")
 		needsValue, known := takesValue[name]
 		if !known {
-			return flags, nil, exit.BadInput(fmt.Errorf("%s has no flag %s; %s",
-				command.Name, spelling, param.Suggest(name, slices.Sorted(maps.Keys(takesValue)))))
+			return flags, nil, exit.BadInput(fmt.Errorf("%s has no flag %s; %s", command.Name, spelling, suggestFlag(name, takesValue)))
 		}
 		flags = append(flags, word)
 		if needsValue && !hasValue {
@@ -82,6 +81,12 @@ func splitArguments(command *cli.Command, args []string) (flags, positional []st
 		}
 	}
 	return flags, positional, nil
+}
+
+// suggestFlag leaves out one-letter aliases, since any other letter is one slip from them.
+func suggestFlag(name string, takesValue map[string]bool) string {
+	isAlias := func(flag string) bool { return len(flag) == len("--h") }
+	return param.Suggest(name, slices.DeleteFunc(slices.Sorted(maps.Keys(takesValue)), isAlias))
 }
 
 // isFlagOf keeps "--out --force" from making a folder named --force.

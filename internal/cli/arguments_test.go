@@ -23,6 +23,7 @@ func TestFlagsMoveBeforeArguments(t *testing.T) {
 		"run a --name":                     "--name needs a value (see rocelab run --help)",
 		"run a --name --force":             "--name needs a value (see rocelab run --help)",
 		"run a --forse":                    `run has no flag --forse; did you mean "--force"?`,
+		"run a -o x":                       "run has no flag -o; known: --force, --help, --name",
 		"rnu a":                            `unknown command "rnu"; did you mean "run"?`,
 		"--name x run":                     "the command comes before flags such as --name (see rocelab --help)",
 	} {
