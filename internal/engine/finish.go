@@ -76,7 +76,7 @@ func (j *Job) countPorts() {
 	for id, before := range j.before.ports {
 		p := j.fabric.Port(topology.Port(id))
 		p.Frames, p.Bytes, p.Marks = p.Frames-before.Frames, p.Bytes-before.Bytes, p.Marks-before.Marks
-		p.Pauses, p.Paused = p.Pauses-before.Pauses, p.Paused-before.Paused
+		p.Pauses, p.Paused, p.Busy = p.Pauses-before.Pauses, p.Paused-before.Paused, p.Busy-before.Busy
 		for reason := range p.Drops {
 			p.Drops[reason] -= before.Drops[reason]
 			o.Drops[reason] += p.Drops[reason]

@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"github.com/rocelab/rocelab/internal/outcome"
+	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/units"
@@ -59,7 +60,10 @@ func (f *Fabric) Port(id topology.Port) outcome.Port {
 	p := &f.ports[id]
 	counters := outcome.Port{
 		Frames: p.frames, Bytes: p.bytes, Queue: units.Bytes(p.state.Depth), PeakQueue: units.Bytes(max(p.peak, p.recentPeak)),
-		Marks: p.marks, Pauses: p.pauses, Paused: p.paused,
+		Marks: p.marks, Pauses: p.pauses, Paused: p.paused, Busy: p.busy - max(0, p.busyUntil-f.now), Kmin: p.ecn.Kmin,
+	}
+	if p.host != nil {
+		counters.Kmin = param.None
 	}
 	if p.blocked != 0 {
 		counters.Paused += f.now - p.blockedAt

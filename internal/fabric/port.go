@@ -40,6 +40,7 @@ type port struct {
 	link frameQueue
 
 	frames, bytes     int64
+	busy              units.Time
 	peak, recentPeak  int32
 	ecn               ECN
 	queues            [roce.Classes]frameQueue
@@ -229,6 +230,7 @@ func (f *Fabric) transmit(p *port, fr *frame) {
 		onLink -= onLink % units.Nanosecond
 	}
 	p.busyUntil = f.now + onLink
+	p.busy += onLink
 	p.frames++
 	p.bytes += int64(fr.charge)
 	// A NIC reads the whole frame, and a switch its headers.

@@ -37,7 +37,11 @@ type Port struct {
 	Frames, Bytes int64
 	// Queue is the depth of the port's queues now, and PeakQueue the most that it has been.
 	Queue, PeakQueue units.Bytes
-	Marks            int64
+	// Busy is how long the link has been sending, at the rates that it had then.
+	Busy  units.Time
+	Marks int64
+	// Kmin is the depth of a class's queue above which the port may mark by ECN, or -1 if it never does.
+	Kmin units.Bytes
 	// Pauses counts the pause frames that the port obeyed, and Paused is how long they held it.
 	Pauses int64
 	Paused units.Time
