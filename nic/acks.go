@@ -135,7 +135,7 @@ func (r *requester) observe(now units.Time, p *roce.Packet) {
 	if p.BECN {
 		qp.onNotification(now, congestion.Notification{})
 	}
-	if qp.nic.config.Congestion.EveryAck {
+	if qp.behaviour.Congestion.EveryAck {
 		ack := congestion.Ack{Acked: int64(r.flight.Acked), Sent: int64(r.flight.Sent), Marked: p.FECN, Telemetry: p.Trailer}
 		ack.Next = ack.Sent
 		if turn := r.sender.Next(r.flight); turn.Role < recovery.Selective {

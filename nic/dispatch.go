@@ -27,7 +27,7 @@ func (qp *QP) receive(now units.Time, p *roce.Packet, length int) Fate {
 		qp.notice(now, p, length, false)
 		return qp.requester.onResponse(now, p)
 	}
-	return qp.responder.onRequest(now, p, qp.notice(now, p, length, qp.nic.config.Congestion.NotifyByAck))
+	return qp.responder.onRequest(now, p, qp.notice(now, p, length, qp.behaviour.Congestion.NotifyByAck))
 }
 
 func isMarked(p *roce.Packet) bool { return p.ECN == roce.CE || p.FECN }

@@ -20,7 +20,7 @@ type fetchState struct {
 
 func (r *requester) fetches() *fetchState {
 	if r.fetched == nil {
-		r.fetched = &fetchState{receiver: r.qp.nic.config.Recovery.NewReceiver(r)}
+		r.fetched = &fetchState{receiver: r.qp.behaviour.Recovery.NewReceiver(r)}
 		r.fetched.timed, _ = r.fetched.receiver.(recovery.TimedReceiver)
 		r.fetched.arrived.Advance(r.flight.Acked)
 	}
@@ -87,7 +87,7 @@ func (r *requester) onResponse(now units.Time, p *roce.Packet) Fate {
 	case seq == r.flight.Acked:
 	case state.arrived.Get(seq):
 		arrival.Order, fate = recovery.AheadAgain, Duplicate
-	case r.qp.nic.config.Recovery.KeepsAhead:
+	case r.qp.behaviour.Recovery.KeepsAhead:
 		arrival.Order = recovery.Ahead
 	default:
 		arrival.Order, fate = recovery.Ahead, Discarded

@@ -27,7 +27,7 @@ func (qp *QP) beginData(now units.Time, opcode roce.Opcode, psn roce.PSN, attemp
 	p.ID = uint16(attempt)
 	if opcode.IsData() {
 		p.ECN, p.Trailer = roce.ECT0, qp.nic.blankTrailer
-		if stamp := qp.nic.config.Congestion.StampSent; stamp != nil {
+		if stamp := qp.behaviour.Congestion.StampSent; stamp != nil {
 			stamp(p.Trailer, now)
 		}
 	}

@@ -18,7 +18,7 @@ type Gauges struct {
 func (qp *QP) Gauges(now units.Time) Gauges {
 	r := &qp.requester
 	g := Gauges{Flight: r.flight, Rate: qp.controller.Rate(now), Window: qp.byteWindow(now), RTT: r.rtt}
-	if packets := units.Bytes(qp.nic.config.Recovery.Window * qp.mtu); packets > 0 && (g.Window == 0 || packets < g.Window) {
+	if packets := units.Bytes(qp.behaviour.Recovery.Window * qp.mtu); packets > 0 && (g.Window == 0 || packets < g.Window) {
 		g.Window = packets
 	}
 	return g
@@ -26,12 +26,11 @@ func (qp *QP) Gauges(now units.Time) Gauges {
 
 // byteWindow returns the tighter of congestion control's window and the NIC's, or 0 if there is neither.
 func (qp *QP) byteWindow(now units.Time) units.Bytes {
-	config := &qp.nic.config
-	window, limit := qp.controller.Window(), config.Window
+	window, limit := qp.controller.Window(), qp.behaviour.Window
 	if limit == 0 {
 		return window
 	}
-	if config.WindowFollowsRate {
+	if qp.behaviour.WindowFollowsRate {
 		limit = max(1, units.Bytes(float64(limit)*float64(qp.controller.Rate(now))/float64(qp.port.rate)))
 	}
 	if window == 0 {

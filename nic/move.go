@@ -6,7 +6,7 @@ import (
 
 func (r *requester) startMove() {
 	// A receiver that places packets in any order acknowledges only whole messages, so a drain would never end.
-	if r.qp.nic.config.Recovery.NewTracker != nil {
+	if r.qp.behaviour.Recovery.NewTracker != nil {
 		r.qp.changeSourcePort()
 		return
 	}

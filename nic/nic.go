@@ -17,7 +17,7 @@ import (
 	"github.com/rocelab/rocelab/units"
 )
 
-// Behaviour is what the NICs of one fabric have in common.
+// Behaviour is the schemes that serve a queue pair.
 type Behaviour struct {
 	Recovery   recovery.Scheme
 	Congestion congestion.Scheme
@@ -38,6 +38,9 @@ type Behaviour struct {
 // Config describes one NIC.
 type Config struct {
 	*Behaviour
+	// Towards, if set, is asked once for each connection, and may return nil for the NIC's own Behaviour.
+	// It changes only the values of parameters: the schemes, the trailer's length and Charge stay the NIC's.
+	Towards func(peer roce.IPv4) *Behaviour
 	Address roce.IPv4
 	MAC     roce.MAC
 	// Ports has the rate of each of the NIC's links.

@@ -60,7 +60,7 @@ func (r *responder) place(p *roce.Packet, seq recovery.Seq) Fate {
 		// The sender can only be here because the message's ACK was lost or late.
 		r.reply(&recovery.Reply{Kind: recovery.ACK}, nil)
 		return Duplicate
-	case op > roce.WriteOnlyImmediate || index >= r.qp.nic.config.Recovery.Messages || seq < r.expected || length > maxMessage:
+	case op > roce.WriteOnlyImmediate || index >= r.qp.behaviour.Recovery.Messages || seq < r.expected || length > maxMessage:
 		return Invalid
 	}
 	m := r.openMessage(int(index))
@@ -107,7 +107,7 @@ func (r *responder) openMessage(index int) *placedMessage {
 // claim gives the message the receive that its SSN names.
 func (r *responder) claim(m *placedMessage, ssn uint32) bool {
 	claimed, index := &r.placed.claimed, ssn-r.placed.firstSSN
-	if int64(index) >= r.qp.nic.config.Recovery.Messages {
+	if int64(index) >= r.qp.behaviour.Recovery.Messages {
 		return false
 	}
 	for claimed.Len() <= int(index) && r.receives.hasReceive() {

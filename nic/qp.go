@@ -1,6 +1,7 @@
 package nic
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -85,6 +86,7 @@ type QP struct {
 	Context int
 
 	nic        *NIC
+	behaviour  *Behaviour
 	state      State
 	datagram   bool
 	attended   bool
@@ -113,7 +115,7 @@ func (n *NIC) CreateQP(config QPConfig) (*QP, error) {
 		return nil, fmt.Errorf("queue pair number %d is taken or too large", config.Number)
 	}
 	qp := &QP{Context: config.Context, nic: n, number: config.Number, domain: config.Domain, datagram: config.Datagram, attended: config.Attended}
-	qp.requester.qp, qp.responder.qp = qp, qp
+	qp.behaviour, qp.requester.qp, qp.responder.qp = n.config.Behaviour, qp, qp
 	qp.responder.own = ReceiveQueue{nic: n, domain: config.Domain}
 	if qp.responder.receives = config.Shared; config.Shared == nil {
 		qp.responder.receives = &qp.responder.own
@@ -139,25 +141,28 @@ func (qp *QP) Connect(c Connection) error {
 	case c.Class < 0 || c.Class >= roce.ControlClass:
 		return fmt.Errorf("traffic class %d is not one for data", c.Class)
 	}
-	n, config := qp.nic, &qp.nic.config
+	n := qp.nic
+	if !qp.datagram && n.config.Towards != nil {
+		qp.behaviour = cmp.Or(n.config.Towards(c.Peer.Address), qp.behaviour)
+	}
 	qp.state, qp.peer, qp.qkey, qp.mtu, qp.class = Receiving, c.Peer, c.QKey, int64(c.MTU), uint8(c.Class)
 	qp.sourcePort = firstSourcePort | c.Entropy&entropyMask
 	if qp.port = &n.ports[0]; !qp.datagram {
 		qp.port = n.portTowards(c.Peer.Address, qp.sourcePort)
 	}
-	qp.controller = config.Congestion.NewController(qp.port.rate)
+	qp.controller = qp.behaviour.Congestion.NewController(qp.port.rate)
 	if qp.datagram {
 		return nil
 	}
 	n.byPeer[remoteQP{c.Peer.Address, c.Peer.QP}] = qp
-	if config.Congestion.NewNotifier != nil {
-		qp.notifier = config.Congestion.NewNotifier()
+	if qp.behaviour.Congestion.NewNotifier != nil {
+		qp.notifier = qp.behaviour.Congestion.NewNotifier()
 	}
-	if config.Protection.NewMarker != nil {
-		qp.marker = config.Protection.NewMarker()
+	if qp.behaviour.Protection.NewMarker != nil {
+		qp.marker = qp.behaviour.Protection.NewMarker()
 	}
-	if config.Paths.NewChooser != nil {
-		qp.chooser = config.Paths.NewChooser(random.Seed(config.Seed, "paths", int(qp.number)))
+	if qp.behaviour.Paths.NewChooser != nil {
+		qp.chooser = qp.behaviour.Paths.NewChooser(random.Seed(n.config.Seed, "paths", int(qp.number)))
 	}
 	qp.responder.connect(&c)
 	return nil
@@ -193,7 +198,7 @@ func (qp *QP) PostSend(now units.Time, request *WorkRequest) error {
 		return errors.New("this queue pair has no such operation")
 	case request.Operation.fetches() && (request.Inline != nil || request.HasImmediate):
 		return errors.New("a READ or atomic has no inline or immediate data")
-	case request.Operation.fetches() && qp.nic.config.Recovery.NewTracker != nil:
+	case request.Operation.fetches() && qp.behaviour.Recovery.NewTracker != nil:
 		return errors.New("this recovery scheme covers WRITE and SEND only")
 	}
 	qp.requester.post(request)

@@ -22,7 +22,7 @@ func (r *responder) replyTag(to *roce.Packet) roce.Tag {
 	switch {
 	case r.qp.marker == nil:
 		return roce.Plain
-	case r.qp.nic.config.Protection.Clock != nil && to != nil && to.DSCP.Tag() == roce.Important:
+	case r.qp.behaviour.Protection.Clock != nil && to != nil && to.DSCP.Tag() == roce.Important:
 		return roce.ImportantEcho
 	}
 	return roce.Important
@@ -42,12 +42,12 @@ func (r *responder) reply(reply *recovery.Reply, to *roce.Packet) {
 		ack.syndrome = roce.SequenceNAK
 	}
 	var telemetry []byte
-	if config := &r.qp.nic.config; to != nil {
-		ack.marked = isMarked(to) && (config.Congestion.EveryAck || r.qp.chooser != nil)
+	if scheme := &r.qp.behaviour.Congestion; to != nil {
+		ack.marked = isMarked(to) && (scheme.EveryAck || r.qp.chooser != nil)
 		if r.qp.chooser != nil {
 			ack.sourcePort = to.SrcPort
 		}
-		if len(to.Trailer) == config.Congestion.Trailer {
+		if len(to.Trailer) == scheme.Trailer {
 			telemetry = to.Trailer
 		}
 	}
@@ -78,7 +78,7 @@ func (r *responder) sendAck(ack *ackFrame, telemetry []byte) {
 
 func (r *responder) beginAck(ack *ackFrame) *roce.Packet {
 	qp, class, seq := r.qp, int(r.qp.class), ack.expected
-	if qp.nic.config.ControlAcks {
+	if qp.behaviour.ControlAcks {
 		class = roce.ControlClass
 	}
 	if ack.syndrome.IsACK() {

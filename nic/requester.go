@@ -78,13 +78,13 @@ func (r *requester) start(s *Sending) {
 	if r.qp.datagram {
 		return
 	}
-	scheme := &r.qp.nic.config.Recovery
+	scheme := &r.qp.behaviour.Recovery
 	r.sender, r.window = scheme.NewSender(), windowOf(scheme)
 	r.readPart = max(1, r.window/recovery.Seq(max(4, min(scheme.ReadParts, 2*r.maxReads))))
 	if limited, ok := r.sender.(recovery.Limited); ok && s.Timeout != 0 {
 		limited.SetLimits(s.Timeout, s.Retries)
 	}
-	if clock := r.qp.nic.config.Protection.Clock; clock != nil {
+	if clock := r.qp.behaviour.Protection.Clock; clock != nil {
 		if clocked := clock(r.sender); clocked != nil {
 			r.sender, r.qp.marker, r.qp.clocked = clocked, clocked, clocked
 		}
@@ -198,7 +198,7 @@ func (r *requester) admitsNew(w *work, seq recovery.Seq, asked bool) bool {
 	if seq != w.start {
 		return true
 	}
-	messages := r.qp.nic.config.Recovery.Messages
+	messages := r.qp.behaviour.Recovery.Messages
 	return w.fault == Success && (!w.request.Fence || r.reads.Len() == 0) &&
 		(messages == 0 || int64(w.msn-r.queue.At(0).msn) < messages)
 }
@@ -250,13 +250,13 @@ func (r *requester) transmit(now units.Time) bool {
 	}
 	attempt := r.countAttempt(&packet)
 
-	config, qp, inOrder := &r.qp.nic.config, r.qp, turn.Role < recovery.Selective
+	qp, inOrder := r.qp, turn.Role < recovery.Selective
 	stalls := inOrder && !r.admits(now, packet.End, true)
 	important := qp.marker != nil && qp.marker.Important(recovery.Outgoing{
 		Role: r.roleForMarker(turn), Last: packet.End == w.end, Stalls: stalls, Fetch: packet.Fetch,
 		RoundEnd: inOrder && attempt > 1 && packet.End == r.flight.Sent,
 	})
-	packet.Urgent = stalls || packet.End == w.end || packet.Fetch || config.Congestion.EveryAck ||
+	packet.Urgent = stalls || packet.End == w.end || packet.Fetch || qp.behaviour.Congestion.EveryAck ||
 		qp.chooser != nil || important && qp.clocked != nil
 	ackRequest := r.sender.OnSent(now, r.flight, packet)
 	if inOrder {

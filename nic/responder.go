@@ -39,7 +39,7 @@ type responder struct {
 
 func (r *responder) connect(c *Connection) {
 	r.firstPSN, r.access, r.rnrTimer, r.maxSaved = c.ReceivePSN, c.Access, c.RNRTimer&31, max(1, c.MaxReads)
-	if scheme := &r.qp.nic.config.Recovery; scheme.NewTracker != nil {
+	if scheme := &r.qp.behaviour.Recovery; scheme.NewTracker != nil {
 		r.tracker = scheme.NewTracker()
 	} else {
 		r.receiver = scheme.NewReceiver(r)
@@ -111,7 +111,7 @@ func (r *responder) keep(p *roce.Packet, seq recovery.Seq) (recovery.Order, Fate
 	const mostHeld = units.GiB
 	n := r.qp.nic
 	switch {
-	case !n.config.Recovery.KeepsAhead:
+	case !r.qp.behaviour.Recovery.KeepsAhead:
 		return recovery.Ahead, Discarded
 	case r.held.Get(seq) != nil:
 		return recovery.AheadAgain, Duplicate

@@ -140,7 +140,7 @@ func (qp *QP) pace(now units.Time, charge units.Bytes) {
 	qp.controller.OnSent(now, charge)
 	qp.lastCharge, qp.pacedFrom = charge, now
 	gap := qp.gap(now)
-	if !qp.nic.config.LoosePacing {
+	if !qp.behaviour.LoosePacing {
 		qp.pacedFrom = max(qp.nextAt, now-gap)
 	}
 	qp.nextAt = qp.pacedFrom + gap
@@ -150,7 +150,7 @@ func (qp *QP) pace(now units.Time, charge units.Bytes) {
 func (qp *QP) gap(now units.Time) units.Time {
 	if rate := qp.controller.Rate(now); rate < qp.port.rate {
 		gap := max(rate, 1).TimeFor(qp.lastCharge)
-		if qp.nic.config.LoosePacing {
+		if qp.behaviour.LoosePacing {
 			gap -= gap % units.Nanosecond
 		}
 		return gap
@@ -161,7 +161,7 @@ func (qp *QP) gap(now units.Time) units.Time {
 // repace applies a new rate to the gap that is under way.
 func (qp *QP) repace(now units.Time) {
 	// In ns-3 only HPCC does that, and it alone has switches stamp.
-	if config := &qp.nic.config; config.LoosePacing && config.Congestion.Stamp == nil {
+	if qp.behaviour.LoosePacing && qp.behaviour.Congestion.Stamp == nil {
 		return
 	}
 	nextAt := qp.pacedFrom + qp.gap(now)
