@@ -43,13 +43,14 @@ func (t *Topology) readNS3(file *text.File) error {
 	if err != nil {
 		return err
 	}
-	switches := 0
+	switches, nvSwitches := 0, 0
 	for _, i := range header.switches {
 		count, err := line[i].Count("the count of switches", maxNodes)
 		if err != nil {
 			return err
 		}
-		switches += count
+		// Of two counts, the first is SimAI's of NVSwitches.
+		switches, nvSwitches = switches+count, switches
 	}
 	links, err := line[header.links].Count("the count of links", topology.MaxLinks)
 	if err != nil {
@@ -58,11 +59,11 @@ func (t *Topology) readNS3(file *text.File) error {
 	if switches >= nodes {
 		return line.Errorf("%s among %s leave no host; the first number counts hosts and switches together", counted(switches, "switch"), counted(nodes, "node"))
 	}
-	if len(header.switches) > 1 {
-		t.assume("NVSwitches are ordinary switches, and GPUs are hosts, which never forward")
+	if nvSwitches > 0 {
+		t.fact("%s, which routes prefer to other switches; GPUs are hosts, which never forward", counted(nvSwitches, "NVSwitch"))
 	}
 	carryOn(&lines, line[header.width:])
-	if err := t.readSwitches(file, &lines, nodes, switches); err != nil {
+	if err := t.readSwitches(file, &lines, nodes, switches, nvSwitches); err != nil {
 		return err
 	}
 	if err := t.readLinks(line[header.links], &lines, links); err != nil {
@@ -90,8 +91,9 @@ func nodeID(field text.Field, what string, nodes int) (int, error) {
 	return id, err
 }
 
-func (t *Topology) readSwitches(file *text.File, lines *text.Reader, nodes, switches int) error {
-	isSwitch := make([]bool, nodes)
+// readSwitches reads the switches' ids, among which the NVSwitches come first.
+func (t *Topology) readSwitches(file *text.File, lines *text.Reader, nodes, switches, nvSwitches int) error {
+	isSwitch, isNVSwitch := make([]bool, nodes), make([]bool, nodes)
 	for found := 0; found < switches; {
 		line := lines.Next()
 		if line == nil {
@@ -101,7 +103,7 @@ func (t *Topology) readSwitches(file *text.File, lines *text.Reader, nodes, swit
 		if startsWithLink(line) {
 			return line.Errorf("the header declares %s, and the links begin here after %d were named", counted(switches, "switch"), found)
 		}
-		for _, field := range line[:ids] {
+		for i, field := range line[:ids] {
 			id, err := nodeID(field, "a switch's id", nodes)
 			if err != nil {
 				return err
@@ -109,7 +111,7 @@ func (t *Topology) readSwitches(file *text.File, lines *text.Reader, nodes, swit
 			if isSwitch[id] {
 				return field.Errorf("switch %d is named twice", id)
 			}
-			isSwitch[id] = true
+			isSwitch[id], isNVSwitch[id] = true, found+i < nvSwitches
 		}
 		found += ids
 		if rest := line[ids:]; rest.Numbers() > 0 && !startsWithLink(rest) {
@@ -117,8 +119,9 @@ func (t *Topology) readSwitches(file *text.File, lines *text.Reader, nodes, swit
 		}
 		carryOn(lines, line[ids:])
 	}
-	for _, kind := range isSwitch {
+	for id, kind := range isSwitch {
 		t.addNode(kind)
+		t.Graph.Nodes[id].NVSwitch = isNVSwitch[id]
 	}
 	return nil
 }

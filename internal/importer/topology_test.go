@@ -20,7 +20,7 @@ func TestEveryHeaderGivesTheSameGraph(t *testing.T) {
 	for name, content := range map[string]string{
 		"ToRs":             edit(t, sampleTopology, "7 3 6", "7 3 2 6"),
 		"ToRs and rates":   edit(t, sampleTopology, "7 3 6", "7 3 2 6 100000000000 100000000000"),
-		"SimAI":            edit(t, sampleTopology, "7 3 6", "7 2 2 1 6 A100"),
+		"SimAI":            edit(t, sampleTopology, "7 3 6", "7 2 0 3 6 A100"),
 		"an id a line":     edit(t, sampleTopology, "4 5 6\n", "4\n5\n6\n"),
 		"one line":         strings.ReplaceAll(sampleTopology, "\n", " "),
 		"bare rates":       strings.ReplaceAll(sampleTopology, "100Gbps", "100000000000.0"),

@@ -10,6 +10,8 @@ import (
 type Node struct {
 	Name   string
 	Switch bool
+	// NVSwitch is set for a switch that joins the GPUs of a server. Routes prefer it to an ordinary switch.
+	NVSwitch bool
 	// Host is the node's index in Graph.Hosts, or -1 for a switch.
 	Host int
 	// Ports lists the node's ends of links, in the order of Graph.Links.

@@ -131,7 +131,8 @@ func (g *Graph) members(selection string) ([]bool, error) {
 func (g *Graph) without(removed func(Link) bool) *Graph {
 	rest := new(Graph)
 	for _, node := range g.Nodes {
-		rest.AddNode(node.Name, node.Switch)
+		index := rest.AddNode(node.Name, node.Switch)
+		rest.Nodes[index].NVSwitch = node.NVSwitch
 	}
 	for _, link := range g.Links {
 		if !removed(link) {

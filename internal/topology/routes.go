@@ -84,16 +84,23 @@ func (r *Routes) Hops(node, host int) int {
 	return int(r.distances[r.Class(host)][node])
 }
 
-// AppendNext appends the node's ports that lead towards the host.
+// AppendNext appends the node's ports that lead towards the host. If some lead to NVSwitches, it leaves out the
+// others, as CalculateRoute does in SimAI's common.h.
 func (r *Routes) AppendNext(ports []Port, node, host int) []Port {
 	g, hops := r.graph, r.Hops(node, host)
 	if hops <= 0 {
 		return ports
 	}
-	distance := r.distances[r.Class(host)]
+	distance, before, viaNVSwitch := r.distances[r.Class(host)], len(ports), false
 	for _, port := range g.Nodes[node].Ports {
 		next := g.Neighbour(port)
-		if (next == host || g.Nodes[next].Switch && int(distance[next]) == hops-1) && !r.down(port) {
+		if nearer := next == host || g.Nodes[next].Switch && int(distance[next]) == hops-1; !nearer || r.down(port) {
+			continue
+		}
+		if g.Nodes[next].NVSwitch && !viaNVSwitch {
+			ports, viaNVSwitch = ports[:before], true
+		}
+		if g.Nodes[next].NVSwitch == viaNVSwitch {
 			ports = append(ports, port)
 		}
 	}

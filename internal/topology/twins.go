@@ -3,7 +3,6 @@ package topology
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Representatives returns one host of each set of twins, and routes that lead to those hosts only.
@@ -56,7 +55,7 @@ func (g *Graph) linksKey(node int) string {
 		links[i] = linkKey(neighbour, g.Link(port))
 	}
 	slices.Sort(links)
-	return strings.Join(links, "")
+	return fmt.Sprint(g.Nodes[node].NVSwitch, links)
 }
 
 func linkKey(neighbour int, link Link) string {
