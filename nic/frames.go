@@ -86,6 +86,9 @@ const maxReplies = 1 << 16
 
 func (qp *QP) queueReply(p *roce.Packet) {
 	class := p.DSCP.Class()
+	if qp.behaviour.UnpausedAcks && p.Opcode == roce.Acknowledge {
+		class = roce.ControlClass
+	}
 	queue := &qp.port.replies[class]
 	if queue.Len() == maxReplies {
 		return

@@ -26,6 +26,8 @@ type Behaviour struct {
 
 	// ControlAcks sends ACKs and NAKs in the control class, not in the data's.
 	ControlAcks bool
+	// UnpausedAcks sends ACKs and NAKs even while their class is paused. Switches treat them as that class.
+	UnpausedAcks bool
 	// LoosePacing times each gap from the packet's start, so time spent waiting for the link is lost.
 	LoosePacing bool
 	// Window caps each queue pair's unacknowledged payload, unless it is 0. It may shrink with the rate.
