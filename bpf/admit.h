@@ -18,13 +18,14 @@ INLINE int within_share(s64 bytes, s64 alpha, s64 free)
 INLINE int fits_lossy(struct packet *p, s64 queue)
 {
 	const struct lab *lab = lab_of(p);
-	s64 free = lab->buffer - node_of(p)->used;
+	s64 free = node_of(p)->buffer - node_of(p)->used;
 	int important = lab->protection & PROTECT_IMPORTANT && p->dscp & TAG_IMPORTANT;
 	if (p->charge > free)
 		return 0;
 	if (important && lab->protection & PROTECT_WHOLE_BUFFER)
 		return 1;
-	if (!important && lab->protection & (PROTECT_IMPORTANT | PROTECT_TRIM) && queue > lab->protect_threshold)
+	if (!important && lab->protection & (PROTECT_IMPORTANT | PROTECT_TRIM) &&
+	    queue > port_at(p, p->verdict.port)->protect_threshold)
 		return 0;
 	return within_share(queue, lab->egress_alpha, free);
 }
@@ -36,11 +37,11 @@ INLINE int fits_paused(struct packet *p, s64 queue)
 	const struct port *in = port_at(p, p->in_port);
 	s64 free = node->pool - node->used, held = in->ingress[class_of(p)] + (s64)p->charge - lab->ingress_reserve;
 	if (lab->buffer_mode == BUFFER_PFC_NS3) {
-		if (!within_share(queue, lab->egress_alpha, lab->buffer - node->used))
+		if (!within_share(queue, lab->egress_alpha, node->buffer - node->used))
 			return 0;
 		if (p->charge <= free)
 			return 1;
-	} else if (held <= 0 || (p->charge <= free && within_share(held, lab->ingress_alpha, free))) {
+	} else if (held <= 0 || (p->charge <= free && within_share(held, in->ingress_alpha, free))) {
 		return 1;
 	}
 	p->verdict.flags |= VERDICT_HEADROOM;
@@ -53,14 +54,15 @@ STAGE int fits(struct packet *p)
 	STAGE_BEGIN(p);
 	const struct lab *lab = lab_of(p);
 	u32 class = class_of(p);
-	s64 queue = port_at(p, p->verdict.port)->queue[class] + (s64)p->charge;
+	const struct port *out = port_at(p, p->verdict.port);
+	s64 queue = out->queue[class] + (s64)p->charge;
 	p->verdict.class = class;
 	if (class >= CONTROL_CLASS)
-		return queue <= (class == TRIMMED_CLASS ? lab->trimmed_buffer : lab->control_buffer);
+		return queue <= (class == TRIMMED_CLASS ? out->trimmed_buffer : lab->control_buffer);
 	if (lab->buffer_mode == BUFFER_LOSSY)
 		return fits_lossy(p, queue);
 	if (lab->buffer_mode == BUFFER_CREDITED)
-		return node_of(p)->used + p->charge <= lab->buffer;
+		return node_of(p)->used + p->charge <= node_of(p)->buffer;
 	return fits_paused(p, queue);
 }
 

@@ -60,11 +60,9 @@ struct lab {
 	u32 protection;
 	u32 trimmed_charge;
 	u32 unused;
-	s64 buffer;
-	s64 control_buffer, trimmed_buffer; /* per port, outside the shared buffer */
-	s64 egress_alpha, ingress_alpha;
+	s64 control_buffer; /* per port, outside the shared buffer */
+	s64 egress_alpha;
 	s64 ingress_reserve;
-	s64 protect_threshold;
 	u64 protect_expiry;
 	u64 policy_params[POLICY_PARAMS];
 };
@@ -76,8 +74,9 @@ struct node {
 	u32 rack;      /* 1 and up for a switch that has hosts, else 0 */
 	u64 hash_seed;
 	u64 stream;
-	s64 used; /* of the shared pool */
-	s64 pool; /* the buffer less all headroom and reserves */
+	s64 buffer; /* that its ports share */
+	s64 used;   /* of the shared pool */
+	s64 pool;   /* the buffer less all headroom and reserves */
 	u32 policy_table, policy_bytes;
 	u32 loss_table, loss_sets;
 	u64 collisions;
@@ -97,9 +96,12 @@ struct port {
 	s32 headroom;
 	u32 index; /* among its node's ports */
 	u32 megabits;
+	s32 protect_threshold;
+	s32 trimmed_buffer; /* outside the shared buffer */
+	s64 ingress_alpha;
 	s32 queue[CLASSES];
-	s32 ingress[CLASSES]; /* shared bytes that arrived here and have not left */
-	s32 headroom_used[CLASSES];
+	s32 ingress[CONTROL_CLASS]; /* shared bytes that arrived here and have not left */
+	s32 headroom_used[CONTROL_CLASS];
 };
 
 enum fault_action {

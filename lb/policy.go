@@ -26,7 +26,8 @@ type Policy struct {
 	// racks is 0 for a switch that has no hosts.
 	TableBytes func(hosts, racks, ports int) int
 	// NeedsQueues says that the function reads queue depths or writes its table, so it cannot run on
-	// unshaped links, where there are no queues and several CPUs run it at once.
+	// unshaped links, where there are no queues and several CPUs run it at once. Such a function is never offered
+	// a port of its own switch whose link is down, while another is up.
 	NeedsQueues bool
 	// NewChooser is nil if each queue pair keeps one source port.
 	NewChooser func(seed uint64) Chooser

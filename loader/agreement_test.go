@@ -47,7 +47,7 @@ func busyPlan(seed uint64) *pipeline.Plan {
 	plan.Policy = everyPolicy()[seed>>10%uint64(len(everyPolicy()))]
 	b := &plan.Buffer
 	b.Mode, b.Protection = pipeline.BufferMode(seed>>2&3), pipeline.Protection(seed>>4&63)
-	b.Threshold, b.LossEntries, b.LossExpiry = 20_000, 8, 5000
+	b.LossEntries, b.LossExpiry = 8, 5000
 	return plan
 }
 
@@ -60,6 +60,7 @@ func (r rig) stir(seed uint64) {
 	}
 	for i := range state.Ports {
 		port := &state.Ports[i]
+		port.IngressAlpha = pipeline.AlphaOne
 		port.Depth, port.Headroom, port.Queue[3], port.Ingress[3] = random.Int32N(3), 2000, random.Int32N(40_000), random.Int32N(40_000)
 		port.Megabits = []uint32{0, 100, 100_000}[random.IntN(3)]
 		for range 3 {

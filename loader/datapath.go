@@ -25,7 +25,12 @@ var ErrMachine = errors.New("this machine lacks something")
 func init() {
 	pipeline.Register(string(Native), openNative)
 	for _, kind := range []Kind{XDP, TC} {
-		pipeline.Register(string(kind), func(l *pipeline.Layout) (pipeline.Datapath, error) { return openKernel(kind, l) })
+		pipeline.Register(string(kind), func(l *pipeline.Layout) (pipeline.Datapath, error) {
+			if err := l.CheckKernel(); err != nil {
+				return nil, err
+			}
+			return openKernel(kind, l)
+		})
 	}
 }
 

@@ -192,7 +192,7 @@ func TestAdmission(t *testing.T) {
 	const charge = 1106
 	important := dscp(3, roce.Important)
 	protect := func(p pipeline.Protection) func(*pipeline.BufferPlan) {
-		return func(b *pipeline.BufferPlan) { b.Protection, b.Threshold = p, 10_000 }
+		return func(b *pipeline.BufferPlan) { b.Protection = p }
 	}
 	mode := func(m pipeline.BufferMode) func(*pipeline.BufferPlan) {
 		return func(b *pipeline.BufferPlan) { b.Mode = m }
@@ -201,7 +201,7 @@ func TestAdmission(t *testing.T) {
 		return func(s *pipeline.State) {
 			s.Nodes[nodeS1].Pool, s.Nodes[nodeS1].Used = 50_000, used
 			in := &s.Ports[fromS0]
-			in.Ingress[3], in.Headroom, in.HeadroomUsed[3] = ingress, 5000, headroomUsed
+			in.Ingress[3], in.Headroom, in.HeadroomUsed[3], in.IngressAlpha = ingress, 5000, headroomUsed, pipeline.AlphaOne
 		}
 	}
 	cnp := data(opcode(roce.CongestionNotification), dscp(roce.ControlClass, roce.Plain))

@@ -29,7 +29,7 @@ func spinePlan(policy pipeline.PolicyPlan) *pipeline.Plan {
 	plan := testPlan()
 	plan.Policy, plan.Nodes, plan.Ports = policy, plan.Nodes[:2], nil
 	for i, name := range []string{"leaf0", "leaf1", "spine0", "spine1", "spine2"} {
-		plan.Nodes = append(plan.Nodes, pipeline.NodePlan{Name: name, Switch: true, Seed: uint64(i + 1), NextHops: 8})
+		plan.Nodes = append(plan.Nodes, pipeline.NodePlan{Name: name, Switch: true, Seed: uint64(i + 1), NextHops: 8, Buffer: 100_000})
 	}
 	for _, node := range []int{0, 2, 1, 3, 2, 4, 3, 4, 2, 5, 3, 5, 2, 6, 3, 6} {
 		plan.Ports = append(plan.Ports, pipeline.PortPlan{Node: node})

@@ -26,13 +26,16 @@ const (
 
 func testPlan() *pipeline.Plan {
 	plan := &pipeline.Plan{
-		Nodes:        []pipeline.NodePlan{{Name: "h0"}, {Name: "h1"}, {Name: "s0", Switch: true, Seed: 1, NextHops: 8}, {Name: "s1", Switch: true, Seed: 2, NextHops: 8}},
+		Nodes: []pipeline.NodePlan{
+			{Name: "h0"}, {Name: "h1"},
+			{Name: "s0", Switch: true, Seed: 1, NextHops: 8, Buffer: 100_000}, {Name: "s1", Switch: true, Seed: 2, NextHops: 8, Buffer: 100_000},
+		},
 		FirstAddress: uint32(addressH0), Hosts: 2, MaxFrame: 9000 + roce.MaxOverhead,
 		Policy: pipeline.PolicyPlan{Name: "ecmp"},
-		Buffer: pipeline.BufferPlan{Shared: 100_000, Control: 1000, Trimmed: 1000, EgressAlpha: 1, IngressAlpha: 1, TrimmedCharge: 84},
+		Buffer: pipeline.BufferPlan{Control: 1000, EgressAlpha: 1, TrimmedCharge: 84},
 	}
 	for _, node := range []int{0, 2, 2, 3, 2, 3, 2, 3, 3, 1} {
-		plan.Ports = append(plan.Ports, pipeline.PortPlan{Node: node, Faults: 4})
+		plan.Ports = append(plan.Ports, pipeline.PortPlan{Node: node, Faults: 4, Threshold: 10_000, TrimmedBuffer: 1000})
 	}
 	return plan
 }

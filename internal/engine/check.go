@@ -8,6 +8,7 @@ import (
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/workload"
+	"github.com/rocelab/rocelab/loader"
 )
 
 // ConflictError is a reason that a setup cannot work.
@@ -40,6 +41,23 @@ func (s *Setup) Check() (warnings []string, err error) {
 		return nil, &ConflictError{"congestion", err}
 	}
 	return nil, &ConflictError{"flow_control", err}
+}
+
+// CheckDatapath returns a *ConflictError if the switches' tables do not fit a datapath.
+func (s *Setup) CheckDatapath(kind loader.Kind) error {
+	config := s.fabricConfig()
+	plan, err := config.Plan()
+	if err != nil {
+		return &ConflictError{"faults", err}
+	}
+	layout, err := pipeline.NewLayout(plan)
+	if err == nil && kind != loader.Native {
+		err = layout.CheckKernel()
+	}
+	if err != nil {
+		return &ConflictError{"topology", err}
+	}
+	return nil
 }
 
 func (s *Setup) checkChoices() (key string, err error) {

@@ -1,12 +1,16 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/random"
+	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
 )
 
 // Lab is a fabric that runs workloads, one at a time. Its owner drives the fabric's clock.
@@ -32,6 +36,17 @@ func (s *Setup) fabricConfig() fabric.Config {
 			Recovery: s.Recovery.Scheme, Congestion: s.Congestion.Scheme, Protection: s.Protection.Scheme, Paths: s.LB.Scheme,
 			ControlAcks: s.NIC.AckClass == "control", LoosePacing: s.NIC.Pacing == "ns3", WindowFollowsRate: s.NIC.WindowFollowsRate,
 		},
+	}
+	config.Buffers = slices.Repeat([]units.Bytes{s.Switch.Buffer}, len(s.Graph.Nodes))
+	for port := range topology.Port(s.Graph.PortCount()) {
+		limits := fabric.QueueLimits{ECN: s.Switch.ECN, Threshold: s.Protection.Scheme.Threshold, TrimmedBuffer: s.Switch.ControlBuffer}
+		if curve, found := s.Switch.ECNByRate[s.Graph.Link(port).Rate]; found {
+			limits.ECN = curve
+		}
+		if trimming := s.Protection.Scheme.Trimming; trimming != nil {
+			limits.TrimmedBuffer = trimming.Buffer
+		}
+		config.Queues = append(config.Queues, limits)
 	}
 	if s.NIC.Window != param.None {
 		config.NIC.Window = s.NIC.Window

@@ -39,6 +39,9 @@ func Run(ctx context.Context, setup *Setup, options Options) (result *outcome.Ou
 	if err := setup.Graph.RequireRates(); err != nil {
 		return nil, &ConflictError{"topology", err}
 	}
+	if err := setup.CheckDatapath(options.Datapath); err != nil {
+		return nil, err
+	}
 	lab, err := NewLab(setup, 0, func(plan *pipeline.Plan) (pipeline.Datapath, error) {
 		return pipeline.Open(string(options.Datapath), plan)
 	})

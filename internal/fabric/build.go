@@ -14,14 +14,19 @@ import (
 
 // Config describes a fabric.
 type Config struct {
-	Graph       *topology.Graph
-	Seed        uint64
-	Scale       units.Scale
-	Switch      SwitchConfig
+	Graph  *topology.Graph
+	Seed   uint64
+	Scale  units.Scale
+	Switch SwitchConfig
+	// Buffers has each switch's shared buffer, by node, and Queues each port's limits. They take the place of those in Switch and NIC.
+	Buffers     []units.Bytes
+	Queues      []QueueLimits
 	Wire        Wire
 	FlowControl FlowControl
 	// NIC is what the hosts' NICs do. The fabric sets its Charge.
-	NIC        nic.Behaviour
+	NIC nic.Behaviour
+	// Towards returns the same with the defaults of the path between two hosts, which are given as nodes. It may be nil.
+	Towards    func(node, peer int) *nic.Behaviour
 	NICLatency units.Time
 	// Classes has a bit for each traffic class that carries data.
 	Classes uint8
@@ -61,7 +66,7 @@ func New(config Config, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*
 	if trimming := config.NIC.Protection.Trimming; trimming != nil {
 		f.headerWeight = trimming.Weight
 	}
-	plan, err := f.plan()
+	plan, err := config.plan(f.routes)
 	if err != nil {
 		return nil, err
 	}
@@ -101,14 +106,17 @@ func (c *Config) calendar() calendar {
 	return newCalendar(events, units.Time(total/float64(max(1, c.Graph.PortCount()))))
 }
 
-func (f *Fabric) plan() (*pipeline.Plan, error) {
-	c, g, paths := &f.config, f.config.Graph, &f.config.NIC.Paths
+// Plan returns what a datapath must know of the fabric.
+func (c *Config) Plan() (*pipeline.Plan, error) { return c.plan(c.Graph.Routes(nil)) }
+
+func (c *Config) plan(routes *topology.Routes) (*pipeline.Plan, error) {
+	g, paths := c.Graph, &c.NIC.Paths
 	plan := &pipeline.Plan{
 		FirstAddress: uint32(topology.FirstAddress), Hosts: len(g.Hosts), MaxFrame: c.maxFrame(), Buffer: c.bufferPlan(),
 		Policy: pipeline.PolicyPlan{Name: paths.Switch, Params: paths.Params, TableBytes: paths.TableBytes},
 	}
 	// A failure can give each host with several links a set of routes of its own.
-	groups := f.routes.Classes()
+	groups := routes.Classes()
 	for _, host := range g.Hosts {
 		if len(g.Nodes[host].Ports) > 1 && len(c.Faults)+c.SpareFaults > 0 {
 			groups++
@@ -123,10 +131,13 @@ func (f *Fabric) plan() (*pipeline.Plan, error) {
 		}
 		plan.Nodes = append(plan.Nodes, pipeline.NodePlan{
 			Name: node.Name, Switch: node.Switch, Seed: random.Seed(c.Seed, "switch", i), NextHops: len(node.Ports) + groups*toSwitches,
+			Buffer: int64(c.Buffers[i]),
 		})
 	}
 	for p := range topology.Port(g.PortCount()) {
-		plan.Ports = append(plan.Ports, pipeline.PortPlan{Node: g.Owner(p), Faults: c.SpareFaults})
+		plan.Ports = append(plan.Ports, pipeline.PortPlan{
+			Node: g.Owner(p), Faults: c.SpareFaults, Threshold: int64(c.Queues[p].Threshold), TrimmedBuffer: int64(c.Queues[p].TrimmedBuffer),
+		})
 	}
 	for _, spec := range c.Faults {
 		ports, err := spec.Ports(g)
@@ -146,12 +157,11 @@ func (c *Config) bufferPlan() pipeline.BufferPlan {
 	const trimmedLength = 60
 	protection := &c.NIC.Protection
 	b := pipeline.BufferPlan{
-		Shared: int64(c.Switch.Buffer), Control: int64(c.Switch.ControlBuffer), Trimmed: int64(c.Switch.ControlBuffer),
-		EgressAlpha: c.Switch.Alpha, Threshold: int64(protection.Threshold), TrimmedCharge: c.Wire.Charge(trimmedLength, -1),
+		Control: int64(c.Switch.ControlBuffer), EgressAlpha: c.Switch.Alpha, TrimmedCharge: c.Wire.Charge(trimmedLength, -1),
 	}
 	switch {
 	case protection.Trimming != nil:
-		b.Protection, b.Trimmed = pipeline.ProtectTrim, int64(protection.Trimming.Buffer)
+		b.Protection = pipeline.ProtectTrim
 	case protection.Threshold > 0:
 		b.Protection = pipeline.ProtectImportant | when(protection.WholeBuffer, pipeline.ProtectWholeBuffer)
 	}
@@ -180,41 +190,8 @@ func (f *Fabric) buildPorts() {
 		*p = port{
 			id: id, peer: &f.ports[id.Peer()], latency: c.Latency(id), wakeAt: units.Never, flowTimerAt: units.Never,
 			state: &f.state.Ports[id], node: &f.state.Nodes[g.Owner(id)], stream: random.Stream(random.Seed(c.Seed, "marking", int(id))),
-		}
-		var found bool
-		if p.ecn, found = c.Switch.ECNByRate[link.Rate]; !found {
-			p.ecn = c.Switch.ECN
+			ecn: c.Queues[id].ECN,
 		}
 		p.setRate(link.Rate)
 	}
-}
-
-// installRoutes gives every switch the routes that avoid the links now known to be down.
-func (f *Fabric) installRoutes() error {
-	g := f.config.Graph
-	f.routes = g.Routes(func(p topology.Port) bool { return f.ports[p].knownDown > 0 })
-	var next []topology.Port
-	// Hosts of a class share their next hops, except at the switch that they hang off.
-	byClass := make([][]int32, f.routes.Classes())
-	for i, node := range g.Nodes {
-		if !node.Switch {
-			continue
-		}
-		clear(byClass)
-		err := f.state.SetRoutes(i, func(index int) []int32 {
-			host := g.Hosts[index]
-			group := &byClass[f.routes.Class(host)]
-			if *group == nil || f.routes.Hops(i, host) == 1 {
-				next, *group = f.routes.AppendNext(next[:0], i, host), []int32{}
-				for _, p := range next {
-					*group = append(*group, int32(p))
-				}
-			}
-			return *group
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

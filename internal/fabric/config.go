@@ -14,6 +14,13 @@ type ECN struct {
 	Pmax units.Fraction `key:"pmax" doc:"The chance of a mark at kmax."`
 }
 
+// QueueLimits are the depths at which a switch's port acts.
+type QueueLimits struct {
+	ECN ECN
+	// Threshold is where protection begins to drop or trim, and TrimmedBuffer the room for trimmed headers.
+	Threshold, TrimmedBuffer units.Bytes
+}
+
 // SwitchConfig is the scenario's "switch".
 type SwitchConfig struct {
 	Buffer        units.Bytes `key:"buffer" min:"1KB" max:"2GB" doc:"The buffer that a switch's ports share."`

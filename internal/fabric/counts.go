@@ -32,7 +32,7 @@ func (f *Fabric) Counts() Counts {
 // InFlight returns how many frames are on links or in queues.
 func (f *Fabric) InFlight() int64 { return f.frames.used }
 
-// Hops returns how many frames the pipeline has seen.
+// Hops returns how many times a frame has crossed a link.
 func (f *Fabric) Hops() int64 { return f.counts.Hops }
 
 // pauseLog is bounded, since a run may pause millions of times.

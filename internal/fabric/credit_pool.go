@@ -23,7 +23,7 @@ type loan struct {
 func newPooledCredits(c *credits, config *Config) *pooledCredits {
 	pooled, spare := &pooledCredits{c, make([]loan, len(c.ports))}, make([]int64, len(config.Graph.Nodes))
 	for node := range spare {
-		spare[node] = int64(config.Switch.Buffer / blockSize)
+		spare[node] = int64(config.Buffers[node] / blockSize)
 	}
 	for id := range topology.Port(len(c.ports)) {
 		if in, node := c.ports[id].in, config.Graph.Owner(id); in != nil {

@@ -61,6 +61,7 @@ func (f *Fabric) addFault(spec fault.Spec, initial bool) error {
 	case fault.Slow:
 		f.atEach(func() { f.applyRates(ports) }, spec.Start, spec.Until())
 	case fault.Down:
+		f.atEach(func() { f.senseCarrier(ports) }, spec.Start, spec.Until())
 		// Routing has had all the time it needs to learn of a link that was down from the outset.
 		if initial && spec.Start == 0 && f.config.Switch.RerouteAfter != param.None {
 			f.markDown(active, true)
@@ -238,6 +239,7 @@ func (f *Fabric) RemoveFaults(chosen func(spec fault.Spec, ports []topology.Port
 		case fault.Slow:
 			f.applyRates(active.ports)
 		case fault.Down:
+			f.senseCarrier(active.ports)
 			f.reroute(active, f.now, false)
 		}
 	}

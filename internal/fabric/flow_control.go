@@ -5,6 +5,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/catalog"
 	"github.com/rocelab/rocelab/internal/pipeline"
+	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/units"
 )
@@ -13,11 +14,21 @@ import (
 type FlowControl struct {
 	// check says why it cannot work on a fabric, or else what is unwise.
 	check func(*Config) (warnings []string, err error)
+	// reserved returns how much of a switch's buffer it must set aside for one port.
+	reserved func(*Config, topology.Port) units.Bytes
 	// plan sets the pipeline's rules of admission.
 	plan   func(*pipeline.BufferPlan)
 	attach func(*Fabric) flowController
 	// marksLanes and marksQueues say which of congestion control's own ways of marking it carries out.
 	marksLanes, marksQueues bool
+}
+
+// Reserved returns how much of a switch's buffer flow control must set aside for one of its ports. It does not read Buffers.
+func (c *Config) Reserved(id topology.Port) units.Bytes {
+	if c.FlowControl.reserved == nil {
+		return 0
+	}
+	return c.FlowControl.reserved(c, id)
 }
 
 // checkMarking refuses congestion control whose marks this flow control cannot give.

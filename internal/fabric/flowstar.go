@@ -24,7 +24,7 @@ func init() {
 			return flowStarParams{Queues: 32, QueueBuffer: param.None, Scheduler: "round_robin", ShortMessage: 64 * units.KiB, LaneBuffer: param.None}
 		},
 		func(p flowStarParams, _ units.Scale) (FlowControl, error) {
-			return FlowControl{check: p.check, plan: planCredited, attach: p.attach, marksQueues: true}, nil
+			return FlowControl{check: p.check, reserved: laneParams{p.LaneBuffer}.reserved, plan: planCredited, attach: p.attach, marksQueues: true}, nil
 		})
 }
 

@@ -9,7 +9,6 @@ import (
 
 // arrive presents a frame to the pipeline of the node that it has reached, and does as the verdict says.
 func (f *Fabric) arrive(in *port, fr *frame) {
-	f.counts.Hops++
 	f.digest = digestHop(f.digest, f.now, int32(in.id), fr.data)
 	if f.Capture != nil {
 		f.asArrived = append(f.asArrived[:0], fr.data...)
@@ -18,6 +17,8 @@ func (f *Fabric) arrive(in *port, fr *frame) {
 	hop.Now, hop.Charge, hop.FaultsDone = int64(f.now), uint32(fr.charge), 0
 	if fr.faultsDone {
 		hop.FaultsDone, fr.faultsDone = 1, false
+	} else {
+		f.counts.Hops++
 	}
 	verdict, err := f.datapath.Hop(int32(in.id), fr.data)
 	if err != nil {

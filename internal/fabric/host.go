@@ -46,6 +46,14 @@ func (f *Fabric) buildHosts() {
 				}
 			},
 		}
+		if towards := f.config.Towards; towards != nil {
+			config.Towards = func(peer roce.IPv4) *nic.Behaviour {
+				if index := peer - topology.FirstAddress; int(index) < len(g.Hosts) {
+					return towards(node, g.Hosts[index])
+				}
+				return nil
+			}
+		}
 		for i, id := range g.Nodes[node].Ports {
 			f.ports[id].host, f.ports[id].index, f.ports[id.Peer()].toHost = h, i, 0xff
 			h.ports, config.Ports = append(h.ports, &f.ports[id]), append(config.Ports, NominalRate(g.Link(id)))

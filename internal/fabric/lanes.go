@@ -21,7 +21,7 @@ func init() {
 	catalog.Register(catalog.FlowControl, "credit", "InfiniBand's: a port sends only what the next switch has room for, with each class as a virtual lane.",
 		func(units.Scale) laneParams { return laneParams{param.None} },
 		func(p laneParams, _ units.Scale) (FlowControl, error) {
-			return FlowControl{check: p.check, plan: planCredited, attach: p.attach, marksLanes: true}, nil
+			return FlowControl{check: p.check, reserved: p.reserved, plan: planCredited, attach: p.attach, marksLanes: true}, nil
 		})
 }
 
@@ -33,9 +33,13 @@ func lanesAt(c *Config, node int) units.Bytes {
 
 func (p laneParams) buffer(c *Config, node int) units.Bytes {
 	if p.LaneBuffer == param.None {
-		return c.Switch.Buffer / lanesAt(c, node)
+		return c.Buffers[node] / lanesAt(c, node)
 	}
 	return p.LaneBuffer
+}
+
+func (p laneParams) reserved(c *Config, _ topology.Port) units.Bytes {
+	return max(p.LaneBuffer, 2*frameRoom(c)) * units.Bytes(bits.OnesCount8(c.Classes))
 }
 
 // frameRoom is the longest frame in whole blocks.
@@ -67,9 +71,9 @@ func (p laneParams) check(c *Config) (warnings []string, err error) {
 		if !node.Switch {
 			continue
 		}
-		if needed := max(p.LaneBuffer, least) * lanesAt(c, i); needed > c.Switch.Buffer {
+		if needed := max(p.LaneBuffer, least) * lanesAt(c, i); needed > c.Buffers[i] {
 			return nil, fmt.Errorf("credits need %v of %s's buffer for its %d lanes, and the buffer is %v; raise switch.buffer",
-				needed, node.Name, lanesAt(c, i), c.Switch.Buffer)
+				needed, node.Name, lanesAt(c, i), c.Buffers[i])
 		}
 		for _, id := range node.Ports {
 			if lane := p.lane(c, id); warnings == nil && units.Bytes(lane.window-lane.batch)*blockSize < creditLoop(c, id) {

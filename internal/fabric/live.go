@@ -20,5 +20,6 @@ func (f *Fabric) Adopt(id topology.Port, data []byte) {
 	copy(fr.data, data)
 	fr.charge, fr.faultsDone = int32(len(data)+framing), true
 	f.counts.Sent++
+	f.counts.Hops++
 	f.arrive(&f.ports[id], fr)
 }

@@ -27,12 +27,12 @@ func init() {
 			return pfcParams{Alpha: 1.0 / 8, Reserve: 4 * units.KiB, Headroom: param.None, Pause: param.None, Style: "standard"}
 		},
 		func(p pfcParams, _ units.Scale) (FlowControl, error) {
-			return FlowControl{check: p.check, plan: p.plan, attach: p.attach}, nil
+			return FlowControl{check: p.check, reserved: p.reserved, plan: p.plan, attach: p.attach}, nil
 		})
 }
 
 func (p pfcParams) plan(b *pipeline.BufferPlan) {
-	b.Mode, b.IngressAlpha, b.IngressReserve = pipeline.PFC, p.Alpha, int64(p.Reserve)
+	b.Mode, b.IngressReserve = pipeline.PFC, int64(p.Reserve)
 	if p.Style == "ns3" {
 		b.Mode = pipeline.PFCNS3
 	}
@@ -56,14 +56,19 @@ const ns3Reserves = 4
 
 // pool returns what is left of a switch's buffer once each port and class has its headroom and reserve.
 func (p pfcParams) pool(c *Config, node int) units.Bytes {
-	pool, classes, reserve := c.Switch.Buffer, units.Bytes(bits.OnesCount8(c.Classes)), p.Reserve
+	pool := c.Buffers[node]
+	for _, id := range c.Graph.Nodes[node].Ports {
+		pool -= p.reserved(c, id)
+	}
+	return pool
+}
+
+func (p pfcParams) reserved(c *Config, id topology.Port) units.Bytes {
+	classes, reserve := units.Bytes(bits.OnesCount8(c.Classes)), p.Reserve
 	if p.Style == "ns3" {
 		classes, reserve = 1, ns3Reserves*p.Reserve
 	}
-	for _, id := range c.Graph.Nodes[node].Ports {
-		pool -= classes * (min(p.headroom(c, id), 2*units.GB) + reserve)
-	}
-	return pool
+	return classes * (min(p.headroom(c, id), 2*units.GB) + reserve)
 }
 
 func (p pfcParams) check(c *Config) (warnings []string, err error) {
@@ -73,7 +78,7 @@ func (p pfcParams) check(c *Config) (warnings []string, err error) {
 		}
 		if pool := p.pool(c, i); pool < units.Bytes(c.maxCharge()) {
 			return nil, fmt.Errorf("PFC needs %v of %s's buffer as headroom for its %d ports, and the buffer is %v; raise switch.buffer",
-				c.Switch.Buffer-pool, node.Name, len(node.Ports), c.Switch.Buffer)
+				c.Buffers[i]-pool, node.Name, len(node.Ports), c.Buffers[i])
 		}
 		for _, id := range node.Ports {
 			if needed := neededHeadroom(c, id); p.Style != "ns3" && warnings == nil && p.headroom(c, id) < needed {
@@ -109,6 +114,7 @@ func (p pfcParams) attach(f *Fabric) flowController {
 			state.Pool = state.Used + int64(p.pool(&f.config, i))
 			for _, id := range node.Ports {
 				f.ports[id].state.Headroom = int32(p.headroom(&f.config, id))
+				f.ports[id].state.IngressAlpha = int64(p.Alpha * pipeline.AlphaOne)
 			}
 		}
 	}
@@ -121,7 +127,7 @@ func (c *pfc) excess(in *port, class uint8) float64 {
 	if held <= 0 {
 		return math.Inf(-1)
 	}
-	return held - c.params.Alpha*float64(in.node.Pool-in.node.Used)
+	return held - float64(in.state.IngressAlpha)/pipeline.AlphaOne*float64(in.node.Pool-in.node.Used)
 }
 
 func (c *pfc) admitted(fr *frame) {

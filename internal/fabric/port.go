@@ -39,16 +39,18 @@ type port struct {
 	// link holds flow control's own frames, which go before all others.
 	link frameQueue
 
-	frames, bytes     int64
-	busy              units.Time
-	peak, recentPeak  int32
-	ecn               ECN
-	queues            [roce.Classes]frameQueue
-	index             int // among its host's ports
-	rate              units.Rate
-	stream            random.Stream
-	headerCredit      float64
-	flowTimerAt       units.Time
+	frames, bytes    int64
+	busy             units.Time
+	peak, recentPeak int32
+	ecn              ECN
+	queues           [roce.Classes]frameQueue
+	index            int // among its host's ports
+	rate             units.Rate
+	stream           random.Stream
+	headerCredit     float64
+	flowTimerAt      units.Time
+	// noCarrier says that the switch sees its link down, and knownDown counts the faults by which routing does.
+	noCarrier         bool
 	knownDown         int
 	marks, pauses     int64
 	paused, blockedAt units.Time

@@ -2,13 +2,14 @@ package pipeline
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
 	"unsafe"
 )
 
-// maxArena keeps offsets below what the verifier lets a program add to a pointer.
-const maxArena = 1 << 28
+// The arena's offsets have 32 bits. In the kernel they must stay below what the verifier lets a program add to a pointer.
+const maxArena, maxKernelArena = 1 << 31, 1 << 28
 
 // Layout places a plan's structures in the arena. It holds their first values until there is an arena.
 type Layout struct {
@@ -44,31 +45,56 @@ func NewLayout(plan *Plan) (*Layout, error) {
 	if policy < 0 || len(plan.Policy.Params) > policyParams {
 		return nil, fmt.Errorf("the pipeline has no path policy %q with %d parameters", plan.Policy.Name, len(plan.Policy.Params))
 	}
-	const one = 1 << 16
 	b := plan.Buffer
 	l := &Layout{Plan: plan, nodes: make([]NodeState, len(plan.Nodes)), ports: make([]PortState, len(plan.Ports))}
 	Reserve[labState](l, 1)
 	l.lab = labState{
 		ports: Reserve[PortState](l, len(plan.Ports)), nodes: Reserve[NodeState](l, len(plan.Nodes)), racks: Reserve[uint32](l, plan.Hosts),
 		firstAddress: plan.FirstAddress, hostCount: uint32(plan.Hosts), policy: uint32(policy),
-		bufferMode: b.Mode, buffer: b.Shared, controlBuffer: b.Control, trimmedBuffer: b.Trimmed,
-		egressAlpha: int64(b.EgressAlpha * one), ingressAlpha: int64(b.IngressAlpha * one), ingressReserve: b.IngressReserve,
-		protection: b.Protection, protectThreshold: b.Threshold, protectExpiry: b.LossExpiry, trimmedCharge: uint32(b.TrimmedCharge),
+		bufferMode: b.Mode, controlBuffer: b.Control, egressAlpha: int64(b.EgressAlpha * AlphaOne), ingressReserve: b.IngressReserve,
+		protection: b.Protection, protectExpiry: b.LossExpiry, trimmedCharge: uint32(b.TrimmedCharge),
 	}
 	copy(l.lab.policyParams[:], plan.Policy.Params)
 	portCounts := l.placePorts()
 	l.placeSwitches(portCounts, l.numberRacks())
-	if l.end > maxArena {
-		return nil, fmt.Errorf("the switches' tables need %d MiB, and the limit is %d MiB", l.end>>20, maxArena>>20)
+	if l.end >= maxArena {
+		return nil, fmt.Errorf("the switches' tables need %d MiB, and the limit is %d MiB; %s", l.end>>20, maxArena>>20, l.remedy())
 	}
 	return l, nil
+}
+
+// CheckKernel says why the kernel datapaths cannot hold the layout, if they cannot.
+func (l *Layout) CheckKernel() error {
+	if l.end < maxKernelArena {
+		return nil
+	}
+	return fmt.Errorf("the switches' tables need %d MiB, and the limit on xdp and tc is %d MiB; use --datapath native, or %s",
+		l.end>>20, maxKernelArena>>20, l.remedy())
+}
+
+// remedy names what takes most of the arena.
+func (l *Layout) remedy() string {
+	var policy, losses int
+	for _, n := range l.nodes {
+		policy, losses = policy+int(n.policyBytes), losses+int(n.lossSets)*lossWays*lossEntrySize
+	}
+	switch {
+	case policy > l.end/2:
+		return "choose an lb with a smaller table, as by lb.entries"
+	case losses > l.end/2:
+		return "lower protection.entries"
+	}
+	return "make the fabric smaller, since each switch has a route to each host"
 }
 
 // placePorts returns how many ports each node has.
 func (l *Layout) placePorts() []int {
 	counts := make([]int, len(l.nodes))
 	for i, port := range l.Plan.Ports {
-		l.ports[i] = PortState{node: uint32(port.Node), index: uint32(counts[port.Node]), faults: Reserve[Fault](l, port.Faults)}
+		l.ports[i] = PortState{
+			node: uint32(port.Node), index: uint32(counts[port.Node]), faults: Reserve[Fault](l, port.Faults),
+			protectThreshold: int32(min(port.Threshold, math.MaxInt32)), trimmedBuffer: int32(port.TrimmedBuffer),
+		}
 		if !l.Plan.Nodes[l.Plan.Ports[i^1].Node].Switch {
 			l.ports[i].flags = portFacesHost
 		}
@@ -106,10 +132,11 @@ func (l *Layout) placeSwitches(portCounts []int, racks int) {
 			continue
 		}
 		n := &l.nodes[i]
-		n.isSwitch, n.hashSeed, n.stream = 1, node.Seed, bits.RotateLeft64(node.Seed, 32)
+		n.isSwitch, n.buffer, n.hashSeed, n.stream = 1, node.Buffer, node.Seed, bits.RotateLeft64(node.Seed, 32)
 		n.routes, n.nextHops = Reserve[uint32](l, l.Plan.Hosts), Reserve[int32](l, node.NextHops)
 		if size := l.Plan.Policy.TableBytes; size != nil {
-			bytes := size(l.Plan.Hosts, racks, portCounts[i])
+			// A switch without hosts keeps nothing about racks.
+			bytes := size(l.Plan.Hosts, racks*min(int(n.rack), 1), portCounts[i])
 			n.policyTable, n.policyBytes = Reserve[byte](l, bytes), uint32(bytes)
 		}
 		sets := (l.Plan.Buffer.LossEntries + lossWays - 1) / lossWays

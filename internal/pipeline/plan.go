@@ -21,6 +21,8 @@ type NodePlan struct {
 	Name   string
 	Switch bool
 	Seed   uint64
+	// Buffer is the bytes that a switch's ports share.
+	Buffer int64
 	// NextHops is the room for port numbers in the switch's routes, where equal groups are stored once.
 	NextHops int
 }
@@ -30,6 +32,8 @@ type PortPlan struct {
 	Node int
 	// Faults is the room for faults on the frames that arrive here.
 	Faults int
+	// Threshold is the depth at which the plan's Protection begins, and TrimmedBuffer bounds the queue of trimmed headers.
+	Threshold, TrimmedBuffer int64
 	// In a live lab, the kernel forwards onto an Unshaped port by itself, and hands every frame
 	// that arrives at an Outside one to the loop.
 	Unshaped, Outside bool
@@ -46,16 +50,14 @@ type PolicyPlan struct {
 
 // BufferPlan holds the rules of admission, which are the same for all switches. Sizes are in bytes.
 type BufferPlan struct {
-	Mode   BufferMode
-	Shared int64
-	// Control and Trimmed bound each port's queues of those two classes, which lie outside Shared.
-	Control, Trimmed          int64
-	EgressAlpha, IngressAlpha float64
+	Mode BufferMode
+	// Control bounds each port's queue of that class, which lies outside the shared buffer.
+	Control     int64
+	EgressAlpha float64
 	// IngressReserve is what a port and class may always hold under PFC.
 	IngressReserve int64
 
 	Protection    Protection
-	Threshold     int64
 	TrimmedCharge int
 	LossEntries   int
 	LossExpiry    int64 // picoseconds

@@ -47,27 +47,26 @@ const (
 const policyParams = 8
 
 type labState struct {
-	hop                          Hop
-	ports, nodes, racks          uint32
-	firstAddress, hostCount      uint32
-	policy                       uint32
-	bufferMode                   BufferMode
-	protection                   Protection
-	trimmedCharge                uint32
-	_                            uint32
-	buffer                       int64
-	controlBuffer, trimmedBuffer int64
-	egressAlpha, ingressAlpha    int64
-	ingressReserve               int64
-	protectThreshold             int64
-	protectExpiry                int64
-	policyParams                 [policyParams]uint64
+	hop                     Hop
+	ports, nodes, racks     uint32
+	firstAddress, hostCount uint32
+	policy                  uint32
+	bufferMode              BufferMode
+	protection              Protection
+	trimmedCharge           uint32
+	_                       uint32
+	controlBuffer           int64
+	egressAlpha             int64
+	ingressReserve          int64
+	protectExpiry           int64
+	policyParams            [policyParams]uint64
 }
 
 // NodeState is one node's share of the pipeline's state.
 type NodeState struct {
 	isSwitch, routes, nextHops, rack uint32
 	hashSeed, stream                 uint64
+	buffer                           int64
 	// Used is what the traffic manager holds in the shared pool, and Pool is that pool's size under PFC.
 	Used, Pool               int64
 	policyTable, policyBytes uint32
@@ -76,7 +75,10 @@ type NodeState struct {
 	Collisions int64
 }
 
-const classes = 8
+const classes, dataClasses = 8, 6
+
+// AlphaOne is 1.0 in the fixed point of the alphas.
+const AlphaOne = 1 << 16
 
 // PortState is one port's share. The traffic manager keeps the exported fields true.
 type PortState struct {
@@ -84,12 +86,15 @@ type PortState struct {
 	// Depth is the sum of Queue.
 	Depth int32
 	// Headroom is what each class may hold here after a pause was sent.
-	Headroom int32
-	index    uint32
-	Megabits uint32
-	Queue    [classes]int32
+	Headroom                        int32
+	index                           uint32
+	Megabits                        uint32
+	protectThreshold, trimmedBuffer int32
+	// IngressAlpha is the share of the free pool, in units of 1/AlphaOne, at which PFC pauses a class that arrives here.
+	IngressAlpha int64
+	Queue        [classes]int32
 	// Ingress and HeadroomUsed count the bytes that arrived by this port and are still in the switch.
-	Ingress, HeadroomUsed [classes]int32
+	Ingress, HeadroomUsed [dataClasses]int32
 }
 
 const portFacesHost = 1
