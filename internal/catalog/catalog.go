@@ -52,7 +52,7 @@ type Description struct {
 	Defaults      []param.Field
 }
 
-// Presetter is implemented by parameters that have named sets of defaults. The key "preset" is read
+// Presetter is implemented by parameters that have named sets of defaults. The keys "preset" and "style" are read
 // first, then ApplyPreset fills in the rest, and then the user's other settings override those.
 type Presetter interface{ ApplyPreset(units.Scale) }
 
@@ -106,7 +106,7 @@ func applyPreset[P any](params *P, scale units.Scale) {
 func apply[P any](params *P, settings []Setting, scale units.Scale) error {
 	for _, presetPass := range []bool{true, false} {
 		for i, s := range settings {
-			if strings.EqualFold(s.Key, "preset") != presetPass {
+			if presetPass && !strings.EqualFold(s.Key, "preset") && !strings.EqualFold(s.Key, "style") {
 				continue
 			}
 			if err := param.Set(params, s.Key, s.Value); err != nil {

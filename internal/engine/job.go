@@ -92,6 +92,15 @@ func (j *Job) fail(err error) {
 	j.finish()
 }
 
+// guard ends the job if the lab's Guard objects.
+func (j *Job) guard() {
+	if j.lab.Guard != nil && j.err == nil {
+		if j.err = j.lab.Guard(); j.err != nil {
+			j.finish()
+		}
+	}
+}
+
 // learnFlows makes room for the flows that the schedule has added.
 func (j *Job) learnFlows() {
 	flows, results := j.schedule.Flows(), &j.outcome.Results
@@ -123,6 +132,9 @@ func (j *Job) releaseDue() {
 		return
 	}
 	for j.schedule.NextStart() <= j.now() {
+		if j.guard(); j.done {
+			return
+		}
 		id := j.schedule.Release()
 		j.learnFlows()
 		j.post(id)

@@ -19,6 +19,8 @@ type Lab struct {
 	Fabric *fabric.Fabric
 	// OnCompletion takes the completions of queue pairs that no workload made, whose Context must be 0 or less.
 	OnCompletion func(host int, c nic.Completion)
+	// Guard, if set, is asked before each flow opens. Its error ends the job.
+	Guard func() error
 
 	job     *Job
 	ideals  *ideals
@@ -34,7 +36,8 @@ func (s *Setup) fabricConfig() fabric.Config {
 		NICLatency: s.NIC.Latency, Faults: s.Faults,
 		NIC: nic.Behaviour{
 			Recovery: s.Recovery.Scheme, Congestion: s.Congestion.Scheme, Protection: s.Protection.Scheme, Paths: s.LB.Scheme,
-			ControlAcks: s.NIC.AckClass == "control", LoosePacing: s.NIC.Pacing == "ns3", WindowFollowsRate: s.NIC.WindowFollowsRate,
+			ControlAcks: s.NIC.AckClass == "control", UnpausedAcks: s.NIC.AckClass == "unpaused",
+			LoosePacing: s.NIC.Pacing == "ns3", WindowFollowsRate: s.NIC.WindowFollowsRate,
 		},
 	}
 	config.Buffers = slices.Repeat([]units.Bytes{s.Switch.Buffer}, len(s.Graph.Nodes))

@@ -30,6 +30,8 @@ type Options struct {
 	Capture func(at units.Time, port topology.Port, frame []byte, dropped string)
 	// Progress, if set, is called some tens of times a second.
 	Progress func(Progress)
+	// Guard, if set, is called often, and its error ends the run.
+	Guard func() error
 	// TraceFlow, if set, names the flow whose story goes into the outcome.
 	TraceFlow *int
 }
@@ -49,7 +51,7 @@ func Run(ctx context.Context, setup *Setup, options Options) (result *outcome.Ou
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, lab.Fabric.Close()) }()
-	lab.Fabric.Capture = options.Capture
+	lab.Fabric.Capture, lab.Guard = options.Capture, options.Guard
 	job, err := lab.Start(setup.Workload, options.TraceFlow)
 	if err != nil {
 		return nil, err
@@ -82,6 +84,9 @@ func drive(ctx context.Context, job *Job, report func(Progress)) (stopped bool, 
 	const reportEvery = 30 * time.Millisecond
 	stop, reported := cmp.Or(job.setup.Stop, endOfTime), time.Now()
 	for !job.Done() && !stopped && err == nil && ctx.Err() == nil {
+		if job.guard(); job.Done() {
+			break
+		}
 		stopped, err = job.fabric.Advance(stop, eventsPerBatch)
 		if report != nil && time.Since(reported) >= reportEvery {
 			report(job.Progress())

@@ -24,7 +24,7 @@ const (
 // NICConfig is the scenario's "nic".
 type NICConfig struct {
 	Latency           units.Time  `key:"latency" max:"1s" doc:"From a frame's arrival to the NIC's reaction."`
-	AckClass          string      `key:"ack_class" of:"data,control" doc:"ACKs and NAKs share the data's queue, or go above it with the CNPs as in ns-3."`
+	AckClass          string      `key:"ack_class" of:"data,unpaused,control" doc:"ACKs and NAKs share the data's queue, or go above it with the CNPs. unpaused is data, but a host sends them even while it is paused."`
 	Pacing            string      `key:"pacing" of:"exact,ns3" doc:"exact makes up for a packet that waited for the link. ns3 times each gap from the packet's start, in whole nanoseconds, and only hpcc changes one that has begun."`
 	Window            units.Bytes `key:"window" none:"none" min:"1B" doc:"A cap on each queue pair's unacknowledged payload, as ns-3's HAS_WIN."`
 	WindowFollowsRate bool        `key:"window_follows_rate" doc:"The cap shrinks with the rate, as ns-3's VAR_WIN."`
