@@ -90,7 +90,7 @@ func (r *requester) acknowledge(now units.Time, through recovery.Seq) bool {
 		if !w.request.Operation.fetches() {
 			acked = min(w.end, r.executed)
 		} else {
-			for acked < w.end && r.hasResponse(acked) {
+			for acked < w.end && r.hasResponse(acked) && r.storeEarly(w, acked) {
 				acked++
 			}
 		}
@@ -110,6 +110,7 @@ func (r *requester) acknowledge(now units.Time, through recovery.Seq) bool {
 	}
 	if r.fetched != nil {
 		r.fetched.arrived.Advance(acked)
+		r.fetched.held.Advance(acked)
 	}
 	if r.timedEnd != 0 && acked >= r.timedEnd {
 		r.rtt, r.timedEnd, r.freshRTT = now-r.timedAt, 0, true

@@ -16,6 +16,7 @@ type fetchState struct {
 	receiver recovery.Receiver
 	timed    recovery.TimedReceiver
 	arrived  ring.Window[recovery.Seq, bool]
+	held     heldPackets
 }
 
 func (r *requester) fetches() *fetchState {
@@ -23,6 +24,7 @@ func (r *requester) fetches() *fetchState {
 		r.fetched = &fetchState{receiver: r.qp.behaviour.Recovery.NewReceiver(r)}
 		r.fetched.timed, _ = r.fetched.receiver.(recovery.TimedReceiver)
 		r.fetched.arrived.Advance(r.flight.Acked)
+		r.fetched.held.Advance(r.flight.Acked)
 	}
 	return r.fetched
 }
@@ -87,13 +89,17 @@ func (r *requester) onResponse(now units.Time, p *roce.Packet) Fate {
 	case seq == r.flight.Acked:
 	case state.arrived.Get(seq):
 		arrival.Order, fate = recovery.AheadAgain, Duplicate
-	case r.qp.behaviour.Recovery.KeepsAhead:
-		arrival.Order = recovery.Ahead
-	default:
+	case !r.qp.behaviour.Recovery.KeepsAhead:
 		arrival.Order, fate = recovery.Ahead, Discarded
+	case r.qp.attended && !r.qp.nic.canHold(seq-r.flight.Acked):
+		arrival.Order, fate = recovery.Behind, Discarded
+	default:
+		arrival.Order = recovery.Ahead
 	}
 	if fate == Accepted {
-		if !w.local.write(payload, offset) {
+		if r.qp.attended && seq > r.flight.Acked {
+			state.held.Set(seq, r.qp.nic.hold(&roce.Transport{Payload: payload}))
+		} else if !w.local.write(payload, offset) {
 			r.qp.fail(seq, LocalProtectionError)
 			return Invalid
 		}
@@ -106,6 +112,7 @@ func (r *requester) onResponse(now units.Time, p *roce.Packet) Fate {
 	if r.qp.clocked != nil && p.DSCP.Tag()&roce.Important != 0 {
 		r.qp.clocked.OnEcho()
 	}
+	r.failIfFaulty()
 	return fate
 }
 

@@ -22,6 +22,8 @@ type placement struct {
 	// before it here. claimed starts at the SSN firstSSN.
 	claimed  ring.Queue[claimedReceive]
 	firstSSN uint32
+	// stored is the first packet that has not reached memory, if the queue pair is attended.
+	stored recovery.Seq
 }
 
 type claimedReceive struct {
@@ -77,18 +79,23 @@ func (r *responder) place(p *roce.Packet, seq recovery.Seq) Fate {
 		return NotReady
 	}
 
+	if ahead := seq - r.placed.stored; r.qp.attended && ahead > 0 && !r.qp.nic.canHold(ahead) {
+		return Discarded
+	}
 	take, whole := r.tracker.Count(r.msn+index, seq, p.Retry, int64(r.qp.packetsFor(length)))
 	if !take {
 		return Duplicate
 	}
-	if syndrome := r.storeAnywhere(m, p); !syndrome.IsACK() {
+	if r.qp.attended {
+		r.holdPlaced(p, seq)
+	} else if syndrome := r.storeAnywhere(m, &p.Transport); !syndrome.IsACK() {
 		return r.refuse(syndrome)
 	}
 	if op.IsLast() {
 		m.noteLast(&p.Transport)
 	}
-	if m.whole = whole; whole && index == 0 {
-		r.finishPlaced()
+	if m.whole = whole; index == 0 {
+		return r.finishPlaced()
 	}
 	return Accepted
 }
@@ -126,7 +133,7 @@ func (r *responder) claim(m *placedMessage, ssn uint32) bool {
 	return true
 }
 
-func (r *responder) storeAnywhere(m *placedMessage, p *roce.Packet) roce.Syndrome {
+func (r *responder) storeAnywhere(m *placedMessage, p *roce.Transport) roce.Syndrome {
 	if !m.isWrite {
 		return r.scatter(&m.incoming, p.Payload, int64(p.Placement.Offset))
 	}
@@ -138,16 +145,29 @@ func (r *responder) storeAnywhere(m *placedMessage, p *roce.Packet) roce.Syndrom
 }
 
 // finishPlaced completes the whole messages that have none open before them, and acknowledges them.
-func (r *responder) finishPlaced() {
-	for open := &r.placed.open; open.Len() > 0 && open.At(0).whole; open.Skip() {
+func (r *responder) finishPlaced() Fate {
+	before := r.msn
+	for open := &r.placed.open; open.Len() > 0 && open.At(0).open; open.Skip() {
 		m := open.At(0)
-		if r.expected += r.qp.packetsFor(m.length); m.hasReceive {
+		end := r.expected + r.qp.packetsFor(m.length)
+		if r.qp.attended {
+			if syndrome := r.storeHeld(m); !syndrome.IsACK() {
+				return r.refuse(syndrome)
+			}
+		}
+		if !m.whole || r.qp.attended && r.placed.stored < end {
+			break
+		}
+		if r.expected = end; m.hasReceive {
 			r.finishReceive(&m.incoming, Success)
 		}
 		r.tracker.Retire(r.msn, r.expected)
 		r.msn++
 	}
-	r.reply(&recovery.Reply{Kind: recovery.ACK}, nil)
+	if r.msn > before {
+		r.reply(&recovery.Reply{Kind: recovery.ACK}, nil)
+	}
+	return Accepted
 }
 
 func (r *responder) flushPlaced() {

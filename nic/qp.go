@@ -34,8 +34,9 @@ type QPConfig struct {
 	Datagram bool
 	// Shared, if set, takes the place of a receive queue of its own.
 	Shared *ReceiveQueue
-	// Attended is for a queue pair that a program has. Its failure is a completion of its own, and until Close
-	// it still acknowledges repeats of the SENDs and WRITEs that it had executed.
+	// Attended is for a queue pair that a program has. Its packets reach memory in order under every scheme.
+	// Its failure is a completion of its own, and until Close it still acknowledges repeats of the SENDs and
+	// WRITEs that it had executed.
 	Attended bool
 	// Context is for the owner's use.
 	Context int
@@ -228,6 +229,7 @@ func (qp *QP) fail(at recovery.Seq, status Status) {
 		return
 	}
 	qp.state = Failed
+	qp.releaseHeld()
 	qp.requester.flush(at, status)
 	qp.responder.flush()
 	qp.unschedule()
@@ -245,7 +247,7 @@ func (qp *QP) Close() {
 		return
 	}
 	qp.state = closed
-	qp.responder.releaseHeld()
+	qp.releaseHeld()
 	qp.unschedule()
 	delete(qp.nic.qps, qp.number)
 	*qp.nic.recentSlot(qp.number) = nil

@@ -188,7 +188,7 @@ func (r *requester) admits(now units.Time, seq recovery.Seq, asked bool) bool {
 func (r *requester) admitsNew(w *work, seq recovery.Seq, asked bool) bool {
 	end := seq + 1
 	if w.request.Operation.fetches() {
-		if _, end = r.segmentAt(w, seq); r.reads.Len() >= r.maxReads {
+		if _, end = r.segmentAt(w, seq); r.reads.Len() >= r.maxReads || r.outrunsRemembered(w, end) {
 			return false
 		}
 	}

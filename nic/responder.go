@@ -1,14 +1,10 @@
 package nic
 
 import (
-	"github.com/rocelab/rocelab/internal/ring"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
-
-// heldPacket came past a hole, and waits to be executed in order.
-type heldPacket struct{ roce.Transport }
 
 // responder is the half of a queue pair that executes requests.
 type responder struct {
@@ -25,7 +21,7 @@ type responder struct {
 	notReady bool
 	// refusal, unless 0, is a NAK that waits behind responses. No request is taken meanwhile.
 	refusal roce.Syndrome
-	held    ring.Window[recovery.Seq, *heldPacket]
+	held    heldPackets
 
 	message  incoming
 	receives *ReceiveQueue
@@ -107,30 +103,18 @@ func (r *responder) confirm(p *roce.Packet) {
 }
 
 func (r *responder) keep(p *roce.Packet, seq recovery.Seq) (recovery.Order, Fate) {
-	// The bound is on the whole NIC, so that many queue pairs cannot multiply it.
-	const mostHeld = units.GiB
 	n := r.qp.nic
 	switch {
 	case !r.qp.behaviour.Recovery.KeepsAhead:
 		return recovery.Ahead, Discarded
 	case r.held.Get(seq) != nil:
 		return recovery.AheadAgain, Duplicate
-	case seq-r.expected >= mostKept || n.heldBytes > mostHeld:
+	case !n.canHold(seq - r.expected):
 		// To the scheme this is no news, so it acknowledges nothing that was not kept.
 		return recovery.Behind, Discarded
 	}
-	var held *heldPacket
-	if last := len(n.spare) - 1; last >= 0 {
-		held, n.spare = n.spare[last], n.spare[:last]
-	} else {
-		held = &heldPacket{}
-	}
-	payload := append(held.Payload[:0], p.Payload...)
-	held.Transport = p.Transport
-	held.Payload = payload
 	r.held.Advance(r.expected)
-	r.held.Set(seq, held)
-	n.heldBytes += units.Bytes(len(payload))
+	r.held.Set(seq, n.hold(&p.Transport))
 	return recovery.Ahead, Accepted
 }
 
@@ -147,29 +131,13 @@ func (r *responder) drain(arrival *recovery.Arrival, answered bool) bool {
 		if seq == r.expected && r.execute(&held.Transport) == Accepted {
 			arrival.AckRequest, answered = arrival.AckRequest || held.AckRequest, isFetch(held.Opcode)
 		}
-		r.release(held)
+		r.qp.nic.release(held)
 	}
 	r.held.Advance(r.expected)
 	return answered
 }
 
-func (r *responder) release(held *heldPacket) {
-	n := r.qp.nic
-	n.heldBytes -= units.Bytes(len(held.Payload))
-	n.spare = append(n.spare, held)
-}
-
-func (r *responder) releaseHeld() {
-	for seq := r.expected; seq < r.held.Top(); seq++ {
-		if held := r.held.Get(seq); held != nil {
-			r.release(held)
-		}
-	}
-	r.held.Clear()
-}
-
 func (r *responder) flush() {
-	r.releaseHeld()
 	r.pending = nil
 	if r.message.hasReceive {
 		r.finishReceive(&r.message, flushed)

@@ -39,8 +39,9 @@ type responses struct {
 	saved    ring.Queue[response]
 	maxSaved int
 	// responded is one past the highest response sent, and repeats counts how often each was sent again.
-	responded recovery.Seq
-	repeats   ring.Window[recovery.Seq, uint16]
+	responded  recovery.Seq
+	repeats    ring.Window[recovery.Seq, uint16]
+	remembered *[rememberedResponses]sentResponse
 }
 
 // maxPending bounds what a peer that ignores its limits makes the responder keep.
@@ -170,6 +171,9 @@ func (r *responder) transmitRead(now units.Time, owed *response) bool {
 	buf := qp.nic.room(p, min(qp.mtu, owed.source.length-offset))
 	if !owed.source.read(p.Payload, offset) {
 		return false
+	}
+	if qp.remembersResponses() {
+		r.recall(seq, p.Payload)
 	}
 	qp.emit(p, buf, seq, role)
 	return true
