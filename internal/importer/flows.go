@@ -53,6 +53,7 @@ type flowReader struct {
 	options FlowOptions
 	// graph is nil for a file that is checked alone, whose hosts then get numbers as they appear.
 	graph *topology.Graph
+	reach *topology.Reach
 	named map[string]int32
 }
 
@@ -74,6 +75,9 @@ func parseFlows(file *text.File, graph *topology.Graph, options FlowOptions) (*F
 	r := flowReader{
 		FlowList: &FlowList{layout: options.Layout, firstStop: units.Never},
 		file:     file, options: options, graph: graph, named: map[string]int32{},
+	}
+	if graph != nil {
+		r.reach = graph.Reach()
 	}
 	read := r.readNS3
 	switch open := options.Layout == auto; {
@@ -151,6 +155,11 @@ func (r *flowReader) add(at text.Field, flow workload.Flow) error {
 		return at.Errorf("the flow's size, %v, is above the limit of %v", flow.Bytes, workload.MaxFlowBytes)
 	case len(r.Flows) == workload.MaxFlows:
 		return at.Errorf("the file has more flows than the limit of %d", workload.MaxFlows)
+	}
+	if r.reach != nil {
+		if err := r.reach.Check(int(flow.Src), int(flow.Dst)); err != nil {
+			return at.Errorf("the flow cannot run: %w", err)
+		}
 	}
 	r.Flows = append(r.Flows, flow)
 	return nil

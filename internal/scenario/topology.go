@@ -23,11 +23,15 @@ func (l *loader) readTopology() error {
 	case node.Kind == document.List:
 		node = document.NewMapping(node.Position).Put("links", node)
 	}
+	otherKeys := slices.Concat(shapes, []string{"hosts", "overrides"})
+	given := slices.DeleteFunc(slices.Clone(shapes), func(shape string) bool { return node.Get(shape) == nil })
+	if len(given) == 1 {
+		promoteSpeeds(node, given[0])
+	}
 	speeds := topology.NoSpeeds
-	if err := read(node, &speeds, "topology", slices.Concat(shapes, []string{"hosts", "overrides"})...); err != nil {
+	if err := read(node, &speeds, "topology", otherKeys...); err != nil {
 		return err
 	}
-	given := slices.DeleteFunc(slices.Clone(shapes), func(shape string) bool { return node.Get(shape) == nil })
 	switch {
 	case len(given) == 0:
 		return node.Errorf("topology needs one of %s", strings.Join(shapes, ", "))
@@ -42,9 +46,11 @@ func (l *loader) readTopology() error {
 		return blame(node.Get(given[0]), err)
 	}
 	putFields(resolved, changed(speeds, topology.NoSpeeds))
+	whole := g
 	if g, err = readOverrides(g, node.Get("overrides"), resolved); err != nil {
 		return err
 	}
+	l.warnOfIdleSpeeds(whole, node, resolved, given[0])
 	l.Resolved.Put("topology", resolved)
 	l.Graph = g
 	if given[0] != "file" && !statesZeroDelay(resolved) {

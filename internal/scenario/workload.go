@@ -3,6 +3,7 @@ package scenario
 import (
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rocelab/rocelab/internal/document"
@@ -81,6 +82,9 @@ func (l *loader) readWorkload() error {
 			return err
 		}
 		node, resolved := item.Entries[0].Value, newMapping()
+		if err := refuseListedNumber(node); err != nil {
+			return err
+		}
 		entry, err := kind.read(l, node, resolved)
 		if err == nil {
 			err = builder.Add(entry)
@@ -91,15 +95,63 @@ func (l *loader) readWorkload() error {
 		if len(entries) > mostEntriesInFull {
 			kind.omitDefaults(resolved)
 		}
-		l.Facts = append(l.Facts, builder.Facts...)
-		for _, warning := range builder.Warnings {
-			l.warn("%v: %s", node.Position, warning)
+		if resolved.Get("after") == nil {
+			resolved.Delete("delay")
+		}
+		// A Lumina test's entries are not in the user's words, and always state a depth.
+		if l.kind != importer.KindLumina {
+			l.reportEntry(node, builder)
 		}
 		l.Resolved.Put("workload", list.Append(newMapping().Put(kind.Name, resolved)))
 	}
 	l.Workload = builder.Plan()
+	l.warnOfLoneConnections(entries)
 	if stranded := l.Workload.Stranded(); len(stranded) > 0 {
 		l.warn("flow %d can never start, since what it waits for never comes; that holds for %d in all", stranded[0], len(stranded))
+	}
+	return nil
+}
+
+func (l *loader) reportEntry(node *document.Node, builder *workload.Builder) {
+	l.Facts = append(l.Facts, builder.Facts...)
+	for _, note := range builder.Notes {
+		l.note("%v: %s", node.Position, note)
+	}
+	for _, warning := range builder.Warnings {
+		l.warn("%v: %s", node.Position, warning)
+	}
+	if written := node.Get("start"); written != nil && l.Stop > 0 {
+		if start, _ := units.ParseTime(written.Text); start > l.Stop {
+			l.warn("%v: the entry has no effect, since the run stops at %v, before its start", written.Position, l.Stop)
+		}
+	}
+}
+
+// warnOfLoneConnections finds a label that was meant to match another one.
+func (l *loader) warnOfLoneConnections(entries []*document.Node) {
+	var labels []*document.Node
+	uses := map[string]int{}
+	for _, item := range entries {
+		if label := item.Get("flow").Get("connection"); label != nil {
+			labels = append(labels, label)
+			uses[strings.TrimSpace(label.Text)]++
+		}
+	}
+	for _, label := range labels {
+		if uses[strings.TrimSpace(label.Text)] == 1 {
+			l.warn("%v: connection has no effect, since no other entry has the label %q", label.Position, label.Text)
+		}
+	}
+}
+
+// refuseListedNumber keeps senders: [3] from being read as senders: 3, which is three hosts.
+func refuseListedNumber(node *document.Node) error {
+	for _, key := range []string{"hosts", "senders", "dst", "clients", "servers"} {
+		if list := node.Get(key); list != nil && len(list.Items) == 1 {
+			if number, err := strconv.Atoi(strings.TrimSpace(list.Items[0].Text)); err == nil {
+				return list.Errorf("%s: a list holds the names of hosts, such as h%d; a number of hosts goes without brackets", key, number)
+			}
+		}
 	}
 	return nil
 }

@@ -31,7 +31,8 @@ func CheckSize(hosts, switches, links int) error {
 	return nil
 }
 
-// Check says why the graph is no fabric: every host must reach every other through switches, within the limits.
+// Check says why the graph is no fabric: it is beyond the limits, or no flow could run on it.
+// Some hosts may have no path between them, which Reach tells.
 func (g *Graph) Check() error {
 	if len(g.Hosts) < 2 {
 		return errors.New("a fabric needs two hosts")
@@ -52,7 +53,13 @@ func (g *Graph) Check() error {
 			return fmt.Errorf("%s has no link", node.Name)
 		}
 	}
-	return g.checkConnected()
+	if racks := g.countRacks(); racks > MaxRacks {
+		return fmt.Errorf("hosts attach to %d different sets of switches, above the limit of %d", racks, MaxRacks)
+	}
+	if !g.Reach().joinsAny() {
+		return errors.New("no two hosts have a path between them")
+	}
+	return nil
 }
 
 // RequireRates refuses a graph that the virtual clock cannot run.
@@ -60,21 +67,6 @@ func (g *Graph) RequireRates() error {
 	for _, link := range g.Links {
 		if link.Rate == 0 {
 			return fmt.Errorf("the link between %s and %s has no rate, which only a live lab allows", g.Nodes[link.A].Name, g.Nodes[link.B].Name)
-		}
-	}
-	return nil
-}
-
-func (g *Graph) checkConnected() error {
-	if racks := g.countRacks(); racks > MaxRacks {
-		return fmt.Errorf("hosts attach to %d different sets of switches, above the limit of %d", racks, MaxRacks)
-	}
-	hosts, routes := g.Representatives()
-	for _, to := range hosts {
-		for _, from := range g.Hosts {
-			if routes.Hops(from, to) < 0 {
-				return fmt.Errorf("no path through switches leads from %s to %s", g.Nodes[from].Name, g.Nodes[to].Name)
-			}
 		}
 	}
 	return nil

@@ -96,15 +96,10 @@ func (o Override) Apply(g *Graph) (*Graph, error) {
 	if o.Remove == (o.Rate != param.None || o.Delay != param.None) {
 		return nil, errors.New("an override takes a rate or a delay, or else remove: true")
 	}
-	a, err := g.members(o.A)
+	chosen, err := o.Chooser(g)
 	if err != nil {
-		return nil, param.Errorf("a", "%w", err)
+		return nil, err
 	}
-	b, err := g.members(o.B)
-	if err != nil {
-		return nil, param.Errorf("b", "%w", err)
-	}
-	chosen := func(l Link) bool { return a[l.A] && b[l.B] || a[l.B] && b[l.A] }
 	if !slices.ContainsFunc(g.Links, chosen) {
 		return nil, fmt.Errorf("no link joins %s and %s", o.A, o.B)
 	}
@@ -117,6 +112,19 @@ func (o Override) Apply(g *Graph) (*Graph, error) {
 		}
 	}
 	return g, nil
+}
+
+// Chooser returns a test for the links that the override is about.
+func (o Override) Chooser(g *Graph) (func(Link) bool, error) {
+	a, err := g.members(o.A)
+	if err != nil {
+		return nil, param.Errorf("a", "%w", err)
+	}
+	b, err := g.members(o.B)
+	if err != nil {
+		return nil, param.Errorf("b", "%w", err)
+	}
+	return func(l Link) bool { return a[l.A] && b[l.B] || a[l.B] && b[l.A] }, nil
 }
 
 func (g *Graph) members(selection string) ([]bool, error) {

@@ -119,17 +119,16 @@ func TestRefusals(t *testing.T) {
 	}
 	star := must(Star{Hosts: 2}.Graph())
 	for cause, err := range map[string]error{
-		"no path through switches leads from h1 to h0": check(FromLinks(links("h0-a h1-b"), UsualHosts, NoSpeeds)),
-		"no path through switches leads from h2 to h0": check(FromLinks(links("h0-a a-h1 h1-b b-h2"), UsualHosts, NoSpeeds)),
-		"needs two hosts":       check(FromLinks(links("a-b"), UsualHosts, NoSpeeds)),
-		"joins a to itself":     check(FromLinks(links("h0-a h1-a a-a"), UsualHosts, NoSpeeds)),
-		"leaf0 has 1001 ports":  check(LeafSpine{Leaves: 1, Spines: 1, HostsPerLeaf: 1000}.Graph()),
-		"250000000 hosts":       check(FatTree{K: 1000, HostsPerEdge: param.None}.Graph()),
-		"3 is odd":              check(FatTree{K: 3}.Graph()),
-		"h0 has no link":        check(Override{links("h0-s0")[0], true}.Apply(star)),
-		"no link joins h0 and":  check(Override{links("h0-h1")[0], true}.Apply(star)),
-		"takes a rate or":       check(Override{links("h0-s0")[0], false}.Apply(star)),
-		`"../x" cannot name a `: links("h0-../x")[0].Check(),
+		"no two hosts have a path": check(FromLinks(links("h0-a h1-b"), UsualHosts, NoSpeeds)),
+		"needs two hosts":          check(FromLinks(links("a-b"), UsualHosts, NoSpeeds)),
+		"joins a to itself":        check(FromLinks(links("h0-a h1-a a-a"), UsualHosts, NoSpeeds)),
+		"leaf0 has 1001 ports":     check(LeafSpine{Leaves: 1, Spines: 1, HostsPerLeaf: 1000}.Graph()),
+		"250000000 hosts":          check(FatTree{K: 1000, HostsPerEdge: param.None}.Graph()),
+		"3 is odd":                 check(FatTree{K: 3}.Graph()),
+		"h0 has no link":           check(Override{links("h0-s0")[0], true}.Apply(star)),
+		"no link joins h0 and":     check(Override{links("h0-h1")[0], true}.Apply(star)),
+		"takes a rate or":          check(Override{links("h0-s0")[0], false}.Apply(star)),
+		`"../x" cannot name a `:    links("h0-../x")[0].Check(),
 	} {
 		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)

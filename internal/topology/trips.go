@@ -12,7 +12,8 @@ func (g *Graph) Propagation() (shortest, longest units.Time) {
 	for _, dst := range hosts {
 		known := map[int]delays{dst: {}}
 		for _, src := range g.Hosts {
-			if d := routes.delays(src, dst, known); src != dst {
+			if routes.Hops(src, dst) > 0 {
+				d := routes.delays(src, dst, known)
 				shortest, longest = min(shortest, 2*d.least), max(longest, 2*d.most)
 			}
 		}

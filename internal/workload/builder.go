@@ -40,23 +40,20 @@ type Class struct {
 	Priority int `key:"priority" max:"5" doc:"The traffic class."`
 }
 
-// Dependent makes an entry wait for earlier ones.
-type Dependent struct {
-	After string `key:"after" doc:"Names of earlier entries, or numbers of earlier flows, that must all finish first."`
-}
-
 var usualClass = Class{DefaultPriority}
 
 // Builder turns entries into a plan.
 type Builder struct {
-	// Facts and Warnings are about the entry that was added last.
-	Facts, Warnings []string
+	// Facts, Notes and Warnings are about the entry that was added last.
+	Facts, Notes, Warnings []string
 
 	graph *topology.Graph
+	reach *topology.Reach
 	seed  uint64
 	List
 	groups      []Group
 	loops       []*loop
+	held        map[int32]heldEntry // by the trigger that each waits for
 	named       map[string]span
 	shared      map[string]Flow // the first flow of each named connection
 	connections int32
@@ -79,7 +76,10 @@ type span struct {
 
 // NewBuilder starts an empty workload on a fabric.
 func NewBuilder(g *topology.Graph, seed uint64) *Builder {
-	return &Builder{graph: g, seed: seed, named: map[string]span{}, shared: map[string]Flow{}, kinds: map[string]int{}}
+	return &Builder{
+		graph: g, reach: g.Reach(), seed: seed,
+		held: map[int32]heldEntry{}, named: map[string]span{}, shared: map[string]Flow{}, kinds: map[string]int{},
+	}
 }
 
 // Add generates an entry's flows. After an error the builder is of no further use.
@@ -97,7 +97,7 @@ func (b *Builder) Add(entry Entry) error {
 	// Streams are numbered within a kind, so that adding a probe flow leaves the background as it was.
 	b.entry, b.gate, b.random = entry, noTrigger, random.New(b.seed, "workload "+kind, b.kinds[kind])
 	b.kinds[kind]++
-	b.Facts, b.Warnings = nil, nil
+	b.Facts, b.Notes, b.Warnings = nil, nil, nil
 	first, loops := len(b.Flows), len(b.loops)
 	if err := entry.generate(b); err != nil {
 		return err
@@ -105,8 +105,18 @@ func (b *Builder) Add(entry Entry) error {
 	if len(b.groups) > math.MaxUint16+1 {
 		return fmt.Errorf("the workload has more than %d entries and groups; put the flows in a file", math.MaxUint16+1)
 	}
+	for number := first; number < len(b.Flows); number++ {
+		if err := b.reach.Check(int(b.Flows[number].Src), int(b.Flows[number].Dst)); err != nil {
+			return fmt.Errorf("flow %d cannot run: %w", number, err)
+		}
+	}
+	flows := span{first, len(b.Flows), len(b.loops) > loops}
+	if held, waits := b.held[b.gate]; waits {
+		held.flows = flows
+		b.held[b.gate] = held
+	}
 	if name != "" {
-		b.named[name] = span{first, len(b.Flows), len(b.loops) > loops}
+		b.named[name] = flows
 	}
 	return nil
 }
@@ -115,7 +125,7 @@ func (b *Builder) Add(entry Entry) error {
 func (b *Builder) Plan() *Plan {
 	slices.SortStableFunc(b.Waits, func(x, y Wait) int { return cmp.Compare(x.Trigger, y.Trigger) })
 	slices.SortFunc(b.Signals, func(x, y Signal) int { return cmp.Compare(x.Flow, y.Flow) })
-	p := &Plan{Flows: slices.Clip(b.Flows), Groups: b.groups, triggers: b.Triggers, waits: b.Waits, signals: b.Signals, loops: b.loops}
+	p := &Plan{Flows: slices.Clip(b.Flows), Groups: b.groups, triggers: b.Triggers, waits: b.Waits, signals: b.Signals, loops: b.loops, held: b.held}
 	if len(p.waits) == 0 && slices.IsSortedFunc(p.Flows, byStart) {
 		return p
 	}
@@ -201,49 +211,18 @@ func (b *Builder) newConnections(count int) int32 {
 	return b.connections - int32(count) + 1
 }
 
-// waitAfter makes the entry's first flows wait for the flows that after names.
-func (b *Builder) waitAfter(d Dependent) error {
-	if d.After == "" {
-		return nil
-	}
-	b.gate = b.newTrigger(Barrier)
-	for name := range strings.SplitSeq(d.After, ",") {
-		flows, err := b.find(strings.TrimSpace(name))
-		if err != nil {
-			return param.Errorf("after", "%w", err)
-		}
-		if len(b.Signals)+flows.to-flows.from > 2*MaxFlows {
-			return param.Errorf("after", "the workload has more than %d dependencies", 2*MaxFlows)
-		}
-		for flow := flows.from; flow < flows.to; flow++ {
-			b.signal(int32(flow), b.gate, false)
-		}
-	}
-	return nil
+// idle warns of a key that has no effect.
+func (b *Builder) idle(key, format string, args ...any) {
+	b.Warnings = append(b.Warnings, key+" has no effect, since "+fmt.Sprintf(format, args...))
 }
 
-func (b *Builder) find(name string) (span, error) {
-	if flow, err := strconv.Atoi(name); err == nil {
-		if flow < 0 || flow >= len(b.Flows) {
-			return span{}, fmt.Errorf("flow %d is not among the %d of the entries above", flow, len(b.Flows))
-		}
-		return span{from: flow, to: flow + 1}, nil
+// checkDraws refuses an entry that could draw two hosts with no path, so that its fate does not depend on the seed.
+// Drawing only among those that have one would make other traffic than the entry describes.
+func (b *Builder) checkDraws(from, to []int) error {
+	if err := b.reach.CheckAll(from, to); err != nil {
+		return fmt.Errorf("%s may draw a flow that cannot run: %w; give it hosts that all reach each other", b.entry.Kind(), err)
 	}
-	flows, found := b.named[name]
-	switch {
-	case !found:
-		var names []string
-		for known := range b.named {
-			names = append(names, known)
-		}
-		slices.Sort(names)
-		return span{}, fmt.Errorf("no entry above has the name %q; %s", name, param.Suggest(name, names))
-	case flows.endless:
-		return span{}, fmt.Errorf("%s is a closed loop, which has no last flow; give a start instead", name)
-	case flows.from == flows.to:
-		return span{}, fmt.Errorf("%s has no flows to wait for", name)
-	}
-	return flows, nil
+	return nil
 }
 
 // checkLast refuses a series of starts that would run past the end of time.

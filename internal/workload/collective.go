@@ -43,6 +43,17 @@ func (c Collective) prepare(b *Builder, passes int) ([][]int, error) {
 	case c.Size < units.Bytes(size*c.QueuePairs):
 		return nil, param.Errorf("size", "%v cannot be cut into %d parts, one for each member and queue pair", c.Size, size*c.QueuePairs)
 	}
+	if c.Placement == "random" {
+		if err := b.checkDraws(hosts.pool, hosts.pool); err != nil {
+			return nil, err
+		}
+	}
+	if c.Placement == "spread" && size == len(hosts.pool) {
+		b.idle("placement", "the one group has all of the hosts")
+	}
+	if largest := share(share(c.Size, size, 0), c.QueuePairs, 0); c.Message >= largest {
+		b.idle("message", "no queue pair has more than %v of a transfer", largest)
+	}
 	transfers := float64(c.Groups * size * (size - 1) * passes)
 	if err := b.reserve(transfers * float64(c.messages(share(c.Size, size, 0)))); err != nil {
 		return nil, err
@@ -130,6 +141,9 @@ func (a AllToAll) generate(b *Builder) error {
 	groups, err := a.prepare(b, 1)
 	if err != nil {
 		return err
+	}
+	if peers := len(groups[0]) - 1; a.Parallel > peers {
+		b.idle("parallel", "it is above a member's number of peers, %d", peers)
 	}
 	for _, members := range groups {
 		like := b.newGroup(a.Class, a.Verb, len(members), a.Size)

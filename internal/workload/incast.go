@@ -51,11 +51,15 @@ func (c Incast) generate(b *Builder) error {
 	if err != nil {
 		return err
 	}
+	c.warnOfIdleKeys(b, senders)
 	if c.Placement == "auto" {
 		c.Placement = "packed"
 		if c.Duration > 0 && senders.counted {
 			c.Placement = "random"
 		}
+	}
+	if err := c.checkDraws(b, senders, receivers); err != nil {
+		return err
 	}
 	first, like := len(b.Flows), b.newGroup(c.Class, c.Verb, 0, 0)
 	like.Port = incastPort
@@ -91,8 +95,24 @@ func (c Incast) check() error {
 		return param.Errorf("load", "give either every or load")
 	case recurs && c.Duration == 0:
 		return errors.New("an incast that recurs needs a duration")
-	case c.After != "" && (c.Duration > 0 || c.Stagger > 0):
-		return param.Errorf("after", "it releases flows at one moment, so it cannot go with duration or stagger")
+	}
+	return nil
+}
+
+func (c Incast) warnOfIdleKeys(b *Builder, senders choice) {
+	// Random placement also shuffles the order, which a stagger makes felt.
+	chooses := senders.counted && senders.count < len(senders.pool)-1
+	if c.Placement != "auto" && !chooses && (c.Placement != "random" || c.Stagger == 0) {
+		b.idle("placement", "senders leaves no choice of hosts")
+	}
+	if c.Stagger > 0 && senders.count == 1 {
+		b.idle("stagger", "there is one sender")
+	}
+}
+
+func (c Incast) checkDraws(b *Builder, senders choice, receivers []int) error {
+	if len(receivers) > 1 || senders.counted && c.Placement == "random" {
+		return b.checkDraws(senders.pool, receivers)
 	}
 	return nil
 }

@@ -60,8 +60,22 @@ func (m Messages) generate(b *Builder) error {
 	if flow.Connection, err = m.connect(b, flow); err != nil {
 		return param.Errorf("connection", "%w", err)
 	}
+	m.warnOfIdleKeys(b)
 	m.post(b, flow)
 	return nil
+}
+
+func (m Messages) warnOfIdleKeys(b *Builder) {
+	if m.Every > 0 && m.Count == 1 {
+		b.idle("every", "count is 1")
+	}
+	if m.Depth >= m.Count {
+		key := "depth"
+		if m.Barrier {
+			key = "depth with barrier"
+		}
+		b.idle(key, "it bounds the entry's own messages, and count is %d", m.Count)
+	}
 }
 
 // connect returns the first of the entry's queue pairs, or 0 if each flow has its own.

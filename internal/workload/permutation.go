@@ -36,6 +36,11 @@ func (p Permutation) generate(b *Builder) error {
 	case p.Shift >= len(hosts):
 		return param.Errorf("shift", "it must be below the number of hosts, %d", len(hosts))
 	}
+	if p.Shift == param.None {
+		if err := b.checkDraws(hosts, hosts); err != nil {
+			return err
+		}
+	}
 	if err := b.waitAfter(p.Dependent); err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ type Plan struct {
 	// timed lists the flows that wait for nothing, by start. It is nil if that is all of Flows in order.
 	timed []int32
 	loops []*loop
+	held  map[int32]heldEntry
 }
 
 // Start returns a fresh schedule of the plan.

@@ -40,6 +40,9 @@ func (p Poisson) generate(b *Builder) error {
 	if err != nil {
 		return err
 	}
+	if err := b.checkDraws(senders, receivers); err != nil {
+		return err
+	}
 	capacities, err := b.bytesPerSecond(senders)
 	if err != nil {
 		return err

@@ -81,7 +81,11 @@ func (s *schedule) signal(flow int32, now units.Time, onDelivery bool) {
 			continue
 		}
 		s.signalled[signal.Trigger]++
-		for _, wait := range s.plan.released(signal.Trigger, s.signalled[signal.Trigger]) {
+		released := s.plan.released(signal.Trigger, s.signalled[signal.Trigger])
+		if entry, held := s.plan.held[signal.Trigger]; held && len(released) > 0 {
+			entry.begin(s.flows, now)
+		}
+		for _, wait := range released {
 			s.makeReady(wait.Flow, now)
 		}
 	}

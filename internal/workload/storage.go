@@ -33,6 +33,15 @@ func (s Storage) generate(b *Builder) error {
 	if err != nil {
 		return err
 	}
+	if err := b.checkDraws(clients, servers); err != nil {
+		return err
+	}
+	if s.QueuePairs > s.Depth {
+		b.idle("queue_pairs above depth", "each of a client's open requests keeps to one queue pair to a server")
+	}
+	if s.Think >= s.Duration {
+		b.Warnings = append(b.Warnings, "think is as long as duration, so no request follows the first ones")
+	}
 	queuePairs := len(clients) * len(servers) * s.QueuePairs
 	if int(b.connections)+queuePairs > MaxFlows {
 		return param.Errorf("queue_pairs", "the workload would have more than %d queue pairs", MaxFlows)
