@@ -1,11 +1,14 @@
 package importer
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/importer/text"
+	"github.com/rocelab/rocelab/internal/memory"
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/internal/workload"
@@ -159,6 +162,11 @@ func (r *flowReader) add(at text.Field, flow workload.Flow) error {
 	if r.reach != nil {
 		if err := r.reach.Check(int(flow.Src), int(flow.Dst)); err != nil {
 			return at.Errorf("the flow cannot run: %w", err)
+		}
+	}
+	if count := len(r.Flows); count == cap(r.Flows) {
+		if err := memory.Require(fmt.Sprintf("a list of over %d flows", count), 2*int64(count)*int64(unsafe.Sizeof(flow))); err != nil {
+			return err
 		}
 	}
 	r.Flows = append(r.Flows, flow)

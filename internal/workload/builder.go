@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unsafe"
 
+	"github.com/rocelab/rocelab/internal/memory"
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/random"
 	"github.com/rocelab/rocelab/internal/topology"
@@ -159,6 +161,12 @@ func (b *Builder) expect(flows float64) error {
 func (b *Builder) reserve(flows float64) error {
 	if err := b.expect(flows); err != nil {
 		return err
+	}
+	// Waits, signals and triggers can take as much again.
+	if more := len(b.Flows) + int(flows); more > cap(b.Flows) {
+		if err := memory.Require(fmt.Sprintf("a workload of %d flows", more), 2*int64(more)*int64(unsafe.Sizeof(Flow{}))); err != nil {
+			return err
+		}
 	}
 	b.Flows = slices.Grow(b.Flows, int(flows))
 	return nil
