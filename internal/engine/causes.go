@@ -6,119 +6,109 @@ import (
 	"github.com/rocelab/rocelab/units"
 )
 
-// loss is the fate of the latest copy of a packet that has yet to be accepted.
-type loss struct {
-	at      units.Time
-	attempt int
-	role    recovery.Role
-	// request says that it was a READ request, and refused that it drew an RNR NAK.
-	request, refused bool
+// copyID names one transmission of a packet.
+type copyID struct {
+	seq     recovery.Seq
+	attempt uint16
 }
 
 // history is what the recorder remembers of a connection.
+//
+// A loss near the sender is seen before earlier frames arrive, and one near the receiver after. So nothing
+// here depends on the order of a loss and an arrival, and a cause is the same wherever the loss was.
 type history struct {
 	accepted coverage
-	// highest is the latest first transmission to arrive each way, and aheadAt when a packet last came past a hole.
+	// highest is the latest first transmission to arrive each way.
 	highest, highestResponse recovery.Seq
-	aheadAt                  units.Time
-	lost                     map[recovery.Seq]loss
-	// The replies lost since the last timeout. lostAck is the most that such an ACK covered, and lostNAK is one
-	// more than the packet that such a NAK named.
-	lostAck, lostNAK             recovery.Seq
-	rnrLost, probeLost, headLost bool
-	// lostRecount is one more than the highest packet that a counter needed again, though it had arrived before, and lost.
-	lostRecount recovery.Seq
+	// furthest is the highest packet to arrive since the sender last went back.
+	furthest recovery.Seq
+	// repairs is nil until a packet is lost or resent.
+	repairs *repairs
+	// probe is set while the latest packet sent is a probe.
+	probe copyID
+	sinceTimeout
+	// freshPayload and freshCharge sum the first transmissions of data, and so give the cost of headers.
+	freshPayload, freshCharge units.Bytes
 }
 
-func (h *history) noteLoss(seq recovery.Seq, l loss) {
-	if h.lost == nil {
-		h.lost = map[recovery.Seq]loss{}
+// sinceTimeout is what a timeout makes the recorder forget.
+type sinceTimeout struct {
+	// lostAck is the most that a lost ACK covered. lostNAK and heardNAK are one more than the highest packet
+	// named by a NAK that was lost, and by one that arrived.
+	lostAck, lostNAK, heardNAK recovery.Seq
+	// lostRecount is one more than the highest packet that a counter needed again, though it had arrived before,
+	// and lost. lostHeader is the same for such a packet's trimmed header.
+	lostRecount, lostHeader recovery.Seq
+	// rnrLost holds until the next resend, and probeLost until the next packet.
+	rnrLost, probeLost bool
+}
+
+func (h *history) onSent(id copyID, role recovery.Role) {
+	if h.probe, h.probeLost = (copyID{}), false; role == recovery.Probe {
+		h.probe = id
 	}
-	h.lost[seq] = l
+	h.rnrLost = h.rnrLost && id.attempt == 1
 }
 
-func (h *history) wasLost(seq recovery.Seq) bool {
-	_, lost := h.lost[seq]
-	return lost
-}
-
-func (h *history) onControlLoss(p *roce.Packet, seq recovery.Seq, asRequest loss) {
+func (h *history) onReplyLoss(p *roce.Packet, seq recovery.Seq) {
 	switch {
-	case p.Trimmed():
-		h.headLost = true
-	case p.Opcode == roce.ReadRequest:
-		if !h.accepted.has(int64(seq)) {
-			h.noteLoss(seq, asRequest)
-		}
 	case p.Opcode != roce.Acknowledge:
 	case p.AETH.Syndrome.IsACK():
 		h.lostAck = max(h.lostAck, seq+1)
 	case p.AETH.Syndrome.IsRNR():
 		h.rnrLost = true
 	default:
-		h.lostNAK = seq + 1
+		h.lostNAK = max(h.lostNAK, seq+1)
 	}
 }
 
-// onReply forgets the lost replies that one which arrived has made up for.
 func (h *history) onReply(p *roce.Packet, seq recovery.Seq) {
-	if p.Opcode != roce.Acknowledge || p.AETH.Syndrome.IsACK() {
-		return
+	if p.Opcode == roce.Acknowledge && !p.AETH.Syndrome.IsACK() && !p.AETH.Syndrome.IsRNR() {
+		h.heardNAK = max(h.heardNAK, seq+1)
 	}
-	if h.rnrLost, h.probeLost = false, false; seq+1 >= h.lostNAK {
-		h.lostNAK = 0
-	}
-}
-
-func (h *history) onRequest(seq recovery.Seq) {
-	if h.lost[seq].request {
-		delete(h.lost, seq)
-	}
-}
-
-// firstLoss returns the lowest packet that is lost and still missing.
-func (h *history) firstLoss() (first recovery.Seq, l loss, found bool) {
-	for seq, candidate := range h.lost {
-		if !found || seq < first {
-			first, l, found = seq, candidate, true
-		}
-	}
-	return first, l, found
 }
 
 // causeOfTimeout names the loss that left only the timer to help, as in outcome.TimeoutCauses.
 // waiting says that the sender had more to send.
 func (h *history) causeOfTimeout(flight recovery.Flight, isRead, waiting bool) string {
 	cause := h.blame(flight, isRead, waiting)
-	h.lostAck, h.lostNAK, h.lostRecount, h.rnrLost, h.probeLost, h.headLost = 0, 0, 0, false, false, false
+	h.sinceTimeout = sinceTimeout{}
 	return cause
 }
 
+// blame looks at the first packet that the receiver lacks, since that is what the sender waits for.
 func (h *history) blame(flight recovery.Flight, isRead, waiting bool) string {
-	seq, l, found := h.firstLoss()
-	recount := !found && h.lostRecount > flight.Acked
+	seq := recovery.Seq(h.accepted.next)
+	var fate, request packetFate
+	if h.repairs != nil {
+		fate, request = h.repairs.data.Get(seq), h.repairs.requests.Get(seq)
+	}
+	if request.failure != noFailure {
+		fate = request
+	}
+	nakLost := h.lostNAK > max(flight.Acked, h.heardNAK)
 	switch {
 	case h.rnrLost:
 		return "rnr_nak"
-	case !found && h.lostAck > flight.Acked:
-		return "ack"
-	case h.lostNAK > flight.Acked && (!found || h.lostNAK > seq) || (found || recount) && h.headLost:
+	case fate.failure == noFailure:
+		return h.blameReplies(flight, nakLost)
+	case fate.failure == headerDropped:
+		return "header"
+	case nakLost && h.lostNAK > seq:
 		return "nak"
-	case recount:
-		return "resend"
-	case !found && h.probeLost:
-		return "probe"
-	case !found || l.refused:
+	case fate.failure == refused:
 		return "delay"
-	case isRead && (l.attempt > 1 && l.request || l.role == recovery.RoundStart):
+	case fate.failure == behindLoss:
+		return "unreported"
+	case isRead && (request.failure != noFailure && request.repeated || fate.role == recovery.RoundStart):
 		return "read_retry"
-	case l.role == recovery.RoundStart:
+	case fate.role == recovery.RoundStart:
 		return "first_resend"
-	case l.role == recovery.Selective:
+	case fate.role == recovery.Selective:
 		return "resend"
-	case h.probeLost:
+	case fate.role == recovery.Probe || h.probeLost:
 		return "probe"
-	case h.aheadAt > l.at:
+	case h.furthest > seq:
 		return "unreported"
 	case isRead:
 		return "read_tail"
@@ -126,4 +116,21 @@ func (h *history) blame(flight recovery.Flight, isRead, waiting bool) string {
 		return "window"
 	}
 	return "tail"
+}
+
+// blameReplies is for a receiver that has all that was sent, or whose next packet is on its way.
+func (h *history) blameReplies(flight recovery.Flight, nakLost bool) string {
+	switch {
+	case h.lostAck > flight.Acked:
+		return "ack"
+	case h.lostHeader > flight.Acked:
+		return "header"
+	case nakLost:
+		return "nak"
+	case h.lostRecount > flight.Acked:
+		return "resend"
+	case h.probeLost:
+		return "probe"
+	}
+	return "delay"
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/units"
 )
 
 // baseline is the fabric's counters at a job's start. They are not zero in a live lab.
@@ -22,6 +23,15 @@ func takeBaseline(f *fabric.Fabric, g *topology.Graph) baseline {
 	}
 	f.TakePauses()
 	return b
+}
+
+// noteBusy keeps the ports' busy times as the run ends, since the frames that drain after that are sent in time
+// that is no part of the run.
+func (j *Job) noteBusy() {
+	j.recorder.busyAtEnd = make([]units.Time, len(j.before.ports))
+	for id := range j.recorder.busyAtEnd {
+		j.recorder.busyAtEnd[id] = j.fabric.Port(topology.Port(id)).Busy
+	}
 }
 
 // Finish ends the job, done or not, frees its queue pairs and returns what it measured.
@@ -51,9 +61,6 @@ func (j *Job) Finish() (*outcome.Outcome, error) {
 	for i := range o.Flows {
 		o.Results[i].Ideal = j.lab.ideals.of(&o.Flows[i])
 	}
-	j.recorder.finishTrace()
-	// A copy that was discarded may not have been resent yet when a run is cut short.
-	o.SpuriousRetransmissions = min(o.SpuriousRetransmissions, o.Retransmissions)
 	if o.Reordering.Packets > 0 {
 		o.Reordering.MeanDistance = float64(j.recorder.distances) / float64(o.Reordering.Packets)
 	}
@@ -76,7 +83,7 @@ func (j *Job) countPorts() {
 	for id, before := range j.before.ports {
 		p := j.fabric.Port(topology.Port(id))
 		p.Frames, p.Bytes, p.Marks = p.Frames-before.Frames, p.Bytes-before.Bytes, p.Marks-before.Marks
-		p.Pauses, p.Paused, p.Busy = p.Pauses-before.Pauses, p.Paused-before.Paused, p.Busy-before.Busy
+		p.Pauses, p.Paused, p.Busy = p.Pauses-before.Pauses, p.Paused-before.Paused, j.recorder.busyAtEnd[id]-before.Busy
 		for reason := range p.Drops {
 			p.Drops[reason] -= before.Drops[reason]
 			o.Drops[reason] += p.Drops[reason]

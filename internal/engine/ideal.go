@@ -4,30 +4,25 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/internal/workload"
 	"github.com/rocelab/rocelab/units"
 )
 
-// path is a shortest path, as far as a lone flow can tell it from another.
-type path struct {
-	rates   []units.Rate
-	latency units.Time
-}
-
-// ideals computes the time that a flow takes alone at line rate, with standard headers, on its best shortest path.
+// ideals computes the least time that a flow can take alone, with standard headers, on its shortest paths.
 type ideals struct {
 	setup  *Setup
 	routes *topology.Routes
 	// Hosts whose links and neighbours are alike have the same kind, and share their paths.
 	kinds []int32
-	known map[[2]int32][]path
+	known map[[2]int32][]stage
+	// here and next are room for the best crossings so far to each node of two stages.
+	here, next [][]crossing
 }
 
 func newIdeals(s *Setup) *ideals {
 	g := s.Graph
-	d := &ideals{setup: s, routes: g.Routes(nil), kinds: make([]int32, len(g.Nodes)), known: map[[2]int32][]path{}}
+	d := &ideals{setup: s, routes: g.Routes(nil), kinds: make([]int32, len(g.Nodes)), known: map[[2]int32][]stage{}}
 	first := map[string]int{}
 	for i, node := range g.Nodes {
 		if d.kinds[i] = int32(i); node.Switch {
@@ -45,33 +40,18 @@ func newIdeals(s *Setup) *ideals {
 	return d
 }
 
-// paths keeps, of the paths with the same rates, the one with the least latency.
-func (d *ideals) paths(node, dst int) []path {
-	if node == dst {
-		return []path{{}}
+func (d *ideals) paths(src, dst int) []stage {
+	key := [2]int32{d.kinds[src], d.kinds[dst]}
+	stages, known := d.known[key]
+	if !known {
+		stages = d.setup.stagesOf(d.routes, src, dst)
+		d.known[key] = stages
 	}
-	key := [2]int32{d.kinds[node], d.kinds[dst]}
-	found, known := d.known[key]
-	if known {
-		return found
-	}
-	g := d.setup.Graph
-	for _, port := range d.routes.AppendNext(nil, node, dst) {
-		rate := fabric.NominalRate(g.Link(port))
-		for _, rest := range d.paths(g.Neighbour(port), dst) {
-			latency := rest.latency + d.setup.latencyOver(port)
-			if i := slices.IndexFunc(found, func(p path) bool { return p.rates[0] == rate && slices.Equal(p.rates[1:], rest.rates) }); i >= 0 {
-				found[i].latency = min(found[i].latency, latency)
-			} else {
-				found = append(found, path{append([]units.Rate{rate}, rest.rates...), latency})
-			}
-		}
-	}
-	d.known[key] = found
-	return found
+	return stages
 }
 
 // train is the packets of a transfer, as charged to a link: a first, some like each other, and a last.
+// With one packet, last is 0.
 type train struct {
 	first, middle, last int
 	middles             int64
@@ -96,33 +76,87 @@ func (d *ideals) of(flow *workload.Flow) units.Time {
 	if packets > 1 {
 		data.middle, data.middles, data.last = charge(s.MTU, 0), packets-2, charge(flow.Bytes-units.Bytes(packets-1)*s.MTU, lastExtra)
 	}
-	return d.best(src, dst, data) + d.best(dst, src, train{first: s.Wire.Charge(back, -1)})
+	reply, stages := d.onOnePath(d.paths(dst, src), train{first: s.Wire.Charge(back, -1)}), d.paths(src, dst)
+	splits := s.LB.Scheme.Switch != "ecmp" || s.LB.Scheme.NewChooser != nil
+	if splits && packets > 1 && len(stages) > 0 && slices.ContainsFunc(stages[1:], stage.hasChoice) {
+		return reply + onAllPaths(&s.Wire, stages, data)
+	}
+	return reply + d.onOnePath(stages, data)
 }
 
-func (d *ideals) best(src, dst int, t train) units.Time {
+// crossing says when a train's packets reach a node: the first, the earliest and the latest middle one, and the last.
+type crossing struct{ first, entered, ahead, last units.Time }
+
+// over takes the train across a further link. The link sends a packet once it has all of it and has sent the
+// one before, so the middle ones queue at the slowest link that they have met so far.
+func (d *ideals) over(c crossing, l link, t train) crossing {
+	wire := &d.setup.Wire
+	if c.first += wire.Duration(l.rate, t.first); t.middles == 0 {
+		c.entered, c.ahead = c.first, c.first
+	} else {
+		each := wire.Duration(l.rate, t.middle)
+		c.entered = max(c.entered, c.first) + each
+		c.ahead = max(c.ahead+each, c.entered+times(t.middles-1, each))
+	}
+	c.last = max(c.last, c.ahead) + wire.Duration(l.rate, t.last)
+	return crossing{c.first + l.latency, c.entered + l.latency, c.ahead + l.latency, c.last + l.latency}
+}
+
+func times(count int64, each units.Time) units.Time {
+	if each > 0 && count > int64(endOfTime/each) {
+		return endOfTime
+	}
+	return units.Time(count) * each
+}
+
+func (c crossing) earliest(o crossing) crossing {
+	return crossing{min(c.first, o.first), min(c.entered, o.entered), min(c.ahead, o.ahead), min(c.last, o.last)}
+}
+
+// keep adds a crossing to those of which none is beaten in every respect.
+func keep(best []crossing, c crossing) []crossing {
+	// A graph can be built to have exponentially many. Joining the excess errs on the early side.
+	const most = 64
+	if slices.ContainsFunc(best, func(b crossing) bool { return b.earliest(c) == b }) {
+		return best
+	}
+	if best = slices.DeleteFunc(best, func(b crossing) bool { return b.earliest(c) == c }); len(best) < most {
+		return append(best, c)
+	}
+	best[most-1] = best[most-1].earliest(c)
+	return best
+}
+
+// onOnePath returns when a train has arrived by the path that suits it best.
+func (d *ideals) onOnePath(stages []stage, t train) units.Time {
 	best := units.Never / 2
-	for _, p := range d.paths(src, dst) {
-		best = min(best, p.latency+d.crossing(p.rates, t))
+	if len(stages) == 0 {
+		return best
+	}
+	d.here = emptied(d.here, 1)
+	d.here[0] = append(d.here[0], crossing{})
+	for _, s := range stages {
+		d.next = emptied(d.next, len(s.nodes))
+		for node, ways := range s.nodes {
+			for _, way := range ways {
+				for _, c := range d.here[way.from] {
+					d.next[node] = keep(d.next[node], d.over(c, way.link, t))
+				}
+			}
+		}
+		d.here, d.next = d.next, d.here
+	}
+	for _, c := range d.here[0] {
+		best = min(best, c.last)
 	}
 	return best
 }
 
-// crossing returns when a train's last bit leaves the last link. Each link sends a packet once it has all of it
-// and has sent the one before, so the middle ones queue at the slowest link that they have met so far.
-func (d *ideals) crossing(rates []units.Rate, t train) units.Time {
-	wire := &d.setup.Wire
-	// entered is when the first middle packet has crossed the link, and ahead is when the last one has.
-	var first, entered, ahead, last units.Time
-	for _, rate := range rates {
-		first += wire.Duration(rate, t.first)
-		if t.middles == 0 {
-			ahead = first
-		} else {
-			each := wire.Duration(rate, t.middle)
-			entered = max(entered, first) + each
-			ahead = max(ahead+each, entered+units.Time(min(float64(t.middles-1)*float64(each), float64(endOfTime))))
-		}
-		last = max(last, ahead) + wire.Duration(rate, t.last)
+// emptied returns so many empty lists, in the memory of the old ones.
+func emptied(lists [][]crossing, count int) [][]crossing {
+	lists = slices.Grow(lists[:0], count)[:count]
+	for i := range lists {
+		lists[i] = lists[i][:0]
 	}
-	return last
+	return lists
 }

@@ -81,6 +81,7 @@ func (j *Job) Progress() Progress {
 func (j *Job) finish() {
 	if !j.done {
 		j.done, j.outcome.Elapsed = true, j.now()
+		j.noteBusy()
 		j.fabric.Halt()
 	}
 }
@@ -196,7 +197,6 @@ func (j *Job) end(conn *connection, f *openFlow) {
 	case f.failure != nic.Success:
 		detail = f.failure.String()
 		result.Status, j.outcome.Failures[f.id] = outcome.Failed, detail
-		j.failedQPNs[conn.poster.Number()] = true
 	case f.delivered != f.Bytes || f.Verb == workload.Send && f.received != f.messages:
 		j.fail(fmt.Errorf("flow %d completed with %d of its %d bytes delivered", f.id, f.delivered, f.Bytes))
 	default:

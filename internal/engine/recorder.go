@@ -13,13 +13,14 @@ import (
 )
 
 // recorder sees every frame, and so knows what no NIC can: which resends were needed, and why a timer ran out.
-//
-// Each copy of a packet beyond the one accepted stands for one resend. That resend was spurious if the copy
-// was a duplicate, or was discarded behind a packet that was only late.
 type recorder struct {
 	job *Job
 	tracer
 	distances int64
+	// busyAtEnd has each port's busy time when the run ended.
+	busyAtEnd []units.Time
+	// packet is room to decode a frame.
+	packet roce.Packet
 }
 
 func newRecorder(j *Job, trace *int) recorder { return recorder{job: j, tracer: newTracer(j, trace)} }
@@ -36,68 +37,92 @@ func (r *recorder) Sent(t *nic.Transmission) {
 	if conn == nil {
 		return
 	}
-	f := conn.flowAt(t.Seq)
+	f, spurious := conn.flowAt(t.Seq), false
+	conn.onSent(copyID{t.Seq, uint16(t.Attempt)}, t.Role)
 	if t.Attempt > 1 {
 		if r.job.outcome.Retransmissions++; f != nil {
 			f.retransmissions++
 		}
-	}
-	if f != nil {
-		if f.sent += units.Bytes(t.Charge); f.id == r.flow {
-			r.traceSent(f, t)
+		if spurious = !conn.onResend(r.resendOf(t), r.job.setup.Recovery.Scheme.KeepsAhead); spurious {
+			r.job.outcome.SpuriousRetransmissions++
 		}
 	}
+	if f == nil {
+		return
+	}
+	if mtu := r.job.setup.MTU; t.Attempt == 1 && t.Opcode.IsData() {
+		conn.freshPayload += min(mtu, f.Bytes-units.Bytes(t.Seq-f.start)*mtu)
+		conn.freshCharge += units.Bytes(t.Charge)
+	}
+	if f.sent += units.Bytes(t.Charge); f.id == r.flow {
+		r.traceSent(f, t, spurious)
+	}
+}
+
+func (r *recorder) resendOf(t *nic.Transmission) resend {
+	again := resend{seq: t.Seq, end: t.Seq + 1, attempt: uint16(t.Attempt), isData: t.Opcode.IsData(), isResponse: t.Opcode.IsReadResponse()}
+	if t.Opcode == roce.ReadRequest && r.packet.Decode(t.Frame) == nil {
+		again.end = t.Seq + recovery.Seq(r.job.setup.packetsOf(units.Bytes(r.packet.RETH.Length)))
+	}
+	return again
 }
 
 func (r *recorder) Received(receipt *nic.Receipt, note fabric.Note) {
 	p, conn := receipt.Packet, r.connectionOf(receipt.QP)
 	if conn == nil {
-		// A flow has ended only if all of it arrived, so whatever comes later is a duplicate.
-		if receipt.Fate == nic.Unclaimed && p.Opcode.IsData() && !p.Trimmed() && !note.Copy {
-			r.lateCopy(p)
-		}
 		return
 	}
 	if receipt.Held > r.job.outcome.Reordering.PeakBuffer {
 		r.job.outcome.Reordering.PeakBuffer = receipt.Held
 	}
-	switch {
-	case receipt.Fate == nic.Handled:
+	if receipt.Fate == nic.Handled {
 		conn.onReply(p, receipt.Seq)
-	case p.Opcode.IsData():
-		r.onData(conn, receipt, note)
-	case receipt.Fate == nic.Accepted || receipt.Fate == nic.Duplicate:
-		conn.onRequest(receipt.Seq)
+	} else if receipt.Fate != nic.Invalid {
+		r.onArrival(conn, receipt, note)
 	}
 	if r.flow >= 0 {
 		r.traceReceived(conn, receipt)
 	}
 }
 
-func (r *recorder) onData(conn *connection, receipt *nic.Receipt, note fabric.Note) {
-	seq, attempt := receipt.Seq, int(receipt.Packet.ID)
-	if seq > receipt.Expected {
-		conn.aheadAt = r.job.now()
+// onArrival takes a data packet or a READ request.
+func (r *recorder) onArrival(conn *connection, receipt *nic.Receipt, note fabric.Note) {
+	p, seq := receipt.Packet, receipt.Seq
+	if note.Role == recovery.RoundStart && !r.job.setup.Recovery.Scheme.KeepsAhead {
+		conn.furthest = 0
 	}
-	if attempt == 1 && !note.Copy {
+	conn.furthest = max(conn.furthest, seq)
+	if p.ID == 1 && !note.Copy && p.Opcode.IsData() {
 		highest := &conn.highest
-		if receipt.Packet.Opcode.IsReadResponse() {
+		if p.Opcode.IsReadResponse() {
 			highest = &conn.highestResponse
 		}
 		r.noteOrder(highest, seq)
 	}
 	switch {
 	case receipt.Fate == nic.NotReady:
-		conn.noteLoss(seq, loss{at: r.job.now(), role: note.Role, attempt: attempt, refused: true})
-	case receipt.Fate == nic.Accepted && conn.accepted.add(int64(seq)):
-		if len(conn.lost) > 0 {
-			delete(conn.lost, seq)
+		r.onFailure(conn, seq, p, note, refused)
+	case receipt.Fate == nic.Discarded:
+		if conn.wasLost(receipt.Expected) {
+			r.onFailure(conn, seq, p, note, behindLoss)
 		}
-	case note.Copy || receipt.Fate == nic.Invalid:
-	case conn.accepted.has(int64(seq)):
-		r.spurious(conn, seq, max(attempt, 2))
-	case receipt.Fate != nic.Discarded || !conn.wasLost(receipt.Expected):
-		r.spurious(conn, seq, attempt+1)
+	case !p.Opcode.IsData():
+		conn.onRequest(seq)
+	case receipt.Fate == nic.Accepted:
+		conn.accepted.add(int64(seq))
+	}
+}
+
+func (r *recorder) onFailure(conn *connection, seq recovery.Seq, p *roce.Packet, note fabric.Note, why failure) {
+	if note.Copy {
+		return
+	}
+	if why == dropped && conn.probe == (copyID{seq, p.ID}) {
+		conn.probeLost = true
+	}
+	if attempt := conn.onFailure(seq, p.Opcode.IsData(), p.ID, note.Role, why); attempt > 0 {
+		r.job.outcome.SpuriousRetransmissions--
+		r.traceNeeded(conn, seq, p.Opcode.IsData(), int(attempt))
 	}
 }
 
@@ -112,74 +137,45 @@ func (r *recorder) noteOrder(highest *recovery.Seq, seq recovery.Seq) {
 	r.distances += int64(*highest - seq)
 }
 
-func (r *recorder) spurious(conn *connection, seq recovery.Seq, attempt int) {
-	r.job.outcome.SpuriousRetransmissions++
-	r.traceSpurious(conn, seq, attempt)
-}
-
-// lateCopy counts a data packet whose queue pair is closed, unless that is because its flow failed.
-func (r *recorder) lateCopy(p *roce.Packet) {
-	if !r.job.failedQPNs[p.DestQP&^1] {
-		r.job.outcome.SpuriousRetransmissions++
-		r.traceLateCopy(p)
-	}
-}
-
-// find returns the connection and packet number of a frame in the fabric.
-func (r *recorder) find(frame []byte, p *roce.Packet) (conn *connection, seq recovery.Seq, isRoCE bool) {
+// find decodes a frame in the fabric, and returns its connection, or nil, and its packet number.
+func (r *recorder) find(frame []byte) (*roce.Packet, *connection, recovery.Seq) {
+	p := &r.packet
 	if p.Decode(frame) != nil {
-		return nil, 0, false
+		return nil, nil, 0
 	}
-	if conn = r.job.byQPN[p.DestQP&^1]; conn == nil {
-		return nil, 0, true
+	conn := r.job.byQPN[p.DestQP&^1]
+	if conn == nil {
+		return nil, nil, 0
 	}
 	near := recovery.Seq(conn.accepted.next)
-	return conn, near + recovery.Seq(p.PSN.Sub(roce.PSN(r.job.setup.NIC.FirstPSN).Add(int64(near)))), true
+	return p, conn, near + recovery.Seq(p.PSN.Sub(roce.PSN(r.job.setup.NIC.FirstPSN).Add(int64(near))))
 }
 
 func (r *recorder) Lost(frame []byte, note fabric.Note, port topology.Port, reason pipeline.DropReason) {
-	var p roce.Packet
-	conn, seq, isRoCE := r.find(frame, &p)
+	p, conn, seq := r.find(frame)
+	if conn == nil {
+		return
+	}
+	r.traceLoss(conn, seq, p, outcome.Dropped, port, reason.String())
+	if r.job.setup.Recovery.Scheme.Fragile && p.Opcode.IsData() && conn.accepted.has(int64(seq)) {
+		if conn.lostRecount = max(conn.lostRecount, seq+1); p.Trimmed() {
+			conn.lostHeader = max(conn.lostHeader, seq+1)
+		}
+	}
 	switch {
-	case !isRoCE:
-	case conn == nil:
-		if p.Opcode.IsData() && !p.Trimmed() && !note.Copy {
-			r.lateCopy(&p)
-		}
+	case p.Trimmed():
+		r.onFailure(conn, seq, p, note, headerDropped)
+	case p.Opcode.IsData() || p.Opcode == roce.ReadRequest:
+		r.onFailure(conn, seq, p, note, dropped)
 	default:
-		r.traceLoss(conn, seq, &p, outcome.Dropped, port, reason.String())
-		if r.job.setup.Recovery.Scheme.Fragile && p.Opcode.IsData() && conn.accepted.has(int64(seq)) {
-			conn.lostRecount = max(conn.lostRecount, seq+1)
-		}
-		if p.Trimmed() || !p.Opcode.IsData() {
-			conn.onControlLoss(&p, seq, loss{at: r.job.now(), role: note.Role, attempt: int(p.ID), request: true})
-		} else {
-			r.onDataLoss(conn, seq, &p, note)
-		}
+		conn.onReplyLoss(p, seq)
 	}
 }
 
 func (r *recorder) Trimmed(frame []byte, note fabric.Note, port topology.Port) {
-	var p roce.Packet
-	if conn, seq, isRoCE := r.find(frame, &p); conn != nil {
-		r.traceLoss(conn, seq, &p, outcome.Trimmed, port, "")
-		r.onDataLoss(conn, seq, &p, note)
-	} else if isRoCE && !note.Copy {
-		r.lateCopy(&p)
-	}
-}
-
-func (r *recorder) onDataLoss(conn *connection, seq recovery.Seq, p *roce.Packet, note fabric.Note) {
-	if note.Copy {
-		return
-	}
-	if note.Role == recovery.Probe {
-		conn.probeLost = true
-	}
-	if conn.accepted.has(int64(seq)) {
-		r.spurious(conn, seq, max(int(p.ID), 2))
-	} else {
-		conn.noteLoss(seq, loss{at: r.job.now(), role: note.Role, attempt: int(p.ID)})
+	if p, conn, seq := r.find(frame); conn != nil {
+		r.traceLoss(conn, seq, p, outcome.Trimmed, port, "")
+		r.onFailure(conn, seq, p, note, dropped)
 	}
 }
 

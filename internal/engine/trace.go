@@ -11,11 +11,6 @@ import (
 // The story of a huge flow keeps its routine steps up to the first bound, and its troubles up to the second.
 const mostRoutineEvents, mostEvents = 1_000_000, 2_000_000
 
-type resend struct {
-	packet  int64
-	attempt int
-}
-
 // tracer writes the story of one flow.
 type tracer struct {
 	job *Job
@@ -23,15 +18,13 @@ type tracer struct {
 	flow int
 	// traced is the flow from its start on, also after it has ended.
 	traced *openFlow
-	// needless holds the resends found to be spurious, which is known only after they were sent.
-	needless map[resend]bool
 }
 
 func newTracer(j *Job, flow *int) tracer {
 	if flow == nil {
 		return tracer{job: j, flow: -1}
 	}
-	return tracer{job: j, flow: *flow, needless: map[resend]bool{}}
+	return tracer{job: j, flow: *flow}
 }
 
 func (t *tracer) trace(f *openFlow, event outcome.Event) {
@@ -86,8 +79,8 @@ func (t *tracer) frameEvent(conn *connection, seq recovery.Seq, p *roce.Packet) 
 	return event, concerned
 }
 
-func (t *tracer) traceSent(f *openFlow, sent *nic.Transmission) {
-	event := outcome.Event{Kind: outcome.Sent, Frame: "data", Packet: int64(sent.Seq - f.start), Attempt: sent.Attempt, Port: -1}
+func (t *tracer) traceSent(f *openFlow, sent *nic.Transmission, spurious bool) {
+	event := outcome.Event{Kind: outcome.Sent, Frame: "data", Packet: int64(sent.Seq - f.start), Attempt: sent.Attempt, Port: -1, Spurious: spurious}
 	if !sent.Opcode.IsData() {
 		event.Frame = "request"
 	}
@@ -125,23 +118,14 @@ func (t *tracer) traceLoss(conn *connection, seq recovery.Seq, p *roce.Packet, k
 	}
 }
 
-func (t *tracer) traceSpurious(conn *connection, seq recovery.Seq, attempt int) {
-	if packet, concerned := t.packetOf(conn, seq); concerned {
-		t.needless[resend{packet, attempt}] = true
-	}
-}
-
-func (t *tracer) traceLateCopy(p *roce.Packet) {
-	if f := t.traced; f != nil && f.conn.poster.Number() == p.DestQP&^1 {
-		seq := f.end + recovery.Seq(p.PSN.Sub(roce.PSN(t.job.setup.NIC.FirstPSN).Add(int64(f.end))))
-		t.traceSpurious(f.conn, seq, max(int(p.ID), 2))
-	}
-}
-
-func (t *tracer) finishTrace() {
-	for i := range t.job.outcome.Trace {
-		if event := &t.job.outcome.Trace[i]; event.Kind == outcome.Resent && event.Frame == "data" {
-			event.Spurious = t.needless[resend{event.Packet, event.Attempt}]
+// traceNeeded corrects a resend that left before the loss of the copy ahead of it.
+func (t *tracer) traceNeeded(conn *connection, seq recovery.Seq, isData bool, attempt int) {
+	packet, concerned := t.packetOf(conn, seq)
+	story := t.job.outcome.Trace
+	for i := len(story) - 1; concerned && i >= 0; i-- {
+		if e := &story[i]; e.Kind == outcome.Resent && e.Packet == packet && e.Attempt == attempt && (e.Frame == "data") == isData {
+			e.Spurious = false
+			return
 		}
 	}
 }

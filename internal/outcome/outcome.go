@@ -20,7 +20,7 @@ func (s Status) String() string { return [...]string{"unfinished", "finished", "
 
 // FlowResult is what became of one flow. A run keeps one per flow, so it is small.
 type FlowResult struct {
-	// FCT is set for a finished flow only.
+	// FCT is set for a finished flow only. Ideal is 0 if the fabric has a link with no rate.
 	FCT, Ideal                units.Time
 	Delivered                 units.Bytes
 	Retransmissions, Timeouts uint32
@@ -37,7 +37,7 @@ type Port struct {
 	Frames, Bytes int64
 	// Queue is the depth of the port's queues now, and PeakQueue the most that it has been.
 	Queue, PeakQueue units.Bytes
-	// Busy is how long the link has been sending, at the rates that it had then.
+	// Busy is how long the link has been sending, at the rates that it had then. It stops at the end of the run.
 	Busy  units.Time
 	Marks int64
 	// Kmin is the depth of a class's queue above which the port may mark by ECN, or -1 if it never does.
@@ -67,6 +67,8 @@ type Outcome struct {
 	Partial, Stopped bool
 	// Stall is empty unless the run ended for lack of progress. It then says who waits for what.
 	Stall []string
+	// Invalid is empty unless the machine changed the result. It then says how, and what to do.
+	Invalid []string
 
 	// Flows and Results are indexed by the flow's number.
 	Flows   []workload.Flow

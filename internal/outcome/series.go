@@ -2,13 +2,16 @@ package outcome
 
 import "github.com/rocelab/rocelab/units"
 
-// Series holds samples on one clock. A sample at time t covers the Interval that ends at t.
+// Series holds samples on one clock. A sample at time t covers the Interval that ends at t,
+// or the part of it before the end of the run.
 type Series struct {
 	// Interval starts as the scenario's and doubles whenever the samples would pass their bound.
 	Interval units.Time
 	// Ports and Flows are in order of time. An idle port has no sample, nor has a flow that is not open.
 	Ports []PortSample
 	Flows []FlowSample
+	// Shares is what fairness is judged by. It has the short flows of a shared queue pair too.
+	Shares []ShareSample
 }
 
 // PortSample is one link direction in one interval.
@@ -16,7 +19,9 @@ type PortSample struct {
 	At   units.Time
 	Port int32
 	// Queue is the greatest depth in the interval, and Sent what left, as charged to the link.
-	Queue, Sent          units.Bytes
+	Queue, Sent units.Bytes
+	// Busy is how long the link was sending.
+	Busy                 units.Time
 	Marks, Pauses, Drops int32
 }
 
@@ -31,4 +36,13 @@ type FlowSample struct {
 	Rate   units.Rate
 	Window units.Bytes
 	RTT    units.Time
+}
+
+// ShareSample is one direction of a queue pair in an interval in which it sent or delivered.
+type ShareSample struct {
+	At units.Time
+	// Flow is one of the flows that it carries.
+	Flow int32
+	// Carried is the new payload that arrived, with the headers that it needs.
+	Carried units.Bytes
 }

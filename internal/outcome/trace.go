@@ -44,6 +44,7 @@ var TimeoutCauses = []TimeoutCause{
 	{"tail", "the last packets before the sender went idle were lost"},
 	{"ack", "the ACK of the last packet was lost"},
 	{"nak", "the NAK for a gap was lost"},
+	{"header", "a packet was trimmed, and its header was lost"},
 	{"first_resend", "the first packet of a go-back-N round was lost"},
 	{"resend", "a selective resend was lost"},
 	{"probe", "the probe after a selective resend was lost"},
@@ -52,5 +53,5 @@ var TimeoutCauses = []TimeoutCause{
 	{"read_retry", "a repeated READ request, or its first response, was lost"},
 	{"rnr_nak", "a receiver-not-ready NAK was lost"},
 	{"unreported", "a packet was lost, later ones arrived, and the scheme did not repair it"},
-	{"delay", "nothing was lost; the packet or its ACK was only late"},
+	{"delay", "the packet, its resend or its ACK was only late"},
 }
