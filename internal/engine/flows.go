@@ -162,6 +162,7 @@ func (j *Job) post(id int) {
 
 	f.local = j.fabric.NIC(int(flow.Src)).Register(0, f, 0, uint64(flow.Bytes), nic.LocalWrite)
 	f.remote = j.fabric.NIC(int(flow.Dst)).Register(0, f, 0, uint64(flow.Bytes), nic.LocalWrite|nic.RemoteWrite|nic.RemoteRead)
+	j.watchStop(f)
 	conn.toPost, conn.toReceive = conn.toPost+1, conn.toReceive+1
 	if j.postReceives(conn); flow.Verb == workload.Send && s.NIC.ReceiveDelay > 0 {
 		j.fabric.At(j.fabric.Now()+s.NIC.ReceiveDelay, func() { j.postReceives(conn) })

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rocelab/rocelab/internal/importer/text"
@@ -17,6 +18,8 @@ type csvReader struct {
 	place  [columnCount]int // -1 for a column that the file lacks
 	unit   [columnCount]string
 	mark   byte // 0 while unknown
+	// firstFlow is the number of the first flow below the header, and unstarted counts rows that were left out.
+	firstFlow, unstarted int
 }
 
 func (r *flowReader) readCSV() error {
@@ -31,9 +34,13 @@ func (r *flowReader) readCSV() error {
 		switch {
 		case err != nil:
 		case c.header == nil:
+			if err = c.readHeader(row); err == nil {
+				c.findDecimalMark()
+			}
+		case c.isNextHeader(row):
 			err = c.readHeader(row)
-		case c.cell(row, columnSrc).Is(c.header[c.place[columnSrc]]): // the header again, in files that were joined
-		case len(c.Flows) == 0 && isBlank(c.cell(row, columnSrc)) && isBlank(c.cell(row, columnDst)):
+		case row.IsComment():
+		case len(c.Flows) == c.firstFlow && isBlank(c.cell(row, columnSrc)) && isBlank(c.cell(row, columnDst)):
 			err = c.readUnits(row)
 		case c.isNote(row):
 			if note.Line == 0 {
@@ -48,14 +55,36 @@ func (r *flowReader) readCSV() error {
 			return err
 		}
 	}
+	if c.unstarted > 0 {
+		r.warn("the replay leaves out %s that never started in the recorded run", counted(c.unstarted, "flow"))
+	}
 	if note.Line > 0 {
 		r.warn("the notes or totals from line %d on are ignored", note.Line)
 	}
 	return nil
 }
 
+// isNextHeader finds the header of a further list, in files that were joined.
+func (c *csvReader) isNextHeader(row text.Line) bool {
+	if row.IsComment() && !strings.HasPrefix(c.header[0], "#") || slices.ContainsFunc(row, text.Field.IsNumber) {
+		return false
+	}
+	var has [columnCount]bool
+	for _, title := range row {
+		if which, _, known := columnOf(title.Text); known {
+			has[which] = true
+		}
+	}
+	return has[columnSrc] && has[columnDst]
+}
+
 func (c *csvReader) readHeader(row text.Line) error {
+	// The same titles keep what a row of units said.
+	if c.firstFlow = len(c.Flows); slices.EqualFunc(row, c.header, func(title text.Field, known string) bool { return title.Text == known }) {
+		return nil
+	}
 	var ignored []string
+	c.header, c.unit = nil, [columnCount]string{}
 	for i := range c.place {
 		c.place[i] = -1
 	}
@@ -79,6 +108,9 @@ func (c *csvReader) readHeader(row text.Line) error {
 		c.warn("these columns are ignored: %s", strings.Join(ignored[:min(len(ignored), maxTitleLines)], ", "))
 	}
 	if c.place[columnStart] < 0 {
+		if i := slices.IndexFunc(row, mayBeStart); i >= 0 {
+			return row[i].Errorf("no column is named start, and %s may be meant; name it like start_us, or remove it", row[i].Quoted())
+		}
 		c.assume("every flow starts at time zero, since no column is named start")
 	}
 	if chosen := c.options.TimeUnit; chosen != auto {
@@ -88,7 +120,6 @@ func (c *csvReader) readHeader(row text.Line) error {
 		}
 		c.unit[columnStart] = chosen
 	}
-	c.findDecimalMark()
 	return nil
 }
 
@@ -97,11 +128,16 @@ func (c *csvReader) findDecimalMark() {
 	if c.mark = map[string]byte{"point": '.', "comma": ','}[c.options.DecimalMark]; c.mark != 0 {
 		return
 	}
+	ahead := *c
+	ahead.flowReader = &flowReader{FlowList: &FlowList{}, options: c.options}
 	for row, err := range c.file.Rows(c.separator, c.line) {
-		if err != nil {
+		if err != nil || ahead.isNextHeader(row) && ahead.readHeader(row) != nil {
 			return // reading the rows reports it
 		}
-		if c.mark = max(c.cell(row, columnSize).DecimalMark(), c.cell(row, columnStart).DecimalMark()); c.mark != 0 {
+		if row.IsComment() {
+			continue
+		}
+		if c.mark = max(ahead.cell(row, columnSize).DecimalMark(), ahead.cell(row, columnStart).DecimalMark()); c.mark != 0 {
 			break
 		}
 	}
@@ -120,10 +156,26 @@ func (c *csvReader) cell(row text.Line, which column) text.Field {
 	return empty
 }
 
-// isNote reports whether a row is a total, or prose in a single cell.
+// isNote reports whether a row is a total or prose. One that has a host in its place is a flow, however it is labelled.
 func (c *csvReader) isNote(row text.Line) bool {
-	first := slices.IndexFunc(row, func(cell text.Field) bool { return cell.Text != "" })
-	return isTotal(row[first]) || !row[first].IsNumber() && strings.ContainsAny(row[first].Text, " :") && !c.cell(row, columnSize).IsNumber()
+	label := row[slices.IndexFunc(row, func(cell text.Field) bool { return cell.Text != "" })]
+	src, dst := c.cell(row, columnSrc), c.cell(row, columnDst)
+	if isTotal(label) {
+		// A total may add up the hosts' numbers too.
+		return src.IsNumber() || dst.IsNumber() || !c.isHost(src) || !c.isHost(dst)
+	}
+	return !label.IsNumber() && strings.ContainsAny(label.Text, " :") && !c.cell(row, columnSize).IsNumber() && !c.isHost(src) && !c.isHost(dst)
+}
+
+func (c *csvReader) isHost(cell text.Field) bool {
+	if c.graph == nil {
+		name := strings.ToLower(cell.Text)
+		_, met := c.named[name]
+		_, notNumber := strconv.Atoi(strings.TrimPrefix(name, "h"))
+		return met || notNumber == nil
+	}
+	_, err := c.host(cell, "")
+	return err == nil
 }
 
 func isTotal(label text.Field) bool {
@@ -168,6 +220,11 @@ func (c *csvReader) number(row text.Line, which column) (text.Field, error) {
 func (c *csvReader) readRow(row text.Line) (err error) {
 	if extra := row[min(len(row), len(c.header)):]; slices.ContainsFunc(extra, func(cell text.Field) bool { return cell.Text != "" }) {
 		return extra.Errorf("the row has more cells than the header's %d; a number with a comma in it needs quotes", len(c.header))
+	}
+	// A run's flows.csv has no start for a flow that was never posted.
+	if c.place[columnStart] >= 0 && c.cell(row, columnStart).Text == "" && c.cell(row, columnStatus).Is("unfinished") {
+		c.unstarted++
+		return nil
 	}
 	flow := workload.Flow{Priority: workload.DefaultPriority}
 	if flow.Src, err = c.host(c.cell(row, columnSrc), "the source"); err != nil {

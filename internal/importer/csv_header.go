@@ -3,6 +3,7 @@ package importer
 import (
 	"iter"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,6 +22,7 @@ const (
 	columnVerb
 	columnPriority
 	columnPort
+	columnStatus
 	columnCount
 )
 
@@ -33,16 +35,18 @@ var columnTitles = [columnCount][]string{
 	columnVerb:     {"verb", "op", "operation"},
 	columnPriority: {"priority", "prio", "pg", "prioritygroup"},
 	columnPort:     {"port", "dport", "dstport"},
+	columnStatus:   {"status"},
 }
 
 // resultTitles are the other columns of a results folder's flows.csv.
-var resultTitles = []string{"id", "status", "fct_ns", "ideal_ns", "slowdown", "delivered_bytes", "retransmissions", "timeouts"}
+var resultTitles = []string{"id", "fct_ns", "ideal_ns", "slowdown", "delivered_bytes", "retransmissions", "timeouts"}
 
 var unitWords = map[string]string{"seconds": "s", "milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
 
 // splitTitle separates "Start time (µs)" or "start_us" into "starttime" and the unit.
 func splitTitle(title string) (name, unit string) {
-	words := strings.FieldsFunc(title, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	// A micro sign that was not saved as UTF-8 must not leave "s" behind.
+	words := strings.FieldsFunc(title, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != unicode.ReplacementChar })
 	if len(words) > 1 {
 		// A change of case turns the micro sign into a Greek capital.
 		last := strings.ToLower(words[len(words)-1])
@@ -67,6 +71,14 @@ func columnOf(title string) (column, string, bool) {
 	name, unit := splitTitle(title)
 	i := slices.IndexFunc(columnTitles[:], func(titles []string) bool { return slices.Contains(titles, name) })
 	return column(i), unit, i >= 0
+}
+
+var startLike = regexp.MustCompile(`^(t|ts|at|when)$|^time|start|begin|arriv|release|launch|offset`)
+
+// mayBeStart reports whether an unknown title reads like a start time.
+func mayBeStart(title text.Field) bool {
+	name, _ := splitTitle(title.Text)
+	return startLike.MatchString(name) && !strings.HasPrefix(name, "timeout")
 }
 
 // table is where a CSV file's header is.

@@ -68,12 +68,29 @@ func hasLine(lines []text.Line, words ...string) bool {
 }
 
 func isHtsim(file *text.File) bool {
-	return hasLine(head(file), "Nodes", "Tiers", "Tier", "Connections")
+	_, lines := preamble(file)
+	return hasLine(lines, "Nodes", "Tiers", "Tier", "Connections")
+}
+
+// preamble returns the text and the lines above the first record of numbers. The notes that end a list of
+// numbers may have any word in them, so only the preamble's words show a kind.
+func preamble(file *text.File) (string, []text.Line) {
+	const enoughForYAML = 1 << 16
+	start, lines := file.Content[:min(len(file.Content), enoughForYAML)], head(file)
+	record := slices.IndexFunc(lines, func(line text.Line) bool {
+		_, err := line[0].Number("")
+		return err == nil && (len(line) == 1 || line.Numbers() > 1)
+	})
+	if record < 0 {
+		return start, lines
+	}
+	above := strings.SplitAfter(start, "\n")
+	return strings.Join(above[:min(len(above), lines[record][0].Line-1)], ""), lines[:record]
 }
 
 func kindOf(file *text.File) (Kind, error) {
-	const enoughForYAML = 1 << 16
-	start, lines := file.Content[:min(len(file.Content), enoughForYAML)], head(file)
+	start, words := preamble(file)
+	lines := head(file)
 	extension := strings.ToLower(filepath.Ext(file.Path))
 	switch {
 	case scenarioKey.MatchString(start):
@@ -84,11 +101,11 @@ func kindOf(file *text.File) (Kind, error) {
 		return KindScenario, nil
 	case len(lines) == 0:
 		return 0, file.Errorf("the file is empty")
-	case slices.ContainsFunc(lines, func(line text.Line) bool { return isConfigKey(line[0].Text) }):
+	case slices.ContainsFunc(words, func(line text.Line) bool { return isConfigKey(line[0].Text) }):
 		return KindConfig, nil
-	case hasLine(lines, "Tiers", "Tier", "Podsize"):
+	case hasLine(words, "Tiers", "Tier", "Podsize"):
 		return KindTopology, nil
-	case hasLine(lines, "Nodes", "Connections") && !hasLine(lines, "!Param", "!tailFCT"), findHeader(file) != nil:
+	case hasLine(words, "Nodes", "Connections") && !hasLine(lines, "!Param", "!tailFCT"), findHeader(file) != nil:
 		return KindFlows, nil
 	case sizeLayoutOf(file).titled:
 		return KindSizes, nil

@@ -46,20 +46,20 @@ func valuesOf(t *testing.T, path string, kind Kind) string {
 func TestHowAFileWasSavedChangesNothing(t *testing.T) {
 	replacing := func(pairs ...string) func(string) string { return strings.NewReplacer(pairs...).Replace }
 	disguises := map[string]func(string) string{
-		"BOM":              func(s string) string { return "\ufeff" + s },
-		"UTF-16":           inUTF16,
-		"UTF-16 and CRLF":  func(s string) string { return inUTF16(strings.ReplaceAll(s, "\n", "\r\n")) },
-		"CRLF":             replacing("\n", "\r\n"),
-		"CR":               replacing("\n", "\r"),
-		"blank lines":      replacing("\n", "  \n\n"),
-		"comments":         replacing("\n", "\n# 1 2 3\n"),
-		"no final newline": strings.TrimSpace,
-		"Windows-1252":     replacing("us", "\xb5s"),
-		"capitals":         func(s string) string { return keepPaths(strings.ToUpper(s)) },
-		"small letters":    strings.ToLower,
-		"tabs":             replacing(" ", "\t"),
-		"no-break spaces":  replacing(" ", "\u00a0"),
-		"a closing note":   func(s string) string { return s + "\nMade by hand for the second test\n" },
+		"BOM":               func(s string) string { return "\ufeff" + s },
+		"UTF-16":            inUTF16,
+		"UTF-16 and CRLF":   func(s string) string { return inUTF16(strings.ReplaceAll(s, "\n", "\r\n")) },
+		"CRLF":              replacing("\n", "\r\n"),
+		"CR":                replacing("\n", "\r"),
+		"blank lines":       replacing("\n", "  \n\n"),
+		"comments":          replacing("\n", "\n# 1 2 3\n"),
+		"no final newline":  strings.TrimSpace,
+		"a Latin-1 comment": func(s string) string { return "# caf\xe9\n" + s + "# 5 \xb5s\n" },
+		"capitals":          func(s string) string { return keepPaths(strings.ToUpper(s)) },
+		"small letters":     strings.ToLower,
+		"tabs":              replacing(" ", "\t"),
+		"no-break spaces":   replacing(" ", "\u00a0"),
+		"a closing note":    func(s string) string { return s + "\nMade by hand for the second test\n" },
 	}
 	for _, sample := range samples {
 		path := simulator(t, sample.content, sampleTopology, sampleFlows)
@@ -94,6 +94,18 @@ func TestScenariosAreNotTakenForOtherFiles(t *testing.T) {
 	} {
 		if kind := must(Detect(writeAt(t, filepath.Join(t.TempDir(), name), content)))(t); kind != KindScenario {
 			t.Errorf("%s is taken for %v", name, kind)
+		}
+	}
+}
+
+func TestAClosingNoteDoesNotChangeAFilesKind(t *testing.T) {
+	for content, kind := range map[string]Kind{sampleFlows: KindFlows, sampleTopology: KindTopology, sampleSizes: KindSizes} {
+		want := valuesOf(t, write(t, content), kind)
+		for _, note := range []string{"PACKET_PAYLOAD_SIZE was 1000", "Nodes 0 to 3 are hosts", "Tier 1 is the spine", "traffic: web search", "Topology:"} {
+			path := write(t, content+"\n"+note+"\n")
+			if got := must(Detect(path))(t); got != kind || valuesOf(t, path, kind) != want {
+				t.Errorf("%v that ends in %q is read otherwise, as %v", kind, note, got)
+			}
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/rocelab/rocelab/internal/document"
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/importer/text"
 	"github.com/rocelab/rocelab/internal/memory"
@@ -45,8 +46,23 @@ type FlowList struct {
 	HexAddresses bool
 
 	layout string
-	// firstStop is the earliest of ns3-rdma's stop times.
+	// firstStop is the earliest of ns3-rdma's stop times that is sure to cut a flow short, and stopAt is its place.
 	firstStop units.Time
+	stopAt    document.Position
+	// endlessAt is the place of the first flow that never ends.
+	endlessAt document.Position
+}
+
+// CheckEnd refuses flows that cannot be run for so long. The length is units.Never for a run with no stop.
+func (l *FlowList) CheckEnd(length units.Time) error {
+	switch {
+	case l.endlessAt.Line > 0 && length == units.Never:
+		return l.endlessAt.Errorf("a flow of size 0 never ends, as in htsim, and the scenario has no stop; give it one, such as stop: 1ms")
+	case l.firstStop != units.Never && l.firstStop-l.TimeZero < length:
+		return l.stopAt.Errorf("ns3-rdma cuts this flow off at its stop time, and one flow cannot be cut off here; " +
+			"give it the packets that it should send, or set stop to end the whole run by then")
+	}
+	return nil
 }
 
 // flowReader is what the readers of all layouts share.
@@ -58,6 +74,8 @@ type flowReader struct {
 	graph *topology.Graph
 	reach *topology.Reach
 	named map[string]int32
+	// bareStarts is set once a start with no unit has been read.
+	bareStarts bool
 }
 
 // ReadFlows reads an ns-3 flow file, a CSV list or an htsim matrix. With a nil graph, any host is taken.
@@ -96,7 +114,20 @@ func parseFlows(file *text.File, graph *topology.Graph, options FlowOptions) (*F
 		return nil, file.Errorf("the file has no flow")
 	}
 	r.summarise()
+	r.warnOfIdleOptions()
 	return r.FlowList, nil
+}
+
+func (r *flowReader) warnOfIdleOptions() {
+	if r.options.PacketSize != param.None && r.layout != "ns3-rdma" {
+		r.warn("packet_size has no effect, since the file's sizes are not counts of packets")
+	}
+	if r.options.DecimalMark != auto && r.layout != "csv" {
+		r.warn("decimal_mark has no effect, since the file is not CSV")
+	}
+	if r.options.TimeUnit != auto && !r.bareStarts {
+		r.warn("time_unit has no effect, since the file has no start without a unit")
+	}
 }
 
 // host reads a host's name, or its number among all nodes.
@@ -176,6 +207,7 @@ func (r *flowReader) add(at text.Field, flow workload.Flow) error {
 // start reads a start time, and takes off a time zero that the options give.
 func (r *flowReader) start(field text.Field, unit string) (units.Time, error) {
 	start, err := field.Time("the start", unit)
+	r.bareStarts = r.bareStarts || !field.HasUnit()
 	if r.options.TimeZero == param.None {
 		return start, err
 	}

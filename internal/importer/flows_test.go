@@ -72,9 +72,14 @@ func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 		"units in head": "verb,Start time in seconds,size [KB],dst,src\nwrite,5e-7,1.5,h2,h0\nread,0.00125,2000,h3,h1\n",
 		"a whole sheet": "Flows of Monday,,,\n,,,\n,src,dst,size,start_us,verb,note\n,h0,h2,1500,0.5,write,\"two\nlines\"\n,,,\n" +
 			",src,dst,size,start_us,verb,note\n,h1,h3,2000000,1250,read,,,\n,Total,,2001500\nSource: our lab\n",
-		"a row of units": "src,dst,size,start,verb\n-,-,KB,(ms),\nh0,h2,1.5,0.0005,write\nh1,h3,2000,1.25,read\n",
+		"joined lists":         "src,dst,size,start_us\nh0,h2,1500,0.5\nsrc,dst,start_ms,size (KB),verb\nh1,h3,1.25,2000,read\n",
+		"joined, other titles": "#;src;dst;size;start_us\n1;h0;h2;1.500;500ns\n#;op;to;from;time;bytes\n;;;;ms;\n1;read;h3;h1;1,25;2000000\n",
+		"an old header":        "src,dst,size,start_us,verb\nh0,h2,1500,0.5\n# dst,src,size\nh1,h3,2000000,1250,read\n",
+		"a flow labelled sum":  "job,src,dst,size,start_us,verb\nmap,h0,h2,1500,0.5\nsum,h1,h3,2000000,1250,read\n",
+		"a row of units":       "src,dst,size,start,verb\n-,-,KB,(ms),\nh0,h2,1.5,0.0005,write\nh1,h3,2000,1.25,read\n",
 		"our own results": "id,src,dst,verb,bytes,status,start_ns,fct_ns,ideal_ns,slowdown,delivered_bytes,retransmissions,timeouts\n" +
-			"0,h0,h2,write,1500,finished,500.000,9000.5,8000,1.125,1500,0,0\n1,h1,h3,read,2000000,unfinished,1250000,,9,,0,0,0\n",
+			"0,h0,h2,write,1500,finished,500.000,9000.5,8000,1.125,1500,0,0\n1,h1,h3,read,2000000,unfinished,1250000,,9,,0,0,0\n" +
+			"2,h1,h3,read,5,unfinished,,,9,,0,0,0\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			if diff := cmp.Diff(want, must(readFlows(t, g, content))(t).Flows); diff != "" {
@@ -92,8 +97,8 @@ func TestOptionsSettleAnAmbiguousCSV(t *testing.T) {
 			t.Errorf("with a %s: %+v", mark, got)
 		}
 	}
-	got := must(readFlows(t, nil, "src,dst,size,begin\nh0,h1,9,5us\n"))(t)
-	wantLine(t, got.Warnings, `ignored: "begin"`)
+	got := must(readFlows(t, nil, "src,dst,size,deadline\nh0,h1,9,5us\n"))(t)
+	wantLine(t, got.Warnings, `ignored: "deadline"`)
 	wantLine(t, got.Assumptions, "no column is named start")
 }
 
@@ -122,6 +127,24 @@ func TestMatrixWithTriggers(t *testing.T) {
 	}
 	if got := must(readFlows(t, g, sampleMatrix, "time_unit=ps"))(t); got.Flows[0].Start != 3 || len(got.Assumptions) > 0 {
 		t.Errorf("told picoseconds, it starts at %v and assumes %q", got.Flows[0].Start, got.Assumptions)
+	}
+}
+
+func TestMatrixStartsInEitherUnit(t *testing.T) {
+	for _, c := range []struct {
+		start, setting string
+		want           units.Time
+	}{{"999", "", 999e6}, {"1000.5", "", 1000.5e6}, {"1000000", "", 1e6}, {"5000ns", "", 5e6}, {"5000", "time_unit=ps", 5000}, {"5000", "time_unit=us", 5e9}} {
+		if got := must(readFlows(t, nil, edit(t, sampleMatrix, "start 3", "start "+c.start), strings.Fields(c.setting)...))(t).Flows[0].Start; got != c.want {
+			t.Errorf("%s %s is %v, want %v", c.start, c.setting, got, c.want)
+		}
+	}
+}
+
+func TestAnOptionWithNoEffectDrawsAWarning(t *testing.T) {
+	for setting, content := range map[string]string{"packet_size=9": sampleFlows, "decimal_mark=comma": sampleMatrix, "time_unit=ms": "src,dst,size,start\n0,1,9,1us\n"} {
+		key, _, _ := strings.Cut(setting, "=")
+		wantLine(t, must(readFlows(t, nil, content, setting))(t).Warnings, key+" has no effect")
 	}
 }
 
@@ -184,6 +207,14 @@ func TestBadFlowListsAreRefused(t *testing.T) {
 		{sampleCSV, ",h3,2000000,1250,read", "", "the destination is missing"},
 		{sampleCSV, "h1,", "#N/A,", `"#N/A" is not a host`},
 		{sampleCSV, "h1,", "some note\nh1,", "flows follow it"},
+		{sampleCSV, "start_us", "begin_us", `:1:14: no column is named start, and "begin_us" may be meant`},
+		{sampleCSV, "start_us", "start (\xb5s)", "not saved as UTF-8"},
+		{sampleFlows, "2.5", "2.5 \xb5s", "not saved as UTF-8"},
+		{sampleFlows, sampleFlows, "0 2 3 9 0\nh1 2 3 9 0\n", `:2:1: a flow starts with its source's number`},
+		{sampleCSV, sampleCSV, "job,src,dst,size\njob a,h0,h1,9\njob c,h2,h1,\n", ":3:13: the cell for size is empty"},
+		{sampleCSV, "1250", "", "the cell for start_us is empty"},
+		{sampleMatrix, "start 3", "start 903771", ":4:17: the last start could be 903.771ns or 903.771ms"},
+		{sampleMatrix, "start 3", "start 1000", "set time_unit to ps"},
 		{sampleMatrix, "Connections 3", "Connections 4", ":2:13: Connections: 4 declared, 3 found"},
 		{sampleMatrix, "Connections 3", "Connections 1000000000000", "above the limit"},
 		{sampleMatrix, "Triggers 1\n", "", "Triggers: 0 declared, 1 found"},

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -40,7 +41,10 @@ func (r *flowReader) readMatrix() error {
 		triggers: triggerTable{list: &r.List, byID: map[int]int32{}},
 	}
 	if m.unit == auto {
-		m.unit = likelyUnit(r.file)
+		var err error
+		if m.unit, err = unitOfStarts(r.file); err != nil {
+			return err
+		}
 	}
 	lines := r.file.Reader()
 	for line := range lines.Lines() {
@@ -58,17 +62,31 @@ func (r *flowReader) readMatrix() error {
 	return nil
 }
 
-// likelyUnit picks the unit in which the starts are spread over more than a microsecond and less than a second.
-func likelyUnit(file *text.File) string {
+// unitOfStarts settles the unit where only one is plausible. htsim's loader keeps a start as it is written, and
+// some of its programs take it for picoseconds and others for microseconds.
+func unitOfStarts(file *text.File) (string, error) {
+	// Nobody spreads flows over less than a nanosecond, or simulates a second in htsim.
+	const nanosecondInPs, secondInUs = 1e3, 1e6
+	var latest text.Field
+	most, fractions := 0.0, false
 	lines := file.Reader()
 	for line := range lines.Lines() {
-		if i := slices.IndexFunc(line, func(f text.Field) bool { return f.Is("start") }); i >= 0 && i+1 < len(line) {
-			if start, _ := line[i+1].Number(""); start >= 1e6 {
-				return "ps"
+		if i := slices.IndexFunc(line, func(f text.Field) bool { return f.Is("start") }); line.Numbers() > 0 && i >= 0 && i+1 < len(line) {
+			start, _ := line[i+1].Number("")
+			if fractions = fractions || start != math.Trunc(start); start > most {
+				most, latest = start, line[i+1]
 			}
 		}
 	}
-	return "us"
+	switch {
+	case most >= secondInUs:
+		return "ps", nil
+	case most < nanosecondInPs || fractions:
+		return "us", nil
+	}
+	inPs, _ := latest.Time("", "ps")
+	inUs, _ := latest.Time("", "us")
+	return "", latest.Errorf("the last start could be %v or %v, since htsim's programs differ; set time_unit to ps, which its gen_*.py scripts write, or to us", inPs, inUs)
 }
 
 func (m *matrixReader) readLine(line text.Line) error {
@@ -178,6 +196,12 @@ func (m *matrixReader) readConnection(line text.Line) error {
 	if flow.Bytes, err = size.Bytes("the size", ""); err != nil {
 		return err
 	}
+	// htsim's senders go on for ever unless they are given a size above 0.
+	if flow.Bytes == 0 {
+		if flow.Bytes = workload.MaxFlowBytes; m.endlessAt.Line == 0 {
+			m.endlessAt = size.Position()
+		}
+	}
 	if hasStart {
 		if flow.Start, err = m.start(start, m.unit); err != nil {
 			return err
@@ -255,11 +279,14 @@ func (m *matrixReader) note() {
 		m.fact("messages of one id are flows on one queue pair")
 	}
 	if m.nonzeroStart && m.options.TimeUnit == auto {
-		m.assume("starts are in %s, which puts the first flow's at %v; csg-htsim reads ps and uet-htsim reads us, and time_unit chooses",
+		m.assume("starts are in %s, which puts the first flow's at %v; htsim's programs differ, and time_unit chooses",
 			map[string]string{"us": "microseconds", "ps": "picoseconds"}[m.unit], m.Flows[0].Start)
 	}
+	if m.endlessAt.Line > 0 {
+		m.fact("a size of 0 never ends, as in htsim, and counts as %v", workload.MaxFlowBytes)
+	}
 	if len(m.priorities) > 1 {
-		m.warn("prio is ignored: it orders the pulls of htsim's receivers, and RoCE has none")
+		m.warn("prio is ignored, as in htsim's RoCE program: it orders the pulls of NDP's receivers")
 	}
 	if m.failures > 0 {
 		m.assume("a failure's link_id counts a switch's links upwards from 0, or a core switch's downwards, and the link is down from the start")

@@ -209,16 +209,19 @@ func countSwitches(tiers []tier, hosts, podSize int) error {
 
 func (t *Topology) noteTiers(tiers []tier) {
 	var parts []string
-	hasQueues := false
 	t.SwitchLatency = tiers[0].latency
 	for _, level := range tiers {
 		parts = append(parts, fmt.Sprintf("%s is s%d to s%d", level.name, level.firstNode, level.firstNode+level.switches-1))
-		hasQueues = hasQueues || level.values["Queue_Up"].Line+level.values["Queue_Down"].Line > 0
+		for _, key := range []string{"Queue_Down", "Queue_Up"} {
+			if size, given := level.values[key]; given && t.QueueSizesAt.Line == 0 {
+				t.QueueSizesAt = size.Position()
+			}
+		}
 		t.SwitchLatency = min(t.SwitchLatency, level.latency)
 	}
 	t.fact("%s", strings.Join(parts, ", "))
-	if hasQueues {
-		t.warn("Queue_Up and Queue_Down are ignored, since a switch here has one shared buffer; set switch.buffer")
+	if t.QueueSizesAt.Line > 0 {
+		t.warn("the scenario's switch.buffer takes the place of Queue_Up and Queue_Down")
 	}
 	if t.SwitchLatency > 0 {
 		t.fact("switch latency %v", t.SwitchLatency)

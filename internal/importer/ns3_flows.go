@@ -65,6 +65,9 @@ func (r *flowReader) readNS3() error {
 	for len(r.Flows) < declared {
 		line := lines.Next()
 		if line.Numbers() == 0 && !hasCount {
+			if len(line) > 0 && line[1:].Numbers() >= layout.width-1 {
+				return line.Errorf("a flow starts with its source's number, and this is %s; start notes with #", line[0].Quoted())
+			}
 			break
 		}
 		switch {
@@ -173,8 +176,20 @@ func (r *flowReader) parseFlow(line text.Line, layout flowLayout) (flow workload
 	if err == nil && stop <= flow.Start+r.TimeZero {
 		return flow, line[layout.stop].Errorf("the flow stops at %v, which is not after its start", stop)
 	}
-	flow.Bytes, r.firstStop = units.Bytes(packets)*r.packetSize(), min(r.firstStop, stop)
+	flow.Bytes, r.Stops = units.Bytes(packets)*r.packetSize(), append(r.Stops, stop-r.TimeZero)
+	if stop < r.firstStop && r.cannotSend(flow, stop-r.TimeZero) {
+		r.firstStop, r.stopAt = stop, line[layout.stop].Position()
+	}
 	return flow, err
+}
+
+// cannotSend reports whether the sender's links are too slow to send the flow by then.
+func (r *flowReader) cannotSend(flow workload.Flow, by units.Time) bool {
+	if r.graph == nil {
+		return false
+	}
+	rate := r.graph.Capacity(int(flow.Src))
+	return rate > 0 && 8*float64(flow.Bytes) > float64(rate)*(by-flow.Start).Seconds()
 }
 
 func (r *flowReader) noteConventions(emptied int) {
@@ -182,6 +197,9 @@ func (r *flowReader) noteConventions(emptied int) {
 		r.TimeZero = leadIn
 		for i := range r.Flows {
 			r.Flows[i].Start -= leadIn
+		}
+		for i := range r.Stops {
+			r.Stops[i] -= leadIn
 		}
 		r.assume("the file's %v is the run's time zero, as for ns-3's traffic generators, and fct.txt adds it back; time_zero chooses", leadIn)
 	}
@@ -194,5 +212,5 @@ func (r *flowReader) noteConventions(emptied int) {
 	if r.options.PacketSize == param.None {
 		r.assume("a packet carries %d bytes; packet_size chooses", ns3Payload)
 	}
-	r.warn("the flows' stop times, of which the first is the file's %v, are ignored: a flow runs until it is done or the run stops", r.firstStop)
+	r.fact("each flow has a stop time, and a run in which one would be cut off there is refused")
 }

@@ -162,10 +162,16 @@ func TestEveryShippedFileLoadsOrIsRefusedForItsReason(t *testing.T) {
 		"config/ns3-rdma/config.txt":             "mix/topology.txt was not found",
 		"config/ns3-datacenter/config-burst.txt": "topology-256.txt was not found",
 		"config/simai/SimAI.conf":                "from the command line",
-		"pcap/oferby_roce.pcap":                  "rocelab decode",
+		"pcap/oferby_roce.pcap":                  "not a text file",
+		"reported/conweave/workload_small.tcl":   "set size_unit",
+		"reported/astra-sim/config.txt":          "was not found",
 	}
 	root, seen := shipped(t, ""), 0
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		// Traces of applications are not inputs.
+		if err == nil && entry.Name() == "traces" {
+			return fs.SkipDir
+		}
 		if err != nil || entry.IsDir() || slices.Contains([]string{".md", ".hex"}, filepath.Ext(path)) {
 			return err
 		}

@@ -61,6 +61,10 @@ func (l sizeLayout) rows(file *text.File) iter.Seq2[text.Line, error] {
 			return
 		}
 		for row, err := range file.Rows(l.separator, l.line) {
+			// A header may well start with "#", as the title of a column of row numbers.
+			if err == nil && row.IsComment() && row[0].Line != l.line {
+				continue
+			}
 			cells := slices.DeleteFunc(slices.Clone(row), func(cell text.Field) bool { return cell.Text == "" })
 			if l.titled && len(row) > max(l.size, l.share) && slices.ContainsFunc(cells, text.Field.IsNumber) && !isTotal(cells[0]) {
 				cells = text.Line{row[l.size], row[l.share]}

@@ -3,6 +3,7 @@ package importer
 import (
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rocelab/rocelab/internal/importer/text"
@@ -116,7 +117,10 @@ func parseSizes(file *text.File, options SizeOptions) (*Sizes, error) {
 		}
 	}
 	isHoma := table.lone != nil && (statedMean != float64(len(shares)) || strings.Contains(table.lone.Text, "."))
-	unit := s.chooseFamily(file, table, isHoma, options)
+	unit, err := s.chooseFamily(file, table, isHoma, options)
+	if err != nil {
+		return nil, err
+	}
 	s.Format += map[float64]string{1: ", from 0 to 1", 100: ", in per cent"}[scale]
 	points, err := table.points(shares, unit)
 	if err != nil {
@@ -148,7 +152,7 @@ func parseSizes(file *text.File, options SizeOptions) (*Sizes, error) {
 }
 
 // chooseFamily names the format, and returns the bytes that a size of 1 stands for.
-func (s *Sizes) chooseFamily(file *text.File, table *sizeTable, isHoma bool, options SizeOptions) units.Bytes {
+func (s *Sizes) chooseFamily(file *text.File, table *sizeTable, isHoma bool, options SizeOptions) (units.Bytes, error) {
 	s.Format = "CDF of flow sizes"
 	if table.width == 3 {
 		s.Format += " in pFabric's three columns"
@@ -156,19 +160,56 @@ func (s *Sizes) chooseFamily(file *text.File, table *sizeTable, isHoma bool, opt
 		s.Format += " in Homa's form, with the mean first"
 	}
 	switch {
+	case !slices.ContainsFunc(table.sizes, isBareSize):
+		if options.Unit != param.None {
+			s.warn("size_unit has no effect, since every size has a unit")
+		}
+		return 1, nil
 	case options.Unit != param.None:
-		return options.Unit
+		return options.Unit, nil
 	case table.titleUnit != "":
 		unit, _ := units.ParseBytes("1" + table.titleUnit)
 		s.assume("sizes are in units of %v, as the column's title says; size_unit chooses", unit)
-		return unit
+		return unit, nil
 	case table.width == 3:
-		s.assume("sizes count packets of %d bytes, as in pFabric; size_unit chooses", tcpPayload)
-		return tcpPayload
+		return s.unitOfThreeColumns(file, table)
 	case isHoma && strings.HasPrefix(strings.ToLower(filepath.Base(file.Path)), "dctcp_msgsizedist"):
 		s.assume("sizes count packets, as in Homa's file of this name, and a packet has %d bytes; size_unit chooses", tcpPayload)
-		return tcpPayload
+		return tcpPayload, nil
 	}
 	s.assume("sizes are bytes, which two columns cannot show; for packets, set size_unit")
-	return 1
+	return 1, nil
+}
+
+// isBareSize reports whether a size depends on the file's unit.
+func isBareSize(field text.Field) bool {
+	size, err := field.Number("")
+	return !field.HasUnit() && (size > 0 || err != nil)
+}
+
+// unitOfThreeColumns settles the unit where only one is plausible. pFabric's files count packets, and run from 1 or
+// 6 up to 666,667. ConWeave's have the same columns, count bytes, and run from 70 or more.
+func (s *Sizes) unitOfThreeColumns(file *text.File, table *sizeTable) (units.Bytes, error) {
+	const fewPackets, leastFrame, longFlow, tooManyPackets = 10, 64, 1e5, 1e6
+	least, most := math.Inf(1), 0.0
+	for _, field := range table.sizes {
+		if !isBareSize(field) {
+			continue
+		}
+		size, err := field.Number("the size")
+		if err != nil {
+			return 0, err
+		}
+		least, most = min(least, size), max(most, size)
+	}
+	switch {
+	case least <= fewPackets && most < tooManyPackets:
+		s.assume("sizes count packets of %d bytes, as in pFabric, since they start at %v; size_unit chooses", tcpPayload, least)
+		return tcpPayload, nil
+	case least >= leastFrame && most >= longFlow:
+		s.assume("sizes are bytes, as in ConWeave, since they run from %.0f to %.0f; size_unit chooses", least, most)
+		return 1, nil
+	}
+	return 0, file.Errorf("sizes from %.0f to %.0f could be bytes, as in ConWeave's files of three columns, or packets, as in pFabric's; set size_unit to 1B or %dB",
+		least, most, tcpPayload)
 }

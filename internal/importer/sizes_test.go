@@ -17,6 +17,9 @@ func TestFamiliesOfCDF(t *testing.T) {
 		{"shares", "0     0\n1e+03 .5\n3000.0 1.0", "", 1250},
 		{"level rows", "0 0\n500 0\n1000 0.5\n1000 0.75\n3000 1", "", 375 + 250 + 500},
 		{"pFabric", "1 1 0\n1 1 0.5\n3 1 1\n", "", 1.5 * 1460},
+		{"ConWeave's three columns", "100 1 0\n300 1 0.5\n500000 1 1\n", "", 100 + 125_075},
+		{"three columns, told bytes", "70 1 0\n150 1 1\n", "size_unit=1B", 110},
+		{"three columns with units", "0 1 0\n1KB 1 1\n", "", 500},
 		{"Homa", "2000.0\n1000 0.5\n3000 1\n", "", 2000},
 		{"Homa, smoothed", "2000.0\n1000 0.5\n3000 1\n", "sampling=linear", 1500},
 		{"a count of rows", "3\n" + sampleSizes, "", 1250},
@@ -56,6 +59,8 @@ func TestBadCDFsAreRefused(t *testing.T) {
 		"0\n1000 50\n3000 100\n":          "the rows' mean is 2000.0",
 		"0 0\n5 1\n9\n":                   "this one has 1 number",
 		"0 0\n0 100\n":                    "below one byte",
+		"70 1 0\n150 1 1\n":               "set size_unit to 1B or 1460B",
+		"3 1 0\n15000000 1 1\n":           "set size_unit to 1B or 1460B",
 		"1 0.2 0.2\n2 0.8 1\n":            "middle column",
 		sampleTopology:                    "looks like a topology",
 	} {

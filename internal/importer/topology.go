@@ -3,6 +3,7 @@ package importer
 import (
 	"fmt"
 
+	"github.com/rocelab/rocelab/internal/document"
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/importer/text"
 	"github.com/rocelab/rocelab/internal/topology"
@@ -17,6 +18,8 @@ type Topology struct {
 	Faults []fault.Spec
 	// SwitchLatency is the file's default for the scenario's switch.latency.
 	SwitchLatency units.Time
+	// QueueSizesAt is where the file first gives its ports queues of their own, if it does.
+	QueueSizesAt document.Position
 	// loss has an entry for each link of an ns-3 file.
 	loss []units.Fraction
 }

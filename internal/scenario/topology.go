@@ -110,6 +110,9 @@ func (l *loader) readTopologyFile(path, resolved *document.Node) (*topology.Grap
 	if err != nil {
 		return nil, err
 	}
+	if file.QueueSizesAt.Line > 0 && lookup(l.root, "switch.buffer") == nil {
+		return nil, file.QueueSizesAt.Errorf("htsim gives each port a queue of this size, and a switch here has one shared buffer; set switch.buffer to say how large it is")
+	}
 	l.report(input.Path, file.Report)
 	l.fileFaults, l.switchLatency = append(l.fileFaults, file.Faults...), file.SwitchLatency
 	resolved.PutText("file", input.Name)

@@ -201,6 +201,13 @@ func (l *loader) readFlowFile(node, resolved *document.Node) (workload.Entry, er
 	if err != nil {
 		return nil, err
 	}
+	length := units.Never
+	if l.Stop > 0 {
+		length = l.Stop - file.Start
+	}
+	if err := flows.CheckEnd(length); err != nil {
+		return nil, err
+	}
 	l.report(input.Path, flows.Report)
 	l.fileFaults = append(l.fileFaults, flows.Faults...)
 	l.Dialect.TimeZero = max(l.Dialect.TimeZero, flows.TimeZero)

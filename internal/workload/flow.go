@@ -51,6 +51,8 @@ type Schedule interface {
 	NextStart() units.Time
 	// Release returns the number of the flow that is due, and sets its Start.
 	Release() int
+	// Stop returns the time at which the flow's file would cut it off, or units.Never.
+	Stop(flow int) units.Time
 	// Delivered tells that the flow's last byte has reached its target.
 	Delivered(flow int, now units.Time)
 	// Ended tells that the flow's poster saw its completion, or its failure.

@@ -1,5 +1,7 @@
 package workload
 
+import "github.com/rocelab/rocelab/units"
+
 // MaxFlows bounds the flows of one run.
 const MaxFlows = 10_000_000
 
@@ -13,6 +15,8 @@ type List struct {
 	// Waits names each flow at most once. A flow that it does not name is released at its Start.
 	Waits   []Wait
 	Signals []Signal
+	// Stops has for each flow the time by which it must have been sent. Flows beyond its end have none.
+	Stops []units.Time
 }
 
 // TriggerKind is how a trigger answers signals.

@@ -3,6 +3,7 @@ package workload
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/units"
@@ -166,6 +167,12 @@ func (f Imported) generate(b *Builder) error {
 		b.Flows = f.List.Flows
 	} else {
 		b.Flows = append(b.Flows, f.List.Flows...)
+	}
+	if f.List.Stops != nil {
+		b.Stops = append(b.Stops, slices.Repeat([]units.Time{units.Never}, int(flows)-len(b.Stops))...)
+	}
+	for _, stop := range f.List.Stops {
+		b.Stops = append(b.Stops, stop+f.Start)
 	}
 	b.Triggers = append(b.Triggers, f.List.Triggers...)
 	for _, wait := range f.List.Waits {

@@ -3,6 +3,8 @@ package workload
 import (
 	"slices"
 	"sort"
+
+	"github.com/rocelab/rocelab/units"
 )
 
 // Plan is a scenario's workload, generated from its seed. It does not change, so many runs can share it.
@@ -16,6 +18,7 @@ type Plan struct {
 	// timed lists the flows that wait for nothing, by start. It is nil if that is all of Flows in order.
 	timed []int32
 	loops []*loop
+	stops []units.Time
 	held  map[int32]heldEntry
 }
 

@@ -56,6 +56,13 @@ func (s *schedule) Release() int {
 	return int(next.flow)
 }
 
+func (s *schedule) Stop(flow int) units.Time {
+	if flow >= len(s.plan.stops) {
+		return units.Never
+	}
+	return s.plan.stops[flow]
+}
+
 func (s *schedule) Delivered(flow int, now units.Time) { s.signal(int32(flow), now, true) }
 
 func (s *schedule) Ended(flow int, now units.Time, finished bool) {

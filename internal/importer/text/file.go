@@ -8,22 +8,16 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/rocelab/rocelab/internal/document"
 	"github.com/rocelab/rocelab/units"
 )
 
-const (
-	// maxLine has room for a list of 100,000 switches.
-	maxLine = units.MiB
-	// maxConverted bounds a text that can triple on its way to UTF-8.
-	maxConverted = 100 * units.MB
-)
+// maxLine has room for a list of 100,000 switches.
+const maxLine = units.MiB
 
 // File is a text in UTF-8 whose lines end in "\n".
 type File struct{ Path, Content string }
@@ -90,38 +84,17 @@ func plainly(path string, err error) error {
 	return errorAt(path, "%w", err)
 }
 
-var otherKinds = []struct{ magic, advice string }{
-	{"\x1f\x8b", "compressed with gzip; unpack it first"},
-	{"PK\x03\x04", "a workbook or a zip archive; save the sheet as CSV"},
-	{"\xd0\xcf\x11\xe0", "an old Excel workbook; save the sheet as CSV"},
-	{"\xd4\xc3\xb2\xa1", `a packet capture; read it with "rocelab decode"`},
-	{"\x4d\x3c\xb2\xa1", `a packet capture; read it with "rocelab decode"`},
-	{"\xa1\xb2\xc3\xd4", `a packet capture; read it with "rocelab decode"`},
-	{"\x0a\x0d\x0d\x0a", `a packet capture; read it with "rocelab decode"`},
-	{`{\rtf`, "rich text; save it as plain text"},
-}
-
 // A byte-order mark can also stand inside files that were joined, and DOS ended files with Ctrl-Z.
 var cleaner = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\x1a", "")
 
-// Decode takes UTF-8, UTF-16 or Windows-1252 with any line ending.
+// Decode takes UTF-8, or UTF-16 with a byte-order mark, with any line ending.
 func Decode(path string, raw []byte) (*File, error) {
-	for _, kind := range otherKinds {
-		if bytes.HasPrefix(raw, []byte(kind.magic)) {
-			return nil, errorAt(path, "this is %s", kind.advice)
-		}
-	}
-	if from := encodingOf(raw); from != nil {
-		if units.Bytes(len(raw)) > maxConverted {
-			return nil, errorAt(path, "the file is not UTF-8, and above the limit of %v for other encodings; save it as UTF-8", maxConverted)
-		}
-		var err error
-		if raw, err = from.NewDecoder().Bytes(raw); err != nil {
-			return nil, plainly(path, err)
-		}
+	raw, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	if err != nil {
+		return nil, errorAt(path, "%w", err)
 	}
 	if bytes.IndexByte(raw, 0) >= 0 {
-		return nil, errorAt(path, "this is not a text file in UTF-8 or UTF-16, since it has zero bytes")
+		return nil, errorAt(path, "this is not a text file, since it has zero bytes; save it as plain text or CSV, in UTF-8")
 	}
 	file := &File{Path: path, Content: string(raw)}
 	if strings.ContainsAny(file.Content, "\r\ufeff\u200b\x1a") {
@@ -134,21 +107,6 @@ func Decode(path string, raw []byte) (*File, error) {
 		}
 	}
 	return file, nil
-}
-
-// encodingOf returns nil for UTF-8. Without a byte-order mark, UTF-16 shows in the zero half of its first letter.
-func encodingOf(raw []byte) encoding.Encoding {
-	switch {
-	case len(raw) < 2:
-	case raw[0] == 0xff && raw[1] == 0xfe, raw[0] != 0 && raw[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case raw[0] == 0xfe && raw[1] == 0xff, raw[0] == 0 && raw[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	}
-	if utf8.Valid(raw) || bytes.HasPrefix(raw, []byte("\ufeff")) {
-		return nil
-	}
-	return charmap.Windows1252
 }
 
 // Errorf returns an error about the file as a whole.

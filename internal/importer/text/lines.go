@@ -120,6 +120,10 @@ const unitEndings = "%bBcCeEgGhHiIkKmMnNsStT"
 
 func isUnit(word string) bool {
 	const longest = len("Gbits/s")
+	// What is left of "µs" in another encoding is kept with its number, which is then refused.
+	if word == "\ufffds" {
+		return true
+	}
 	if len(word) > longest || (Field{Text: word}).IsNumber() || !strings.Contains(unitEndings, word[len(word)-1:]) {
 		return false
 	}
@@ -152,8 +156,11 @@ func (f Field) Is(word string) bool { return strings.EqualFold(f.Text, word) }
 // Quoted returns the text for a message, shortened if it is long.
 func (f Field) Quoted() string {
 	const longest = 60
-	if len(f.Text) > longest {
+	switch {
+	case len(f.Text) > longest:
 		return fmt.Sprintf("%.*q...", longest, f.Text)
+	case strings.ContainsRune(f.Text, unicode.ReplacementChar):
+		return fmt.Sprintf("%q (which is not saved as UTF-8)", f.Text)
 	}
 	return fmt.Sprintf("%q", f.Text)
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/rocelab/rocelab/units"
 )
@@ -116,6 +117,9 @@ func quantity[T any](f Field, what, unit string, parse func(string) (T, error)) 
 	var value T
 	if len(f.Text) > longest {
 		return value, f.Errorf("%s: %s is too long for a number", what, f.Quoted())
+	}
+	if strings.ContainsRune(f.Text, unicode.ReplacementChar) {
+		return value, f.Errorf("%s: %s cannot be read", what, f.Quoted())
 	}
 	if !f.isBareNumber() {
 		unit = ""

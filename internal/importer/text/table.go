@@ -12,8 +12,8 @@ import (
 // Separators are the characters that spreadsheets put between cells.
 const Separators = ",;\t|"
 
-// Rows reads the file as CSV from the line with the given number. Cells are trimmed, and rows that are
-// empty or start with "#" are left out. A row is valid until the next is read.
+// Rows reads the file as CSV from the line with the given number. Cells are trimmed, and empty rows
+// are left out. A row is valid until the next is read.
 func (f *File) Rows(separator rune, firstLine int) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
 		content := f.Content
@@ -26,7 +26,7 @@ func (f *File) Rows(separator rune, firstLine int) iter.Seq2[Line, error] {
 		reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
 		reader.TrimLeadingSpace = separator != '\t'
 		var row Line
-		for first := true; ; first = false {
+		for {
 			source.N = 2 * int64(maxLine)
 			cells, err := reader.Read()
 			if source.N == 0 {
@@ -47,17 +47,16 @@ func (f *File) Rows(separator rune, firstLine int) iter.Seq2[Line, error] {
 				row = append(row, Field{Text: strings.TrimSpace(cell), File: f, Line: firstLine - 1 + line, Column: column})
 				filled = filled || row[i].Text != ""
 			}
-			// A header may well start with "#", as the title of a column of row numbers.
-			if filled && (first || !isComment(row[0].Text)) && !yield(row, nil) {
+			if filled && !yield(row, nil) {
 				return
 			}
 		}
 	}
 }
 
-// isComment tells a note from a spreadsheet's error, such as #REF! or #N/A, and from a row's label, such as #3.
-func isComment(cell string) bool {
-	rest, marked := strings.CutPrefix(cell, "#")
+// IsComment tells a note from a spreadsheet's error, such as #REF! or #N/A, and from a row's label, such as #3.
+func (l Line) IsComment() bool {
+	rest, marked := strings.CutPrefix(l[0].Text, "#")
 	return marked && !notComment.MatchString(rest)
 }
 

@@ -32,7 +32,7 @@ func TestLinesKeepTheirPlaces(t *testing.T) {
 }
 
 func TestEncodings(t *testing.T) {
-	for _, raw := range []string{"1µ", "1\xb5", "\xff\xfe1\x00\xb5\x00", "\xfe\xff\x001\x00\xb5", "1\x00\xb5\x00", "\x001\x00\xb5"} {
+	for _, raw := range []string{"1µ", "\ufeff1µ", "\xff\xfe1\x00\xb5\x00", "\xfe\xff\x001\x00\xb5"} {
 		if file, err := Decode("f", []byte(raw)); err != nil || file.Content != "1µ" {
 			t.Errorf("%q gives %v, %v", raw, file, err)
 		}
@@ -43,7 +43,7 @@ func TestWhatIsNoTextFileIsRefused(t *testing.T) {
 	folder := t.TempDir()
 	for name, content := range map[string]string{
 		"large": strings.Repeat("1\n", 1_500_001), "long": "1\n" + strings.Repeat("1 ", 600_000),
-		"sheet": "PK\x03\x04", "packed": "\x1f\x8b\x08", "program": "\x7fELF\x00\x00",
+		"sheet": "PK\x03\x04\x14\x00", "unmarked": "1\x00\n\x00", "program": "\x7fELF\x00\x00",
 	} {
 		if err := os.WriteFile(filepath.Join(folder, name), []byte(content), 0o644); err != nil {
 			t.Fatal(err)
@@ -53,7 +53,7 @@ func TestWhatIsNoTextFileIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]string{
-		"large": "the limit for its kind is 3MB", "long": "long:2: the line is longer", "sheet": "save the sheet as CSV", "packed": "gzip",
+		"large": "the limit for its kind is 3MB", "long": "long:2: the line is longer", "sheet": "save it as plain text or CSV", "unmarked": "in UTF-8",
 		"program": "not a text file", "pipe": "a pipe or a device", ".": "a folder", "absent": "absent: no such file",
 	} {
 		if _, err := Open(filepath.Join(folder, name), 3e6); err == nil || !strings.Contains(err.Error(), want) {
