@@ -136,6 +136,6 @@ func TestBadTopologiesAreRefused(t *testing.T) {
 		_, err := ReadTopology(write(t, edit(t, c.sample, c.from, c.to)))
 		wantError(t, err, c.want)
 	}
-	_, err := Describe(write(t, edit(t, sampleTopology, "5 6 100", "4 6 100")), nil)
-	wantError(t, err, "no path through switches")
+	_, err := Describe(write(t, "4 2 2\n2 3\n0 2 1G 1us 0\n1 3 1G 1us 0\n"), nil)
+	wantError(t, err, "no two hosts have a path")
 }
