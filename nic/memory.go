@@ -31,14 +31,24 @@ type Region struct {
 	access          Access
 }
 
-// Register makes memory reachable at the given addresses.
+// Register makes memory reachable at the given addresses. Its keys count up, so that runs repeat.
 func (n *NIC) Register(domain Domain, memory Memory, address, length uint64, access Access) *Region {
-	for n.lastKey++; n.lastKey == 0 || n.regions[n.lastKey] != nil; {
+	for {
 		n.lastKey++
+		if region := n.RegisterAs(n.lastKey, domain, memory, address, length, access); region != nil {
+			return region
+		}
 	}
-	region := &Region{memory, address, length, n.lastKey, domain, access}
-	n.regions[region.key] = region
-	return region
+}
+
+// RegisterAs is Register with the caller's key, for memory whose key must be secret. It returns nil if the key
+// is 0 or taken.
+func (n *NIC) RegisterAs(key uint32, domain Domain, memory Memory, address, length uint64, access Access) *Region {
+	if key == 0 || n.regions[key] != nil {
+		return nil
+	}
+	n.regions[key] = &Region{memory, address, length, key, domain, access}
+	return n.regions[key]
 }
 
 // Deregister ends all use of a region, also by work that is under way.

@@ -10,18 +10,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// connectionCost is for a client's socket and its memory.
-var connectionCost = usage{descriptors: 2}
+// connectionCost is for a client's socket.
+var connectionCost = usage{descriptors: 1}
 
 // client is one device context of a program.
 type client struct {
-	server *Server
-	// memory is the program's /proc/PID/mem, or -1 before its greeting.
-	socket, memory int
-	async          *channel
-	objects        map[uint32]object
-	lastHandle     uint32
-	used           usage
+	server     *Server
+	socket     int
+	pid        int
+	tables     []*pinTable
+	async      *channel
+	objects    map[uint32]object
+	lastHandle uint32
+	used       usage
 	// broken is set once it has broken the protocol or gone. It is dropped at the end of its turn.
 	broken bool
 
@@ -82,6 +83,9 @@ var handlers = map[verb]handler{
 	verbGetEvent:         on((*channel).take),
 	verbCreateDomain:     onClient((*client).createDomain),
 	verbCreateRegion:     onClient((*client).createRegion),
+	verbAddTable:         onClient((*client).addTable),
+	verbPinPages:         on((*region).pin),
+	verbShareFile:        on((*region).shareFile),
 	verbCreateCQ:         onClient((*client).createCQ),
 	verbCreateSRQ:        onClient((*client).createSRQ),
 	verbLimitSRQ:         on((*sharedQueue).setLimit),
@@ -180,14 +184,11 @@ func (c *client) greet(version *uint32) (info deviceInfo, err error) {
 		return info, refuse(unix.EPROTO, "the library speaks version %d and the agent version %d; start the lab again with this rocelab", *version, protocolVersion)
 	case s.mtu < 256:
 		return info, refuse(unix.ENODEV, "RDMA programs need an mtu of 256 or more, and this link has %d", s.device.MTU)
-	case !isProcessMemory(c.given):
-		return info, refuse(unix.EBADF, "the greeting must come with the program's /proc/self/mem")
 	}
 	if c.async, err = c.newChannel(); err != nil {
 		return info, err
 	}
 	c.async.users++
-	c.memory, c.given = c.given, -1
 	return deviceInfo{
 		GUID: s.guid(), Rate: uint64(s.device.Rate), Address: uint32(s.device.Address), MTU: s.mtu, Ifindex: uint32(s.device.Ifindex),
 		HasReads: flag(s.hasReads(), 1), HasAtomics: flag(s.hasAtomics(), 1),
@@ -228,9 +229,12 @@ func (c *client) drop() {
 			c.remove(o)
 		}
 	}
+	for _, table := range c.tables {
+		table.close()
+		c.used.give(&tableCost)
+	}
 	c.used.give(&connectionCost)
 	delete(s.clients, int32(c.socket))
 	_ = unix.EpollCtl(s.epoll, unix.EPOLL_CTL_DEL, c.socket, nil) // closing is not enough while a child being started has a copy
 	closeFD(c.socket)
-	closeFD(c.memory)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"math"
-	"os"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -68,13 +67,14 @@ func remoteUse(operation nic.Operation) func(own, peer *programQP, foreign uint3
 func TestMemoryThatIsGoneFailsOnlyItsWork(t *testing.T) {
 	withBystanders(t, func(n *network, _ *program) {
 		own, peer := connect(n.start(firstHost), n.start(secondHost))
-		var unmapped, destroyed uint32
-		peer.ask(verbCreateRegion, 0, regionRequest{Address: 1 << 30, Length: memoryLen, Domain: peer.domain, Access: uint32(allRights)}, &unmapped)
-		own.post(nic.Write, own.key, unmapped)
+		var empty, destroyed uint32
+		peer.ask(verbCreateRegion, 0, regionRequest{Length: memoryLen, Domain: peer.domain, Access: uint32(allRights)}, &empty)
+		own.post(nic.Write, own.key, empty)
 		own.wantCompletion(nic.RemoteAccessError)
 
 		own, peer = connect(own.program, peer.program)
 		region := peer.ask(verbCreateRegion, 0, regionRequest{Length: memoryLen, Domain: peer.domain, Access: uint32(allRights)}, &destroyed)
+		peer.pin(region, peer.memory)
 		peer.ask(verbDestroy, region, none{}, nil)
 		own.post(nic.Read, own.key, destroyed)
 		own.wantCompletion(nic.RemoteAccessError)
@@ -113,7 +113,7 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 				"another program's handle":     encode(verbDestroy, foreign, none{}),
 				"another program's domain":     encode(verbCreateRegion, 0, regionRequest{Domain: foreign}),
 				"a handle of another kind":     encode(verbQueryQP, p.cq, none{}),
-				"a region that wraps":          encode(verbCreateRegion, 0, regionRequest{Domain: p.domain, Address: math.MaxInt64, Length: 2}),
+				"a region that wraps":          encode(verbCreateRegion, 0, regionRequest{Domain: p.domain, Length: math.MaxInt64 + 1}),
 				"remote addresses that wrap":   encode(verbCreateRegion, 0, regionRequest{Domain: p.domain, IOVA: math.MaxUint64, Length: 2}),
 				"unknown rights":               encode(verbCreateRegion, 0, regionRequest{Domain: p.domain, Access: 1 << 8}),
 				"remote without local writes":  encode(verbCreateRegion, 0, regionRequest{Domain: p.domain, Access: uint32(nic.RemoteWrite)}),
@@ -159,29 +159,12 @@ func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 	})
 }
 
-func TestAGreetingMustComeFirstAndBringTheProgramsMemory(t *testing.T) {
+func TestAGreetingMustComeFirstAndNameThisVersion(t *testing.T) {
 	withBystanders(t, func(n *network, _ *program) {
-		var pipe [2]int
-		must(t, unix.Pipe2(pipe[:], unix.O_CLOEXEC))
-		defer closeFD(pipe[0])
-		defer closeFD(pipe[1])
-		namesake, err := os.Create(t.TempDir() + "/mem")
-		must(t, err)
-		defer namesake.Close()
-		p, hello := n.dial(firstHost), encode(verbHello, 0, uint32(protocolVersion))
-		for name, c := range map[string]struct {
-			request []byte
-			fds     []int
-			want    unix.Errno
-		}{
-			"no greeting":       {encode(verbCreateDomain, 0, none{}), nil, unix.EPROTO},
-			"another version":   {encode(verbHello, 0, uint32(protocolVersion+1)), nil, unix.EPROTO},
-			"no descriptor":     {hello, nil, unix.EBADF},
-			"a pipe":            {hello, pipe[:], unix.EBADF},
-			"a file called mem": {hello, []int{int(namesake.Fd())}, unix.EBADF},
-		} {
-			if _, err := p.call(c.request, nil, c.fds...); !errors.Is(err, c.want) {
-				t.Errorf("%s: %v, want %v", name, err, c.want)
+		p := n.dial(firstHost)
+		for _, request := range [][]byte{encode(verbCreateDomain, 0, none{}), encode(verbHello, 0, uint32(protocolVersion+1))} {
+			if _, err := p.call(request, nil); !errors.Is(err, unix.EPROTO) {
+				t.Errorf("%x: %v", request, err)
 			}
 		}
 	})

@@ -28,6 +28,7 @@ type resource int
 const (
 	domains resource = iota
 	regions
+	pieces
 	completionQueues
 	sharedQueues
 	queuePairs
@@ -39,15 +40,15 @@ const (
 )
 
 var resourceNames = [resources]string{
-	"protection domains", "memory regions", "completion queues", "shared receive queues", "queue pairs",
-	"connection identifiers", "file descriptors", "queues", "bytes of queues",
+	"protection domains", "memory regions", "pieces of memory regions", "completion queues", "shared receive queues", "queue pairs",
+	"connection identifiers", "file descriptors", "queues and mapped files", "bytes of queues",
 }
 
 // usage has an amount of each resource.
 type usage [resources]int64
 
 var clientLimit = usage{
-	domains: 4096, regions: 1 << 16, completionQueues: 4096, sharedQueues: 1024, queuePairs: 4096,
+	domains: 4096, regions: 1 << 16, pieces: 1 << 17, completionQueues: 4096, sharedQueues: 1024, queuePairs: 4096,
 	endpoints: 4096, descriptors: 1024, mappings: 1 << 14, sharedBytes: 1 << 30,
 }
 

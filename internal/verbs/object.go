@@ -1,6 +1,8 @@
 package verbs
 
 import (
+	"crypto/rand"
+	"encoding/binary"
 	"math"
 
 	"golang.org/x/sys/unix"
@@ -82,6 +84,13 @@ func destroy(o object, _ *none) (eventCounts, error) {
 	}
 	b.client.remove(o)
 	return b.delivered, nil
+}
+
+// unguessable returns a key or a queue pair's number. RoCE has nothing else to keep a stranger out.
+func unguessable() uint32 {
+	var number [4]byte
+	_, _ = rand.Read(number[:]) // it never fails
+	return binary.NativeEndian.Uint32(number[:])
 }
 
 // raise reports an asynchronous event about the object.

@@ -4,7 +4,7 @@ import "github.com/rocelab/rocelab/internal/cm"
 
 // This file mirrors internal/preload/src/protocol.h, which explains the fields.
 
-const protocolVersion = 1
+const protocolVersion = 2
 
 type verb uint32
 
@@ -16,6 +16,9 @@ const (
 	verbGetEvent
 	verbCreateDomain
 	verbCreateRegion
+	verbAddTable
+	verbPinPages
+	verbShareFile
 	verbCreateCQ
 	verbCreateSRQ
 	verbLimitSRQ
@@ -53,9 +56,19 @@ type deviceInfo struct {
 type eventCounts struct{ Own, Async uint32 }
 
 type regionRequest struct {
-	Address, Length, IOVA uint64
-	Domain, Access        uint32
+	Length, IOVA   uint64
+	Domain, Access uint32
 }
+
+type pagesRequest struct{ Start, Length uint64 }
+
+type pinSlot struct {
+	Ring  int32
+	Index uint32
+}
+
+// mostPinned is the longest piece that io_uring takes.
+const mostPinned = 1 << 30
 
 type cqRequest struct {
 	Cookie         uint64

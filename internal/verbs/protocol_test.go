@@ -61,6 +61,7 @@ func TestTheLibraryAndTheServerAgreeOnTheProtocol(t *testing.T) {
 	structures := map[string][]string{}
 	for name, value := range map[string]any{
 		"header": header{}, "device_info": deviceInfo{}, "event_counts": eventCounts{}, "region_request": regionRequest{},
+		"pin_slot": pinSlot{}, "pages_request": pagesRequest{},
 		"cq_request": cqRequest{}, "srq_request": srqRequest{}, "srq_limit": srqLimit{}, "qp_request": qpRequest{},
 		"ring_shape": ringShape{}, "qp_reply": qpReply{}, "qp_attributes": qpAttributes{}, "cm_request": cmRequest{},
 		"cm_address": cmAddress{}, "cm_offer": cm.Offer{}, "cm_link": cm.Link{}, "cm_words": cmWords{}, "event": event{},
@@ -83,7 +84,8 @@ func TestTheLibraryAndTheServerAgreeOnTheProtocol(t *testing.T) {
 	}
 	for name, value := range map[string]verb{
 		"HELLO": verbHello, "DOORBELL": verbDoorbell, "DESTROY": verbDestroy, "CREATE_CHANNEL": verbCreateChannel, "GET_EVENT": verbGetEvent,
-		"CREATE_DOMAIN": verbCreateDomain, "CREATE_REGION": verbCreateRegion, "CREATE_CQ": verbCreateCQ, "CREATE_SRQ": verbCreateSRQ,
+		"CREATE_DOMAIN": verbCreateDomain, "CREATE_REGION": verbCreateRegion, "ADD_TABLE": verbAddTable, "PIN_PAGES": verbPinPages, "SHARE_FILE": verbShareFile,
+		"CREATE_CQ": verbCreateCQ, "CREATE_SRQ": verbCreateSRQ,
 		"LIMIT_SRQ": verbLimitSRQ, "CREATE_QP": verbCreateQP, "MODIFY_QP": verbModifyQP, "QUERY_QP": verbQueryQP, "CM_CREATE": verbCMCreate,
 		"CM_MIGRATE": verbCMMigrate, "CM_BIND": verbCMBind, "CM_LISTEN": verbCMListen, "CM_RESOLVE_ADDRESS": verbCMResolveAddress,
 		"CM_RESOLVE_ROUTE": verbCMResolveRoute, "CM_CONNECT": verbCMConnect, "CM_ACCEPT": verbCMAccept, "CM_REJECT": verbCMReject,

@@ -60,7 +60,6 @@ func (c *client) createQP(in *qpRequest) (out qpReply, err error) {
 }
 
 func (q *queuePair) open(out *qpReply) (err error) {
-	s := q.client.server
 	if q.memory, err = q.client.share(out.Sends.size() + out.Receives.size()); err != nil {
 		return err
 	}
@@ -68,10 +67,9 @@ func (q *queuePair) open(out *qpReply) (err error) {
 		q.receives = newRing(out.Receives, q.memory[out.Sends.size():])
 	}
 	q.sends.arm()
-	// Numbers go round, so that late packets do not meet a new queue pair. Far more exist than can be in use.
+	// Far more numbers exist than can be in use, so a late packet hardly meets a new queue pair.
 	for q.qp == nil {
-		s.lastQP = (s.lastQP + 1) % (1<<24 - 1 - firstQP)
-		q.config.Number = firstQP + s.lastQP
+		q.config.Number = firstQP + unguessable()%(1<<24-1-firstQP)
 		_ = q.attach() // fails if the number is taken
 	}
 	out.Number = q.config.Number

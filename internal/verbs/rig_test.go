@@ -186,22 +186,15 @@ func (p *program) mapFile(fd int) []byte {
 // start returns a program with a domain, a completion queue, and all of its memory registered at address 0.
 func (n *network) start(host roce.IPv4) *program {
 	p := n.dial(host)
-	own, err := unix.Open("/proc/self/mem", unix.O_RDWR|unix.O_CLOEXEC, 0)
+	p.async = p.ask(verbHello, 0, uint32(protocolVersion), nil)
+	file, err := unix.MemfdCreate("program", unix.MFD_CLOEXEC)
 	must(n.t, err)
-	defer closeFD(own)
-	p.async, err = p.call(encode(verbHello, 0, uint32(protocolVersion)), nil, own)
+	defer closeFD(file)
+	must(n.t, unix.Ftruncate(file, memoryLen))
+	p.memory, p.domain = p.mapFile(file), p.ask(verbCreateDomain, 0, none{}, nil)
+	region := p.ask(verbCreateRegion, 0, regionRequest{Length: memoryLen, Domain: p.domain, Access: uint32(allRights)}, &p.key)
+	_, err = p.call(encode(verbShareFile, region, pagesRequest{Length: memoryLen}), nil, file)
 	must(n.t, err)
-	// All programs live in this process, so a file stands in for each one's address space.
-	space, err := unix.MemfdCreate("program", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
-	must(n.t, err)
-	must(n.t, unix.Ftruncate(space, memoryLen))
-	_, err = unix.FcntlInt(uintptr(space), unix.F_ADD_SEALS, unix.F_SEAL_GROW)
-	must(n.t, err)
-	closeFD(p.served.memory)
-	p.served.memory, p.memory = space, p.mapFile(space)
-
-	p.domain = p.ask(verbCreateDomain, 0, none{}, nil)
-	p.ask(verbCreateRegion, 0, regionRequest{Length: memoryLen, Domain: p.domain, Access: uint32(allRights)}, &p.key)
 	var shape ringShape
 	p.cq = p.ask(verbCreateCQ, 0, cqRequest{Depth: 16}, &shape)
 	p.completions = newRing(shape, p.shared)

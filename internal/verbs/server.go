@@ -64,7 +64,6 @@ type Server struct {
 	// busy has the queue pairs with posted work that is yet to be fetched.
 	busy       ring.Queue[*queuePair]
 	lingering  ring.Queue[*nic.QP]
-	lastQP     uint32
 	lastDomain nic.Domain
 
 	in, out, control []byte
@@ -179,12 +178,13 @@ func (s *Server) accept() {
 		return
 	}
 	_ = s.watch(unix.EPOLL_CTL_MOD, s.listener, unix.EPOLLET) // it reports again if more are waiting
-	c := &client{server: s, socket: fd, memory: -1, objects: map[uint32]object{}}
+	c := &client{server: s, socket: fd, objects: map[uint32]object{}}
 	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil || peer.Uid != 0 && int(peer.Uid) != os.Geteuid() || c.used.take(&connectionCost) != nil {
 		closeFD(fd)
 		return
 	}
+	c.pid = int(peer.Pid)
 	if s.clients[int32(fd)] = c; s.watch(unix.EPOLL_CTL_ADD, fd, 0) != nil {
 		c.drop()
 	}

@@ -66,7 +66,7 @@ int ask(struct ibv_context *context, struct call *call)
 {
 	int cancellable, error;
 
-	/* The agent would take a child's addresses for its parent's. */
+	/* A child shares its parent's socket, and could take its replies. */
 	if (getpid() != context_of(context)->owner)
 		return explain(EPERM,
 			       "a device context belongs to the process that opened it; open another after fork");
@@ -127,13 +127,9 @@ int next_event(struct ibv_context *context, uint32_t channel, int fd, void *chil
 static int greet(struct context *context)
 {
 	uint32_t version = PROTOCOL_VERSION;
-	int memory = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
-	struct call hello = {HELLO, IN(&version), OUT(&context->info), &memory, &context->verbs.context.async_fd};
-
-	if (memory < 0)
-		return explain(errno, "cannot open /proc/self/mem, through which the NIC reaches registered memory");
+	struct call hello = {HELLO, IN(&version), OUT(&context->info), .take = &context->verbs.context.async_fd};
 	int error = ask(&context->verbs.context, &hello);
-	close(memory);
+
 	context->async_channel = hello.handle;
 	return error == EIO ? explain(error, "the agent has no room for another program, or it has just ended") : error;
 }

@@ -75,6 +75,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *which)
 		.context.ops.post_recv = post_recv,
 		.context.ops.post_srq_recv = post_srq_recv,
 	};
+	pthread_mutex_init(&context->table_lock, NULL);
 	int error = connect_to_agent(context);
 	if (!error)
 		return &context->verbs.context;
@@ -84,6 +85,8 @@ struct ibv_context *ibv_open_device(struct ibv_device *which)
 
 int ibv_close_device(struct ibv_context *context)
 {
+	for (int i = 0; i < context_of(context)->table_count; i++)
+		close(context_of(context)->tables[i]);
 	close(context->cmd_fd);
 	close(context->async_fd);
 	free(context_of(context));

@@ -33,6 +33,9 @@ struct context {
 	struct device_info info;
 	uint32_t async_channel;
 	pid_t owner;
+	/* The io_urings that pin its regions. The agent's limit on pieces needs no more. */
+	int tables[32], table_count;
+	pthread_mutex_t table_lock;
 };
 
 static inline struct context *context_of(struct ibv_context *context)
@@ -101,6 +104,24 @@ struct address_handle {
 };
 
 int peer_of(struct ibv_context *context, const struct ibv_ah_attr *attr, uint32_t *peer);
+
+/* mapping.c */
+
+struct mapping {
+	unsigned long start, end, offset;
+	int protection;
+	bool shared;
+};
+
+int find_mapping(uintptr_t address, struct mapping *out);
+bool has_other_threads(void);
+int make_anonymous(uintptr_t start, size_t length, int protection);
+
+/* pin.c */
+
+/* If pin_at_once fails and sets by_mapping, pin_by_mapping may still succeed with a new region. */
+int pin_at_once(struct ibv_mr *mr, bool *by_mapping);
+int pin_by_mapping(struct ibv_mr *mr, bool writing);
 
 /* ring.c */
 

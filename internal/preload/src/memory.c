@@ -27,7 +27,7 @@ int ibv_dealloc_pd(struct ibv_pd *pd)
 	return error;
 }
 
-/* Like pinning, this fails unless all pages are there with the rights asked for. The agent could not tell. */
+/* This fails unless all pages are there with the rights asked for. Pinning holds up the agent less after it. */
 static int touch_pages(void *address, size_t length, bool writing)
 {
 	size_t before = (uintptr_t)address % getpagesize();
@@ -40,25 +40,42 @@ static int touch_pages(void *address, size_t length, bool writing)
 	return 0;
 }
 
+static int create_region(struct ibv_mr *mr, const struct region_request *request, bool by_mapping)
+{
+	struct call call = {CREATE_REGION, IN(request), OUT(&mr->rkey)};
+	bool again = false;
+	int error = ask(mr->context, &call);
+
+	if (error)
+		return error;
+	mr->handle = call.handle;
+	mr->lkey = mr->rkey;
+	error = by_mapping ? pin_by_mapping(mr, request->access & IBV_ACCESS_LOCAL_WRITE) : pin_at_once(mr, &again);
+	if (error)
+		destroy(mr->context, mr->handle, NULL);
+	return again ? create_region(mr, request, true) : error;
+}
+
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length, uint64_t iova, unsigned int access)
 {
 	const unsigned int hints = IBV_ACCESS_OPTIONAL_RANGE | IBV_ACCESS_HUGETLB | IBV_ACCESS_MW_BIND;
-	struct region_request request = {(uintptr_t)address, length, access & IBV_ACCESS_ZERO_BASED ? 0 : iova,
-					 pd->handle, access & ~(hints | IBV_ACCESS_ZERO_BASED)};
-	uint32_t key;
-	struct call call = {CREATE_REGION, IN(&request), OUT(&key)};
+	struct region_request request = {length, access & IBV_ACCESS_ZERO_BASED ? 0 : iova, pd->handle,
+					 access & ~(hints | IBV_ACCESS_ZERO_BASED)};
 
 	if (access & IBV_ACCESS_ON_DEMAND)
 		return fail_with(EOPNOTSUPP);
 	struct ibv_mr *mr = malloc(sizeof(*mr));
-	int error = mr ? touch_pages(address, length, access & IBV_ACCESS_LOCAL_WRITE) : ENOMEM;
-	if (!error)
-		error = ask(pd->context, &call);
+	if (!mr)
+		return NULL;
+	*mr = (struct ibv_mr){pd->context, pd, address, length};
+	int cancellable;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+	int error = touch_pages(address, length, access & IBV_ACCESS_LOCAL_WRITE) ?: create_region(mr, &request, false);
+	pthread_setcancelstate(cancellable, NULL);
 	if (error) {
 		free(mr);
 		return fail_with(error);
 	}
-	*mr = (struct ibv_mr){pd->context, pd, address, length, call.handle, key, key};
 	return mr;
 }
 
@@ -81,7 +98,7 @@ int ibv_dereg_mr(struct ibv_mr *mr)
 	return error;
 }
 
-/* The agent follows a process's own pages through a fork. */
+/* A fork leaves pinned pages with the parent, and gives the child copies. */
 int ibv_fork_init(void)
 {
 	return 0;

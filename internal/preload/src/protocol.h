@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
 /* Each request is a datagram with a header and a body, and each but DOORBELL gets one in reply. */
 enum verb {
@@ -17,6 +17,9 @@ enum verb {
 	GET_EVENT,
 	CREATE_DOMAIN,
 	CREATE_REGION,
+	ADD_TABLE,
+	PIN_PAGES,
+	SHARE_FILE,
 	CREATE_CQ,
 	CREATE_SRQ,
 	LIMIT_SRQ,
@@ -57,9 +60,28 @@ struct event_counts {
 };
 
 struct region_request {
-	uint64_t address, length, iova;
+	uint64_t length, iova;
 	uint32_t domain, access;
 };
+
+/*
+ * The next piece of a region. For PIN_PAGES start is its address, and for SHARE_FILE an offset in the file that
+ * comes with the request.
+ */
+struct pages_request {
+	uint64_t start, length;
+};
+
+/*
+ * The reply to PIN_PAGES: a buffer of an io_uring, for the library to fill. If none is free the reply is ENOSPC,
+ * and the library sends ADD_TABLE with the number of a new ring's descriptor.
+ */
+struct pin_slot {
+	int32_t ring;
+	uint32_t index;
+};
+
+#define MOST_PINNED (1 << 30)
 
 /* A cookie is the address of the library's object. It comes back in events and completions. */
 struct cq_request {
