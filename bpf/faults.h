@@ -4,6 +4,26 @@
 
 #include "rewrite.h"
 
+INLINE int on_flows_queue_pair(const struct packet *p, const struct fault *f)
+{
+	return f->flow_packets && (p->qpn | 1) == (f->flow_qpn | 1);
+}
+
+/* count_round follows Lumina's inject_switch.p4: a packet out of order begins a round. */
+STAGE int count_round(struct packet *p, u32 offset)
+{
+	STAGE_BEGIN(p);
+	struct fault *f = AT(p, struct fault, offset, 0);
+	if (!(f->tests & TEST_ROUND) || p->kind != KIND_DATA || !on_flows_queue_pair(p, f))
+		return 0;
+	if (p->psn != f->next_psn)
+		f->present_round++;
+	else if (p->psn == f->first_psn)
+		f->present_round = 1;
+	f->next_psn = (p->psn + 1) & 0xffffff;
+	return 0;
+}
+
 INLINE int matches(struct packet *p, const struct fault *f)
 {
 	if (p->now < f->start || p->now >= f->end || !(f->kinds >> p->kind & 1))
@@ -13,9 +33,11 @@ INLINE int matches(struct packet *p, const struct fault *f)
 	if ((f->tests & TEST_OPCODE && p->opcode != f->opcode) || (f->tests & TEST_QPN && p->qpn != f->qpn) ||
 	    (f->tests & TEST_PSN && p->psn != f->psn) || (f->tests & TEST_ATTEMPT && p->ip_id != f->attempt))
 		return 0;
+	if (f->tests & TEST_ROUND && f->present_round != f->round)
+		return 0;
 	if (!(f->tests & TEST_FLOW))
 		return 1;
-	return f->flow_packets && (p->qpn | 1) == (f->flow_qpn | 1) &&
+	return on_flows_queue_pair(p, f) &&
 	       (p->kind == KIND_CNP || ((p->psn - f->flow_psn) & 0xffffff) < f->flow_packets);
 }
 
@@ -88,6 +110,9 @@ STAGE int faults(struct packet *p)
 	const struct port *in = port_at(p, p->in_port);
 	if (p->hop_flags & HOP_FAULTS_DONE)
 		return 0;
+	/* A packet that one rule drops still counts for the rounds of the others. */
+	for (u32 i = 0; i < MAX_PORT_FAULTS && i < in->fault_count; i++)
+		count_round(p, in->faults + i * sizeof(struct fault));
 	for (u32 i = 0; i < MAX_PORT_FAULTS && i < in->fault_count; i++)
 		if (apply_fault(p, in->faults + i * sizeof(struct fault)))
 			return 1;

@@ -130,7 +130,8 @@ enum fault_tests {
 	TEST_QPN = 2,
 	TEST_PSN = 4,
 	TEST_ATTEMPT = 8,
-	TEST_FLOW = 16
+	TEST_FLOW = 16,
+	TEST_ROUND = 32
 };
 
 /* One fault on one link direction. */
@@ -141,6 +142,8 @@ struct fault {
 	u32 opcode, qpn, psn, attempt;
 	/* A flow is a range of PSNs on two queue pairs whose numbers differ in the lowest bit. */
 	u32 flow_qpn, flow_psn, flow_packets;
+	/* The round to match, and the present one, which follows from the flow's first PSN and the PSN that is due. */
+	u32 round, present_round, first_psn, next_psn;
 	u64 start, end, delay;
 	u64 chance; /* out of 2^53 */
 	u64 skip, count, burst;

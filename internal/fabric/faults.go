@@ -46,6 +46,11 @@ func (f *Fabric) addFault(spec fault.Spec, initial bool) error {
 	if err != nil {
 		return err
 	}
+	if c, paused := f.flow.(*pfc); paused && spec.Action == fault.Slow && !initial {
+		if err := c.provideFor(spec, ports); err != nil {
+			return err
+		}
+	}
 	active, set := &activeFault{spec: spec, ports: ports}, &f.faults
 	if err := f.installRules(active); err != nil {
 		return err
@@ -118,6 +123,7 @@ func ruleFor(spec *fault.Spec) pipeline.Fault {
 	}{
 		{pipeline.TestOpcode, opcode, &rule.Opcode}, {pipeline.TestQPN, m.QPN, &rule.QPN}, {pipeline.TestPSN, m.PSN, &rule.PSN},
 		{pipeline.TestAttempt, m.Attempt, &rule.Attempt}, {pipeline.TestFlow, m.Flow, &rule.FlowQPN},
+		{pipeline.TestRound, m.Round, &rule.Round},
 	} {
 		if field.value != param.None {
 			rule.Tests, *field.into, rule.Kinds = rule.Tests|field.test, uint32(field.value), pipeline.KindsRoCE
@@ -126,7 +132,7 @@ func ruleFor(spec *fault.Spec) pipeline.Fault {
 	// An ACK repeats the PSN of the packet that it answers, but "packet 3" means the packet.
 	if kinds, named := frameKinds[m.Type]; named {
 		rule.Kinds = kinds
-	} else if opcode == param.None && (m.Packet != param.None || m.PSN != param.None) {
+	} else if opcode == param.None && (m.Packet != param.None || m.PSN != param.None || m.Round != param.None) {
 		rule.Kinds = pipeline.KindData
 	}
 	return rule
@@ -141,12 +147,15 @@ func (f *Fabric) BindFlow(flow int, qpn uint32, first roce.PSN, packets int64) {
 			from, count = first.Add(packet), max(0, min(packets-packet, 1))
 		}
 		for _, rule := range active.rules {
+			if rule.FlowPackets == 0 {
+				rule.BeginRounds(uint32(first))
+			}
 			rule.FlowQPN, rule.FlowPSN, rule.FlowPackets = qpn, uint32(from), uint32(count)
 		}
 	}
 }
 
-// applyRates gives each port the lowest rate of the slow faults in force on it, or else its own.
+// applyRates gives each port the lowest of its own rate and those of the slow faults in force on it.
 func (f *Fabric) applyRates(ports []topology.Port) {
 	slowed := map[topology.Port]units.Rate{}
 	for _, active := range f.faults.active {
@@ -160,10 +169,16 @@ func (f *Fabric) applyRates(ports []topology.Port) {
 	}
 	for _, p := range ports {
 		rate, found := slowed[p]
-		if !found {
-			rate = f.config.Graph.Link(p).Rate
+		if own := f.config.Graph.Link(p).Rate; !found || own != 0 && own < rate {
+			rate = own
+		}
+		if rate == f.ports[p].rate {
+			continue
 		}
 		f.ports[p].setRate(rate)
+		if c, paused := f.flow.(*pfc); paused {
+			c.rateChanged(&f.ports[p])
+		}
 	}
 }
 

@@ -1,14 +1,12 @@
 package fabric
 
 import (
-	"fmt"
 	"math"
-	"math/bits"
 
 	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/pipeline"
-	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
@@ -16,10 +14,16 @@ import (
 type pfcParams struct {
 	Alpha    float64     `key:"alpha" min:"1/1024" max:"1024" doc:"A port and class is paused when it holds this many times what is free of the shared pool."`
 	Reserve  units.Bytes `key:"reserve" max:"1GB" doc:"What it may hold beyond that, however full the pool is."`
-	Headroom units.Bytes `key:"headroom" none:"auto" max:"1GB" doc:"Its room for what arrives after the pause. auto is the link's round trip at its rate, and four frames."`
+	Headroom units.Bytes `key:"headroom" none:"auto" max:"1GB" doc:"Its room for what arrives after the pause. auto is the link's round trip at its rate and four frames, and more where a slow fault delays the pause."`
 	Pause    units.Time  `key:"pause" none:"longest" min:"1ns" doc:"How long a pause frame holds. The longest is 65535 quanta."`
-	Style    string      `key:"style" of:"standard,ns3" doc:"ns3 is ConWeave's: headroom is used only once the pool is full, egress queues keep their limit, and only arrivals renew a pause."`
+	Style    string      `key:"style" of:"standard,hpcc,ns3,ns3-rdma" doc:"The switch of HPCC's simulator, of ConWeave's (ns3) or of ns3-rdma. hpcc gives faster ports a larger alpha. The other two use headroom only once the pool is full, and egress queues keep their limit."`
 }
+
+// The styles that follow a simulator.
+const styleHPCC, styleNS3, styleNS3RDMA = "hpcc", "ns3", "ns3-rdma"
+
+// poolFirst holds where a paused port goes on filling the pool, and uses its headroom only once that is full.
+func (p pfcParams) poolFirst() bool { return p.Style == styleNS3 || p.Style == styleNS3RDMA }
 
 func init() {
 	catalog.Register(catalog.FlowControl, "pfc", "Priority flow control: a switch pauses the class that fills its buffer, hop by hop.",
@@ -33,92 +37,41 @@ func init() {
 
 func (p pfcParams) plan(b *pipeline.BufferPlan) {
 	b.Mode, b.IngressReserve = pipeline.PFC, int64(p.Reserve)
-	if p.Style == "ns3" {
+	if p.poolFirst() {
 		b.Mode = pipeline.PFCNS3
 	}
 }
 
-// neededHeadroom covers the frame that passed the threshold, the one that the pause waits behind, the pause
-// itself, the one that the far end has begun by then, and all that is on the link meanwhile.
-func neededHeadroom(c *Config, id topology.Port) units.Bytes {
-	return NominalRate(c.Graph.Link(id)).BytesIn(c.Latency(id)+c.Latency(id.Peer())) + 4*units.Bytes(c.maxCharge())
-}
-
-func (p pfcParams) headroom(c *Config, id topology.Port) units.Bytes {
-	if p.Headroom == param.None {
-		return neededHeadroom(c, id)
-	}
-	return p.Headroom
-}
-
-// ns-3 sets aside one headroom for a port, and a packet for each of its eight queues. A reserve is two packets.
-const ns3Reserves = 4
-
-// pool returns what is left of a switch's buffer once each port and class has its headroom and reserve.
-func (p pfcParams) pool(c *Config, node int) units.Bytes {
-	pool := c.Buffers[node]
-	for _, id := range c.Graph.Nodes[node].Ports {
-		pool -= p.reserved(c, id)
-	}
-	return pool
-}
-
-func (p pfcParams) reserved(c *Config, id topology.Port) units.Bytes {
-	classes, reserve := units.Bytes(bits.OnesCount8(c.Classes)), p.Reserve
-	if p.Style == "ns3" {
-		classes, reserve = 1, ns3Reserves*p.Reserve
-	}
-	return classes * (min(p.headroom(c, id), 2*units.GB) + reserve)
-}
-
-func (p pfcParams) check(c *Config) (warnings []string, err error) {
-	for i, node := range c.Graph.Nodes {
-		if !node.Switch {
-			continue
-		}
-		if pool := p.pool(c, i); pool < units.Bytes(c.maxCharge()) {
-			return nil, fmt.Errorf("PFC needs %v of %s's buffer as headroom for its %d ports, and the buffer is %v; raise switch.buffer",
-				c.Buffers[i]-pool, node.Name, len(node.Ports), c.Buffers[i])
-		}
-		for _, id := range node.Ports {
-			if needed := neededHeadroom(c, id); p.Style != "ns3" && warnings == nil && p.headroom(c, id) < needed {
-				warnings = []string{fmt.Sprintf("a headroom of %v is less than the %v that can still arrive over %s after a pause, so PFC may drop frames",
-					p.Headroom, needed, c.Graph.PortName(id.Peer()))}
-			}
-		}
-	}
-	return warnings, nil
-}
-
 // pfcPort is a port's two sides of PFC, by class.
 type pfcPort struct {
-	// pausedUntil is when the pauses that it obeys run out, and toldUntil when those that it sent do.
+	// pausedUntil is when the pauses that it obeys run out, and toldUntil when those that it sent do or are due for renewal.
 	pausedUntil, toldUntil [roce.ControlClass]units.Time
 }
 
 type pfc struct {
 	*Fabric
-	params pfcParams
-	ns3    bool
-	sides  []pfcPort
+	params                  pfcParams
+	ns3, ns3RDMA, poolFirst bool
+	sides                   []pfcPort
+	// providedFor is the faults that the headroom allows for.
+	providedFor []fault.Spec
 }
 
 func (p pfcParams) attach(f *Fabric) flowController {
+	c := &pfc{
+		Fabric: f, params: p, ns3: p.Style == styleNS3, ns3RDMA: p.Style == styleNS3RDMA, poolFirst: p.poolFirst(),
+		sides: make([]pfcPort, len(f.ports)), providedFor: f.config.Faults,
+	}
 	for i, node := range f.config.Graph.Nodes {
 		if node.Switch {
-			state := &f.state.Nodes[i]
-			if p.Style == "ns3" {
-				// What is reserved counts as used, so that the egress limit leaves it out too.
-				state.Used = int64(len(node.Ports)) * ns3Reserves * int64(p.Reserve)
-			}
-			state.Pool = state.Used + int64(p.pool(&f.config, i))
+			f.state.Nodes[i].Used = c.usedAtRest(i)
+			c.divide(&f.config, i)
 			for _, id := range node.Ports {
-				f.ports[id].state.Headroom = int32(p.headroom(&f.config, id))
-				f.ports[id].state.IngressAlpha = int64(p.Alpha * pipeline.AlphaOne)
+				f.ports[id].state.IngressAlpha = int64(p.alpha(&f.config, id) * pipeline.AlphaOne)
 			}
 		}
 	}
-	return &pfc{Fabric: f, params: p, ns3: p.Style == "ns3", sides: make([]pfcPort, len(f.ports))}
+	return c
 }
 
 // excess returns by how much a port and class is over its share of the pool.
@@ -136,11 +89,13 @@ func (c *pfc) admitted(fr *frame) {
 		in.state.HeadroomUsed[class] += fr.charge
 	}
 	// ns-3 charges the pool for what is in headroom as well.
-	if !fr.inHeadroom || c.ns3 {
+	if !fr.inHeadroom || c.poolFirst {
 		in.state.Ingress[class] += fr.charge
 		in.node.Used += int64(fr.charge)
 	}
 	switch {
+	case c.ns3RDMA:
+		c.review(in, class)
 	case !c.ns3:
 		if fr.inHeadroom && c.sides[in.id].toldUntil[class] == 0 {
 			c.pause(in, class)
@@ -157,12 +112,32 @@ func (c *pfc) released(fr *frame) {
 	in, class := fr.in, fr.class
 	fromHeadroom := min(fr.charge, in.state.HeadroomUsed[class])
 	in.state.HeadroomUsed[class] -= fromHeadroom
-	if c.ns3 {
+	if c.poolFirst {
 		fromHeadroom = 0
 	}
 	in.state.Ingress[class] -= fr.charge - fromHeadroom
 	in.node.Used -= int64(fr.charge - fromHeadroom)
-	c.resumeIfDrained(in, class)
+	if !c.ns3RDMA {
+		c.resumeIfDrained(in, class)
+	}
+}
+
+// review is CheckQueueFull of ns3-rdma, which runs when a frame arrives and halfway through a pause.
+func (c *pfc) review(in *port, class uint8) {
+	const resumeOffset = 16
+	told := &c.sides[in.id].toldUntil[class]
+	held, free := int64(in.state.Ingress[class])-int64(c.params.Reserve), in.node.Pool-in.node.Used
+	switch {
+	case c.excess(in, class) > 0:
+		c.pause(in, class)
+	case *told == 0:
+	case float64(held) < c.params.Alpha*float64(free-resumeOffset):
+		*told = 0
+		c.send(in, class, 0)
+	case *told <= c.now:
+		// The pause is neither renewed nor lifted, and runs out.
+		*told = units.Never
+	}
 }
 
 func (c *pfc) resumeIfDrained(in *port, class uint8) bool {
@@ -186,15 +161,18 @@ func (c *pfc) resumeIfDrained(in *port, class uint8) bool {
 	return true
 }
 
+// quantumRate is the rate by which a link counts quanta. Both ends must agree, even if a fault slows one direction.
+func quantumRate(p *port) units.Rate { return min(p.rate, p.peer.rate) }
+
 func quantaTime(p *port, quanta uint16) units.Time {
-	return p.rate.TimeFor(units.Bytes(quanta) * roce.PauseQuantum)
+	return quantumRate(p).TimeFor(units.Bytes(quanta) * roce.PauseQuantum)
 }
 
 func (c *pfc) quanta(p *port) uint16 {
 	if c.params.Pause == param.None {
 		return math.MaxUint16
 	}
-	return uint16(min(p.rate.BytesIn(c.params.Pause)/roce.PauseQuantum+1, math.MaxUint16))
+	return uint16(min(quantumRate(p).BytesIn(c.params.Pause)/roce.PauseQuantum+1, math.MaxUint16))
 }
 
 func (c *pfc) pause(in *port, class uint8) {
@@ -206,6 +184,17 @@ func (c *pfc) pause(in *port, class uint8) {
 		// Renewing at half time leaves no gap, and repairs a pause frame that was lost.
 		*told = c.now + max(quantaTime(in, quanta)/2, in.rate.TimeFor(units.Bytes(c.config.maxCharge())))
 		c.setFlowTimer(in, *told)
+	}
+}
+
+// rateChanged renews the pauses on a port's link, which were timed by the old rate.
+func (c *pfc) rateChanged(p *port) {
+	for _, end := range [...]*port{p, p.peer} {
+		for class, told := range &c.sides[end.id].toldUntil {
+			if told != 0 && told != units.Never && !c.ns3 {
+				c.pause(end, uint8(class))
+			}
+		}
 	}
 }
 
@@ -252,6 +241,8 @@ func (c *pfc) onTimer(p *port) {
 		case told == 0 || c.ns3:
 		case told > c.now:
 			c.setFlowTimer(p, told)
+		case c.ns3RDMA:
+			c.review(p, class)
 		case !c.resumeIfDrained(p, class):
 			c.pause(p, class)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,6 +39,7 @@ type Match struct {
 	QPN     int    `key:"qpn" none:"any" max:"0xffffff" doc:"The destination queue pair."`
 	PSN     int    `key:"psn" none:"any" max:"0xffffff" doc:"The packet sequence number."`
 	Attempt int    `key:"attempt" none:"any" min:"1" max:"65535" doc:"With packet or psn: 1 is the first transmission and 2 its first resend."`
+	Round   int    `key:"round" none:"any" min:"1" max:"65535" doc:"With flow: Lumina's iter. It is 1 when the flow's first packet comes in order, and rises whenever a PSN of its queue pair is not the one after the last."`
 }
 
 // Spec is one fault.
@@ -47,7 +49,7 @@ type Spec struct {
 	Action      Action         `key:"action" of:"drop,corrupt,mark,trim,duplicate,delay,down,slow" doc:"What happens."`
 	Probability units.Fraction `key:"probability" doc:"The chance that a matching frame is hit."`
 	By          units.Time     `key:"by" doc:"For delay: how long the frame is held."`
-	Rate        units.Rate     `key:"rate" doc:"For slow: the link's new rate."`
+	Rate        units.Rate     `key:"rate" doc:"For slow: the link's new rate, if that is below its own."`
 	Start       units.Time     `key:"start" doc:"When the fault begins."`
 	End         units.Time     `key:"end" none:"never" doc:"When it ends."`
 	Skip        int            `key:"skip" doc:"Matching frames spared at first, on each link direction."`
@@ -61,7 +63,7 @@ func New() Spec {
 	const none = param.None
 	return Spec{
 		From: "*", To: "*", Probability: 1, End: none, Count: none, Burst: 1,
-		Match: Match{Flow: none, Packet: none, Type: "any", Opcode: "any", QPN: none, PSN: none, Attempt: none},
+		Match: Match{Flow: none, Packet: none, Type: "any", Opcode: "any", QPN: none, PSN: none, Attempt: none, Round: none},
 	}
 }
 
@@ -104,6 +106,10 @@ func (m *Match) check() error {
 		return errors.New("match.attempt needs match.packet or match.psn")
 	case m.Attempt != none && m.Type != "any" && m.Type != "data" && m.Type != "request":
 		return fmt.Errorf("a frame of type %s has no attempt; use skip and count to choose one", m.Type)
+	case m.Round != none && m.Flow == none:
+		return errors.New("match.round counts the rounds of a flow, so it needs match.flow")
+	case m.Round != none && m.Type != "any" && m.Type != "data":
+		return fmt.Errorf("only data comes in rounds, and a frame of type %s does not; use skip and count to choose one", m.Type)
 	case m.Type == "cnp" && m.Packet != none:
 		return errors.New("a CNP belongs to no packet; use skip and count to choose one")
 	case m.Type == "pause" && (m.Flow != none || m.QPN != none || m.PSN != none || m.Opcode != "any"):
@@ -157,6 +163,23 @@ func (s *Spec) Ports(g *topology.Graph) ([]topology.Port, error) {
 		return nil, fmt.Errorf("no link goes from %s to %s; a fault acts between neighbours", s.From, s.To)
 	}
 	return ports, nil
+}
+
+// Slows reports whether this is a slow fault that takes the link direction below its own rate.
+func (s *Spec) Slows(g *topology.Graph, port topology.Port) bool {
+	if s.Action != Slow {
+		return false
+	}
+	from, _ := path.Match(s.From, g.Nodes[g.Owner(port)].Name)
+	to, _ := path.Match(s.To, g.Nodes[g.Neighbour(port)].Name)
+	own := g.Link(port).Rate
+	return from && to && (own == 0 || s.Rate < own)
+}
+
+// SlowsAny reports whether Slows holds for some link direction.
+func (s *Spec) SlowsAny(g *topology.Graph) bool {
+	ports, _ := s.Ports(g)
+	return slices.ContainsFunc(ports, func(port topology.Port) bool { return s.Slows(g, port) })
 }
 
 // portsOfOneNode spares a search of the whole graph, which a topology with a loss for each link would make for each link.

@@ -140,6 +140,7 @@ const (
 	TestPSN
 	TestAttempt
 	TestFlow
+	TestRound
 )
 
 // Certain is the Chance of a fault that hits every frame it matches.
@@ -153,11 +154,18 @@ type Fault struct {
 	Opcode, QPN, PSN, Attempt uint32
 	// A flow is a range of PSNs on two queue pairs whose numbers differ in the lowest bit.
 	FlowQPN, FlowPSN, FlowPackets uint32
-	Start, End, Delay             int64 // picoseconds
-	Chance                        uint64
-	Skip, Count, Burst            int64
-	Stream                        uint64
-	_, hits, _                    int64
+	// Round is the one to match. The pipeline counts the present one from the flow's first PSN and the PSN that is due.
+	Round, presentRound, firstPSN, nextPSN uint32
+	Start, End, Delay                      int64 // picoseconds
+	Chance                                 uint64
+	Skip, Count, Burst                     int64
+	Stream                                 uint64
+	_, hits, _                             int64
+}
+
+// BeginRounds starts the count of rounds for a flow with that first PSN.
+func (f *Fault) BeginRounds(firstPSN uint32) {
+	f.presentRound, f.firstPSN, f.nextPSN = 1, firstPSN, firstPSN
 }
 
 // Hits returns how many frames the fault has hit.
