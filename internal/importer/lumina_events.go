@@ -9,7 +9,7 @@ import (
 
 const (
 	eventsKey = "traffic.data-pkt-events"
-	// maxEventFaults bounds the events after they are repeated for every message, and "all" for every packet.
+	// maxEventFaults bounds the events after they are repeated for every message.
 	maxEventFaults = 4096
 	everyPacket    = -1
 )
@@ -62,31 +62,26 @@ func (l *lumina) translateEvents() {
 		if l.fail(err); err != nil {
 			return
 		}
-		events = append(events, e)
-	}
-	doubtful := false
-	for i, e := range events {
-		// Lumina's round and a packet's attempt agree unless the loss of an earlier packet begins a round first.
-		followsLoss := false
-		for j, other := range events {
-			isEarlier := other.packet < e.packet || e.packet == everyPacket
-			followsLoss = followsLoss || j != i && other.queuePair == e.queuePair && other.action != fault.Mark && isEarlier
+		if other := slices.IndexFunc(events, e.clashesWith); other >= 0 {
+			l.fail(e.at.Errorf("the event on line %d is for the same packet and iter, and Lumina's switch takes only one", events[other].at.Line))
 		}
-		doubtful = doubtful || followsLoss
-		if l.addEvent(e, followsLoss); l.err != nil {
+		if l.addEvent(e); l.err != nil {
 			return
 		}
+		events = append(events, e)
 	}
 	if len(events) > 0 {
 		l.applied(eventsKey, "faults: "+counted(len(l.Root.Get("faults").Items), "fault"))
 	}
-	if doubtful || slices.ContainsFunc(events, func(e event) bool { return e.round > 1 }) {
-		l.assume("iter n is the nth time that the packet is sent; Lumina counts a queue pair's rounds, which differs for a packet that is first sent after a round began")
-	}
 }
 
-// addEvent adds the event's faults for every message of its queue pair.
-func (l *lumina) addEvent(e event, followsLoss bool) {
+func (e event) clashesWith(other event) bool {
+	samePacket := e.packet == other.packet || e.packet == everyPacket || other.packet == everyPacket
+	return samePacket && e.queuePair == other.queuePair && e.round == other.round && e.action != other.action
+}
+
+// addEvent adds the event's fault for every message of its queue pair.
+func (l *lumina) addEvent(e event) {
 	group, firstFlow := l.groups[0], e.queuePair
 	if e.queuePair >= group.count {
 		group, firstFlow = l.groups[1], l.messages*group.count+e.queuePair-group.count
@@ -95,22 +90,14 @@ func (l *lumina) addEvent(e event, followsLoss bool) {
 	if group.verb == "read" {
 		sender = responder
 	}
-	add := func(flow int, pairs ...string) {
-		l.addFault(mapping(e.at, append([]string{"from", sender, "action", string(e.action), "match.flow", spelled(flow), "match.type", "data"}, pairs...)...))
+	for message := 0; message < l.messages && l.err == nil; message++ {
+		pairs := []string{"from", sender, "action", string(e.action), "match.flow", spelled(firstFlow + message*group.count), "match.type", "data"}
+		if e.packet != everyPacket {
+			pairs = append(pairs, "match.packet", spelled(e.packet))
+		}
+		l.addFault(mapping(e.at, append(pairs, "match.round", spelled(e.round))...))
 		if len(l.Root.Get("faults").Items) > maxEventFaults {
 			l.fail(e.at.Errorf("the events, repeated for every message, pass the limit of %d faults", maxEventFaults))
-		}
-	}
-	for message := 0; message < l.messages && l.err == nil; message++ {
-		switch flow := firstFlow + message*group.count; {
-		case e.packet != everyPacket:
-			add(flow, "match.packet", spelled(e.packet), "match.attempt", spelled(e.round))
-		case e.round == 1 && !followsLoss:
-			add(flow, "count", spelled(l.packets))
-		default:
-			for packet := 0; packet < l.packets && l.err == nil; packet++ {
-				add(flow, "match.packet", spelled(packet), "match.attempt", spelled(e.round))
-			}
 		}
 	}
 }

@@ -12,8 +12,8 @@ func TestLuminaBecomesAScenario(t *testing.T) {
 	wantKeys(t, read.Root,
 		"mtu=1024", "recovery={name: gbn, timeout: 1.048576ms, retries: 3}", "congestion={name: dcqcn, cnp_interval: 4us}",
 		"workload.flow={src: h0, dst: h1, verb: write, size: 4097B, queue_pairs: 2, count: 2, depth: 1, barrier: false}",
-		"faults=[{from: h0, action: drop, match: {flow: 1, type: data, packet: 4, attempt: 1}}, "+
-			"{from: h0, action: drop, match: {flow: 3, type: data, packet: 4, attempt: 1}}]")
+		"faults=[{from: h0, action: drop, match: {flow: 1, type: data, packet: 4, round: 1}}, "+
+			"{from: h0, action: drop, match: {flow: 3, type: data, packet: 4, round: 1}}]")
 	if !slices.Contains(read.Keys, KeyUse{"requester.control-ip", false, physical}) {
 		t.Errorf("the keys are %v", read.Keys)
 	}
@@ -25,7 +25,7 @@ func TestLuminaBecomesAScenario(t *testing.T) {
 func TestLuminaReadsFlowFromTheResponder(t *testing.T) {
 	content := edit(t, edit(t, sampleLumina, "verb: write", "verb: READ"), "psn: 4, type: drop", "psn: all, type: ecn")
 	wantKeys(t, must(ReadScenario(write(t, content)))(t).Root, "congestion={name: none}",
-		"faults=[{from: h1, action: mark, match: {flow: 1, type: data}, count: 5}, {from: h1, action: mark, match: {flow: 3, type: data}, count: 5}]")
+		"faults=[{from: h1, action: mark, match: {flow: 1, type: data, round: 1}}, {from: h1, action: mark, match: {flow: 3, type: data, round: 1}}]")
 }
 
 func TestLuminaSendReadNumbersTheSendsFirst(t *testing.T) {
@@ -33,15 +33,15 @@ func TestLuminaSendReadNumbersTheSendsFirst(t *testing.T) {
 	content := strings.NewReplacer("verb: write", "verb: send_read", "num-qps: 2", "num-qps: 1,2", "qpn: 1", "qpn: 2", "drop, iter: 1", "bit-error, iter: 2").
 		Replace("traffic:" + traffic)
 	read := must(ReadScenario(write(t, content)))(t)
-	wantKeys(t, read.Root, "workload.flow.verb=send", "faults=[{from: h1, action: corrupt, match: {flow: 3, type: data, packet: 4, attempt: 2}}, "+
-		"{from: h1, action: corrupt, match: {flow: 5, type: data, packet: 4, attempt: 2}}]")
-	wantLine(t, read.Assumptions, "iter n is the nth time")
+	wantKeys(t, read.Root, "workload.flow.verb=send", "faults=[{from: h1, action: corrupt, match: {flow: 3, type: data, packet: 4, round: 2}}, "+
+		"{from: h1, action: corrupt, match: {flow: 5, type: data, packet: 4, round: 2}}]")
 }
 
 func TestBadLuminaTestsAreRefused(t *testing.T) {
 	for _, c := range []struct{ from, to, want string }{
 		{"qpn: 1", "qpn: 2", `in.txt:15:13: qpn, which counts the queue pairs from 0: "2" is above the limit of 1`},
 		{"psn: 4", "psn: 5", "above the limit of 4"},
+		{"iter: 1}", "iter: 1}\n    - {qpn: 1, psn: all, type: ecn, iter: 1}", "the event on line 15 is for the same packet"},
 		{"iter: 1", "iter: 0", "iter is zero"},
 		{", iter: 1", "", "iter is missing"},
 		{"drop", "dorp", `did you mean "drop"?`},

@@ -8,6 +8,7 @@ import (
 	"github.com/rocelab/rocelab/internal/document"
 	"github.com/rocelab/rocelab/internal/importer/text"
 	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/workload"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -32,6 +33,7 @@ func parseConfig(file *text.File, settings []catalog.Setting) (*Scenario, error)
 		return nil, err
 	}
 	c.override(settings)
+	c.checkComments()
 	t := translation{config: c}
 	t.payload = units.Bytes(value(c, "PACKET_PAYLOAD_SIZE", ns3Payload, func(f text.Field) (int, error) {
 		return positive(f, "PACKET_PAYLOAD_SIZE", int(units.MB))
@@ -42,8 +44,8 @@ func parseConfig(file *text.File, settings []catalog.Setting) (*Scenario, error)
 	}
 	t.trips = measureTrips(t.fabric.Graph, t.payload)
 	for _, step := range []func(){
-		t.describe, t.translateRun, t.translateWire, t.translateRecovery, t.translateCongestion, t.translateWindow,
-		t.translateBalancing, t.translateSwitch, t.translateECN, t.translateLoss, t.translateLinkDown,
+		t.describe, t.translateRun, t.checkPriorities, t.translateWire, t.translateRecovery, t.translateCongestion, t.translateWindow,
+		t.translateACKs, t.translateBalancing, t.translateSwitch, t.translateECN, t.translateLoss, t.translateLinkDown,
 	} {
 		if step(); c.err != nil {
 			return nil, c.err
@@ -74,7 +76,7 @@ func (t *translation) describe() {
 	t.Format = "ns-3 config of " + string(t.dialect)
 	switch {
 	case t.dialect == simAI:
-		t.assume("SimAI's NICs and switches follow the conventions of HPCC's simulator, from which it descends")
+		t.assume("SimAI's NICs and switches follow the conventions of HPCC's simulator, from which it descends; its NVSwitches pause here when full, and there drop")
 	case t.dialect == hpcc && strings.Contains(t.fabric.Format, "ns3-datacenter"):
 		t.Format = "ns-3 config of ns3-datacenter"
 		t.assume("ns3-datacenter's NICs and switches follow the conventions of HPCC's simulator, from which it descends; " +
@@ -109,6 +111,22 @@ func (t *translation) translateRun() {
 	}
 }
 
+// checkPriorities refuses flows in a queue that the simulator's switches treat unlike the others.
+func (t *translation) checkPriorities() {
+	priority, use := uint8(0), "control packets, which go first and are never paused or marked"
+	if t.dialect == ns3RDMA {
+		priority, use = 1, "TCP, with a buffer pool of its own and no DCQCN"
+	}
+	if flow := t.firstWithPriority(priority); flow >= 0 {
+		t.fail(t.at("FLOW_FILE").Errorf("flow %d has priority %d, which %s keeps for %s; no data class here is like that, so give it another, such as 3",
+			flow, priority, t.dialect, use))
+	}
+}
+
+func (t *translation) firstWithPriority(priority uint8) int {
+	return slices.IndexFunc(t.flows.Flows, func(flow workload.Flow) bool { return flow.Priority == priority })
+}
+
 // checkApplications refuses what ns3-rdma's applications can do beyond sending a flow.
 func (t *translation) checkApplications(first, stop units.Time) {
 	for _, key := range []string{"SEND_IN_CHUNKS", "L2_WAIT_FOR_ACK", "L2_TEST_READ"} {
@@ -125,10 +143,12 @@ func (t *translation) checkApplications(first, stop units.Time) {
 	}
 	// The simulator goes on without TCP flows if it cannot open their file.
 	const key = "TCP_FLOW_FILE"
-	before := t.err
-	path := t.locate(key)
-	if t.err = before; path == "" {
+	if !t.isFound(key) {
 		t.ignore(key, "the file was not found, so there are no TCP flows")
+		return
+	}
+	path := t.locate(key)[key]
+	if t.err != nil {
 		return
 	}
 	file, err := text.Open(path, maxFlowFile)

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,6 +45,7 @@ func wantKeys(t testing.TB, root *document.Node, pairs ...string) {
 func TestConfigsBecomeScenarios(t *testing.T) {
 	fastCore := strings.ReplaceAll(sampleTopology, "6 100Gbps", "6 400Gbps")
 	const star = "4 1 3\n3\n0 3 100G 1us 0\n1 3 100G 1us 0\n2 3 100G 1us 0\n"
+	const rails = "5 2 1 1 5 H100\n3 4\n0 3 3600G 25ns 0\n1 3 3600G 25ns 0\n0 4 100G 1us 0\n1 4 100G 1us 0\n2 4 100G 1us 0\n"
 	for _, c := range []struct {
 		name, config, topology, flows string
 		want                          []string
@@ -68,19 +68,27 @@ func TestConfigsBecomeScenarios(t *testing.T) {
 		{"ConWeave with TIMELY", sampleConWeave + "CC_MODE 7\n", sampleTopology, sampleFlows, []string{"congestion.style=ns3", "recovery.slow_down=false"}},
 		{"HPCC with DCQCN", sampleHPCC, sampleTopology, "1\n0 2 3 100 1 2\n", []string{
 			"stop=2s", "workload.file.layout=hpcc", "recovery.nak_interval=500us", "recovery.slow_down=false", "nic.window=104KB",
-			"nic.ack_class=data", "flow_control.alpha=1/8", "flow_control.headroom=37500B", "congestion.fast_recovery=5",
+			"nic.ack_class=data", "flow_control.alpha=1/8", "flow_control.style=hpcc", "congestion.fast_recovery=5",
 		}},
 		{"HPCC on two rates", sampleHPCC + "CC_MODE 3\nMULTI_RATE 0\nVAR_WIN 1\n", fastCore, sampleFlows, []string{
-			"congestion.name=hpcc", "congestion.window=false", "congestion.base_rtt=8.2us", "wire.data_overhead=90B", "wire.control_bytes=94B", "nic.window=102500B", "nic.window_follows_rate=true",
+			"congestion.name=hpcc", "congestion.window=false", "congestion.base_rtt=8.2us", "wire.data_overhead=90B", "wire.control_bytes=88B", "nic.window=102500B", "nic.window_follows_rate=true",
 			"switch.ecn_by_rate={100Gbps: {kmin: 400KB, kmax: 1.6MB, pmax: 20%}, 400Gbps: {kmin: 1.6MB, kmax: 6.4MB, pmax: 10%}}",
 		}},
 		{"SimAI", sampleHPCC + "MON_START 0\nGLOBAL_T 0\nSIMULATOR_STOP_TIME 40000000000000.00\n", star, "1\n0 2 3 100 999 0\n", []string{
 			"stop=", "nic.window=52KB", "workload.file.time_zero=0ns",
 		}},
+		{"SimAI has one window, and no map for NVLink", sampleHPCC + "GLOBAL_T 0\nNIC_TOTAL_PAUSE_TIME 5\n", rails, "1\n0 2 3 100 999 0\n", []string{
+			"nic.window=52KB", "nic.window_follows_path=", "wire.data_overhead=52B", "switch.ecn={kmin: 400KB, kmax: 1.6MB, pmax: 20%}",
+		}},
+		{"one server of SimAI's", sampleHPCC, "3 2 1 0 2 H100\n2\n0 2 3600G 25ns 0\n1 2 3600G 25ns 0\n", "1\n0 1 3 100 999 0\n", []string{"switch.ecn={kmin: never}"}},
+		{"ASTRA-sim", sampleHPCC + "CC_MODE 12\nNIC_TOTAL_PAUSE_TIME 0\nGLOBAL_T 0\n", star, "1\n0 2 3 100 999 0\n", []string{
+			"congestion={name: none}", "nic.window=52KB", "wire.data_overhead=48B",
+		}},
+		{"ACKs are paused only with priority 3", sampleHPCC, star, "1\n0 2 4 100 999 0\n", []string{"nic.ack_class=unpaused"}},
 		{"ns3-rdma", sampleNS3RDMA, sampleTopology, "1\n0 2 3 100 2 9\n", []string{
 			"stop=1.01s", "workload.file.layout=ns3-rdma", "workload.file.packet_size=1KB", "nic.window=none", "congestion.g=0.0625",
 			"congestion.byte_counter=10MB", "congestion.cnp_interval=50us", "congestion.decrease_period=0ns",
-			"switch={buffer: 9MB, ecn: {kmin: 5150B, kmax: 206KB, pmax: 1%}}",
+			"switch={buffer: 9MB, alpha: 1024, ecn: {kmin: 5150B, kmax: 206KB, pmax: 1%}}",
 		}},
 		{"a link fails", sampleHPCC + "LINK_DOWN 1500 4 6\n", sampleTopology, sampleFlows, []string{
 			"faults=[{from: s4, to: s6, action: down, start: 1.5ms}]", "switch.reroute_after=0ns",
@@ -127,29 +135,6 @@ func TestSettingsReplaceLinesOfTheConfig(t *testing.T) {
 	wantError(t, err, "--set LB_MODE=2: LB_MODE is a key of ConWeave")
 }
 
-func TestInputsAreSoughtWhereTheSimulatorMayStart(t *testing.T) {
-	root := t.TempDir()
-	config := writeAt(t, filepath.Join(root, "sim/out/1/config.txt"), strings.ReplaceAll(sampleHPCC, "mix/", `mix\`))
-	writeAt(t, filepath.Join(root, "sim/mix/flow.txt"), sampleFlows)
-	if err := os.Mkdir(filepath.Join(root, "here"), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	t.Chdir(filepath.Join(root, "here"))
-	_, err := ReadScenario(config)
-	wantError(t, err, "config.txt:1:15: TOPOLOGY_FILE mix/topology.txt was not found")
-	// Each place goes before those already filled.
-	for _, place := range []string{"sim/out/1", "sim/mix", "here/mix", "sim/out/1/mix"} {
-		want := writeAt(t, filepath.Join(root, place, "topology.txt"), sampleTopology)
-		read := must(ReadScenario(config))(t)
-		if got := lookUp(read.Root, "topology.file").Text; got != want {
-			t.Errorf("took %s, want %s", got, want)
-		}
-		if place != "sim/mix" {
-			wantLine(t, read.Assumptions, "TOPOLOGY_FILE is "+want)
-		}
-	}
-}
-
 func TestUnsupportedSettingsAreRefused(t *testing.T) {
 	for _, c := range []struct{ config, want string }{
 		{sampleConWeave + "LB_MODE 9", "config.txt:19:1: LB_MODE 9 is not supported"},
@@ -162,6 +147,7 @@ func TestUnsupportedSettingsAreRefused(t *testing.T) {
 		{sampleHPCC + "CC_MODE 3\nMULTI_RATE 0\nSAMPLE_FEEDBACK 1", "SAMPLE_FEEDBACK 1 is not supported"},
 		{sampleHPCC + "L2_BACK_TO_ZERO 1", "start of a chunk"},
 		{sampleHPCC + "L2_ACK_INTERVAL 4000", "count of bytes"},
+		{sampleHPCC + "NIC_TOTAL_PAUSE_TIME 2", "NICs send no pauses"},
 		{sampleHPCC + "RATE_BOUND 0", "always paced"},
 		{sampleHPCC + "CC_MOD 1", `did you mean "CC_MODE"?`},
 		{sampleHPCC + "MY_FORKS_KNOB 1", "might change results; put # before it"},
@@ -187,4 +173,8 @@ func TestUnsupportedSettingsAreRefused(t *testing.T) {
 	}
 	_, err := ReadScenario(simulator(t, sampleNS3RDMA, sampleTopology, "1\n0 2 3 100 2.0 2.5\n"))
 	wantError(t, err, "stop time 2.5s")
+	_, err = ReadScenario(simulator(t, sampleNS3RDMA, sampleTopology, "1\n0 2 1 100 2.0 9\n"))
+	wantError(t, err, "flow 0 has priority 1, which ns3-rdma keeps for TCP")
+	_, err = ReadScenario(simulator(t, sampleHPCC, sampleTopology, "1\n0 2 0 100 999 2\n"))
+	wantError(t, err, "flow 0 has priority 0, which HPCC keeps for control packets")
 }

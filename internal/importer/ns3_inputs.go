@@ -1,61 +1,12 @@
 package importer
 
 import (
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/rocelab/rocelab/internal/document"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/units"
 )
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
-}
-
-// locate finds the file that a key names, and returns its absolute path, or "".
-// The simulator reads it from the folder that it starts in, which the config does not name.
-func (c *config) locate(key string) string {
-	s := c.settings[key]
-	if s == nil || c.err != nil {
-		return ""
-	}
-	if len(s.values) == 0 {
-		c.fail(s.name.Errorf("%s takes a path", key))
-		return ""
-	}
-	written := strings.ReplaceAll(s.values[0].Text, `\`, "/")
-	folder, _ := filepath.Abs(filepath.Dir(c.file.Path))
-	fromHere, _ := filepath.Abs(written)
-	places := []string{fromHere}
-	if !filepath.IsAbs(written) && s.name.Line > 0 {
-		places = []string{filepath.Join(folder, written), fromHere}
-		for above := folder; above != filepath.Dir(above); {
-			above = filepath.Dir(above)
-			places = append(places, filepath.Join(above, written))
-		}
-	}
-	if found := slices.DeleteFunc(places, func(path string) bool { return !isFile(path) }); len(found) > 0 {
-		if other := slices.IndexFunc(found, func(path string) bool { return path != found[0] }); other > 0 {
-			c.assume("%s is %s, and not %s; --set %s=PATH chooses", key, found[0], found[other], key)
-		}
-		return found[0]
-	}
-	if s.name.Line == 0 {
-		c.fail(s.name.Errorf("there is no such file"))
-		return ""
-	}
-	if beside := filepath.Join(folder, filepath.Base(written)); isFile(beside) {
-		c.assume("%s is %s, the file of that name beside the config, since %s was not found", key, beside, written)
-		return beside
-	}
-	c.fail(s.values.Errorf("%s %s was not found from the config's folder, the working folder or a folder above the config; put it beside the config, or give --set %s=PATH",
-		key, written, key))
-	return ""
-}
 
 // readInputs reads the topology and the flows, and puts their paths in the scenario.
 func (c *config) readInputs(payload units.Bytes) (*Topology, *FlowList, error) {
@@ -64,7 +15,8 @@ func (c *config) readInputs(payload units.Bytes) (*Topology, *FlowList, error) {
 			"give --set TOPOLOGY_FILE=PATH and --set FLOW_FILE=PATH")
 	}
 	c.require("TOPOLOGY_FILE", "FLOW_FILE")
-	topologyPath, flowPath := c.locate("TOPOLOGY_FILE"), c.locate("FLOW_FILE")
+	paths := c.locate("TOPOLOGY_FILE", "FLOW_FILE")
+	topologyPath, flowPath := paths["TOPOLOGY_FILE"], paths["FLOW_FILE"]
 	if c.err != nil {
 		return nil, nil, c.err
 	}
@@ -74,6 +26,10 @@ func (c *config) readInputs(payload units.Bytes) (*Topology, *FlowList, error) {
 	}
 	if err := fabric.Graph.Check(); err != nil {
 		return nil, nil, document.Position{File: topologyPath}.Errorf("%w", err)
+	}
+	// Without its keys for monitoring, a config of SimAI's looks like one of HPCC's. Only SimAI reads its topologies.
+	if c.dialect == hpcc && strings.Contains(fabric.Format, string(simAI)) {
+		c.dialect = simAI
 	}
 	options := NewFlowOptions()
 	options.PacketSize, options.sixColumns = payload, "hpcc"

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// dialect is the simulator that a config was written for. ns3-datacenter's configs are HPCC's.
+// dialect is the simulator that a config was written for. ns3-datacenter's and ASTRA-sim's configs are HPCC's.
 type dialect string
 
 const (
@@ -37,7 +37,7 @@ const (
 var keyGroups = []keyGroup{
 	{anyDialect, unusedThere, `TOPOLOGY_FILE FLOW_FILE PACKET_PAYLOAD_SIZE ENABLE_QCN CC_MODE BUFFER_SIZE SIMULATOR_STOP_TIME
 		ERROR_RATE_PER_LINK LINK_DOWN L2_ACK_INTERVAL L2_BACK_TO_ZERO RATE_BOUND HAS_WIN ACK_HIGH_PRIO
-		USE_DYNAMIC_PFC_THRESHOLD DATA_RATE LINK_DELAY`},
+		USE_DYNAMIC_PFC_THRESHOLD DATA_RATE LINK_DELAY NIC_TOTAL_PAUSE_TIME`},
 	{anyDialect, "PFC is off", `PAUSE_TIME`},
 	{anyDialect, "there is no window", `VAR_WIN GLOBAL_T`},
 	{anyDialect, "ENABLE_QCN is 0, so nothing is marked", `KMIN_MAP KMAX_MAP PMAX_MAP`},

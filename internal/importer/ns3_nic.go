@@ -25,15 +25,19 @@ func (t *translation) slowsOnNAK() bool {
 // translateWire charges links what the simulator's own headers take.
 func (t *translation) translateWire() {
 	t.set("PACKET_PAYLOAD_SIZE", "mtu", spelled(int64(t.payload)))
-	header, ack := units.Bytes(48), units.Bytes(60)
-	switch mode := t.congestionMode(); {
-	case t.dialect == ns3RDMA:
+	// SimAI's sequence numbers have 64 bits, and ConWeave's ACKs have IRN's fields.
+	const shortestFrame, telemetry, timestamp = 60, 42, 8
+	header, ack := units.Bytes(48), units.Bytes(46)
+	switch t.dialect {
+	case ns3RDMA:
 		header = ns3RDMAPacket - ns3Payload
-	case mode == modeHPCC:
-		header, ack = 90, 94
-	case mode == modeTimely:
-		header += 8
+	case simAI:
+		header, ack = header+4, ack+4
+	case conWeave:
+		ack += 6
 	}
+	trailer := map[int]units.Bytes{modeHPCC: telemetry, modeTimely: timestamp}[t.congestionMode()]
+	header, ack = header+trailer, max(ack+trailer, shortestFrame)
 	t.set("", "wire.data_overhead", spelled(header))
 	t.set("", "wire.control_bytes", spelled(ack))
 	t.set("", "wire.whole_nanoseconds", "true")
@@ -114,8 +118,12 @@ func (t *translation) translateCongestion() {
 	case mode == modePINT:
 		t.refuse("CC_MODE", "there is no PINT here, and 3 is HPCC with full telemetry")
 		return
-	case names[mode] == "" || t.dialect == ns3RDMA && mode != modeDCQCN:
-		t.refuse("CC_MODE", "the modes are 1 (DCQCN), 3 (HPCC), 7 (TIMELY) and 8 (DCTCP)")
+	case t.dialect == ns3RDMA && mode != modeDCQCN:
+		t.refuse("CC_MODE", "ns3-rdma has only DCQCN, which is 1")
+		return
+	case names[mode] == "":
+		t.set("CC_MODE", "congestion.name", "none")
+		t.assume("CC_MODE %d runs no congestion control, since the simulator acts only on 1 (DCQCN), 3 (HPCC), 7 (TIMELY), 8 (DCTCP) and 10 (PINT)", mode)
 		return
 	}
 	t.set("CC_MODE", "congestion.name", names[mode])
@@ -217,18 +225,37 @@ func (t *translation) translateWindow() {
 	} else {
 		t.set("HAS_WIN", "nic.window", spelled(t.trips.bdp))
 		t.set("VAR_WIN", "nic.window_follows_rate", spelled(t.flag("VAR_WIN", false)))
-		if !t.flag("GLOBAL_T", true) && !t.trips.alike {
-			t.refuse("GLOBAL_T", "all queue pairs have the window of the longest round trip, which is 1")
-		}
-		t.applied("GLOBAL_T", "the window is for the longest round trip, %v", t.trips.rtt)
+		t.translateGlobalWindow()
 	}
-	switch {
-	case t.dialect == conWeave:
-		t.set("", "nic.ack_class", "control")
-	case t.flag("ACK_HIGH_PRIO", false):
-		t.set("ACK_HIGH_PRIO", "nic.ack_class", "control")
-		t.assume("ACK_HIGH_PRIO also holds at switches, as HPCC documents it; its program applies it only at hosts")
+}
+
+func (t *translation) translateGlobalWindow() {
+	const key = "GLOBAL_T"
+	switch global := t.flag(key, true); {
+	case t.dialect == simAI:
+		t.ignore(key, "SimAI sets it to 1, whatever the config says")
+	case global || t.trips.alike:
+		t.applied(key, "the window is for the longest round trip, %v", t.trips.rtt)
 	default:
-		t.set("ACK_HIGH_PRIO", "nic.ack_class", "data")
+		t.refuse(key, "all queue pairs have the window of the longest round trip, which is 1")
+	}
+}
+
+// translateACKs gives ACKs their class. Every one of the simulators' hosts sends them before its data.
+func (t *translation) translateACKs() {
+	// HPCC's switches keep ACKs in the data's queue. Its hosts hold them while this priority is paused, or never.
+	const key, pausedWith = "ACK_HIGH_PRIO", 3
+	switch {
+	case t.dialect == conWeave || t.dialect == ns3RDMA:
+		t.set("", "nic.ack_class", "control")
+	case t.flag(key, false) || t.firstWithPriority(pausedWith) < 0:
+		t.set(key, "nic.ack_class", "unpaused")
+	default:
+		t.set(key, "nic.ack_class", "data")
+	}
+	// Despite its name this counts pauses. SimAI reads it, and has dropped the code that sends them.
+	const nicPauses = "NIC_TOTAL_PAUSE_TIME"
+	if t.count(nicPauses, 0) > 0 && t.dialect == hpcc {
+		t.refuse(nicPauses, "NICs send no pauses here, which is 0")
 	}
 }

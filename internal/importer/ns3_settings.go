@@ -38,7 +38,9 @@ func (c *config) readSettings() error {
 		case line[0].IsNumber() && last != nil && (strings.HasSuffix(last.Key, "_MAP") || len(last.values) == 0):
 			last.values = append(last.values, line...)
 		case known || isOutputKey(key):
-			last = c.define(line[0], line[1:])
+			for _, part := range splitAtKeys(line) {
+				last = c.define(part[0], part[1:])
+			}
 		case strings.Contains(key, "_") && len(line) > 1 || line[0].IsNumber() || line[1:].Numbers() > 0 && key == line[0].Text:
 			return line.Errorf("unknown key %s, which might change results; %s", line[0].Quoted(), suggestKey(key))
 		default:

@@ -82,50 +82,47 @@ func (t *translation) translateSwitch() {
 	const conWeavePacket = 1048
 	switch t.dialect {
 	case conWeave:
-		t.setBroadcomPFC("1/16", conWeavePacket)
-		t.setHeadroom(2, 2*conWeavePacket)
+		t.setBroadcomPFC("ns3", "1/16", conWeavePacket)
+		t.setConWeaveHeadroom(2 * conWeavePacket)
 	case ns3RDMA:
-		t.setBroadcomPFC("16", ns3RDMAPacket)
+		t.setBroadcomPFC("ns3-rdma", "16", ns3RDMAPacket)
 		t.set("", "flow_control.headroom", spelled(units.Bytes(100*ns3RDMAPacket)))
+		// One egress queue may take the whole buffer.
+		t.set("", "switch.alpha", "1024")
 		if !t.flag("USE_DYNAMIC_PFC_THRESHOLD", true) {
 			t.refuse("USE_DYNAMIC_PFC_THRESHOLD", "thresholds follow the free buffer here, which is 1")
 		}
 		t.applied("USE_DYNAMIC_PFC_THRESHOLD", "thresholds follow the free buffer")
 	default:
+		t.set("", "flow_control.style", "hpcc")
 		t.set("", "flow_control.alpha", "1/8")
 		t.set("", "flow_control.reserve", "4KiB")
-		t.setHeadroom(3, 0)
 		t.ignore("PAUSE_TIME", "this simulator's pauses last until they are lifted")
-		g := t.fabric.Graph
-		hostRate := g.Link(g.Nodes[g.Hosts[0]].Ports[0]).Rate
-		if slices.ContainsFunc(g.Links, func(link topology.Link) bool { return link.Rate > hostRate }) {
-			t.assume("every port is paused at 1/8 of the free buffer; the simulator doubles that for each doubling of a port's rate over a host's")
+		if slices.ContainsFunc(t.fabric.Graph.Links, func(link topology.Link) bool { return holds(link) < 4*t.payload }) {
+			t.assume("ports on short links get more headroom than the simulator's three one-way delays, which could lose packets of %v", t.payload)
 		}
 	}
 }
 
 // setBroadcomPFC is the switch of ns3-rdma and ConWeave, which reserves a packet for the port and one for the class.
-func (t *translation) setBroadcomPFC(alpha string, packet units.Bytes) {
-	t.set("", "flow_control.style", "ns3")
+func (t *translation) setBroadcomPFC(style, alpha string, packet units.Bytes) {
+	t.set("", "flow_control.style", style)
 	t.set("", "flow_control.alpha", alpha)
 	t.set("", "flow_control.reserve", spelled(2*packet))
 	t.set("PAUSE_TIME", "flow_control.pause", spelled(t.micros("PAUSE_TIME", 5*units.Microsecond)))
 }
 
-// setHeadroom gives ports a multiple of what their link holds, if that is the same for all.
-func (t *translation) setHeadroom(multiple, extra units.Bytes) {
+// holds returns the bytes that fill one direction of a link.
+func holds(link topology.Link) units.Bytes { return min(link.Rate.BytesIn(link.Delay), units.GB) }
+
+// setConWeaveHeadroom gives ports what their link's round trip holds and some more, if that is the same for all.
+func (t *translation) setConWeaveHeadroom(extra units.Bytes) {
 	links := t.fabric.Graph.Links
-	holds := func(link topology.Link) units.Bytes { return min(link.Rate.BytesIn(link.Delay), units.GB) }
 	if slices.ContainsFunc(links, func(link topology.Link) bool { return holds(link) != holds(links[0]) }) {
-		t.assume("each port's headroom is auto; the simulator's is %d one-way delays and %v", multiple, extra)
+		t.assume("each port's headroom is its link's round trip and four frames; the simulator's is the round trip and %v", extra)
 		return
 	}
-	// HPCC's own headroom is too small for large packets, and its runs then hang on a loss.
-	if headroom := multiple*holds(links[0]) + extra; t.dialect == conWeave || headroom >= 2*holds(links[0])+3*t.payload {
-		t.set("", "flow_control.headroom", spelled(headroom))
-		return
-	}
-	t.assume("each port's headroom is auto, since the simulator's three one-way delays would lose packets of %v", t.payload)
+	t.set("", "flow_control.headroom", spelled(2*holds(links[0])+extra))
 }
 
 // rateMap reads a count and then pairs of a link's rate and a value.
@@ -164,8 +161,10 @@ func (t *translation) translateECN() {
 		return
 	}
 	g, inUse := t.fabric.Graph, map[units.Rate]*document.Node{}
+	// SimAI's NVSwitches mark nothing, so the maps need not have their rates.
+	marks := func(node int) bool { return g.Nodes[node].Switch && !g.Nodes[node].NVSwitch }
 	for _, link := range g.Links {
-		if inUse[link.Rate] == nil && (g.Nodes[link.A].Switch || g.Nodes[link.B].Switch) {
+		if inUse[link.Rate] == nil && (marks(link.A) || marks(link.B)) {
 			inUse[link.Rate] = document.NewMapping(t.at("KMIN_MAP"))
 		}
 	}
@@ -185,7 +184,14 @@ func (t *translation) translateECN() {
 			t.applied(key, "%s: %s at %v", parameter, written, rate)
 		}
 	}
-	if len(rates) == 1 {
+	switch len(rates) {
+	case 0:
+		t.set("", "switch.ecn.kmin", "never")
+		for _, key := range []string{"KMIN_MAP", "KMAX_MAP", "PMAX_MAP"} {
+			t.ignore(key, "the topology has no switch that marks")
+		}
+		return
+	case 1:
 		t.Root.PutPath("switch.ecn", inUse[rates[0]])
 		return
 	}
