@@ -171,7 +171,7 @@ func TestUnsupportedSettingsAreRefused(t *testing.T) {
 		_, err := ReadScenario(simulator(t, c.config, sampleTopology, sampleFlows))
 		wantError(t, err, c.want)
 	}
-	_, err := ReadScenario(simulator(t, sampleNS3RDMA, sampleTopology, "1\n0 2 3 100 2.0 2.5\n"))
+	_, err := ReadScenario(simulator(t, sampleNS3RDMA, sampleTopology, "1\n0 2 3 10000000 2.0 2.5\n"))
 	wantError(t, err, "stop time 2.5s")
 	_, err = ReadScenario(simulator(t, sampleNS3RDMA, sampleTopology, "1\n0 2 1 100 2.0 9\n"))
 	wantError(t, err, "flow 0 has priority 1, which ns3-rdma keeps for TCP")

@@ -134,10 +134,10 @@ func TestShippedConfigsWithTheirInputs(t *testing.T) {
 	}
 	wantKeys(t, must(ReadScenario(shipped(t, "lumina/example.yml")))(t).Root,
 		"workload.flow.queue_pairs=4", "workload.flow.size=1.024MB", "recovery.timeout=67.108864ms", "congestion.name=none",
-		"faults=[{from: h0, action: mark, match: {flow: 0, type: data, packet: 4, attempt: 1}}, "+
-			"{from: h0, action: mark, match: {flow: 1, type: data, packet: 4, attempt: 1}}, "+
-			"{from: h0, action: drop, match: {flow: 2, type: data, packet: 3, attempt: 1}}, "+
-			"{from: h0, action: drop, match: {flow: 3, type: data, packet: 5, attempt: 1}}]")
+		"faults=[{from: h0, action: mark, match: {flow: 0, type: data, packet: 4, round: 1}}, "+
+			"{from: h0, action: mark, match: {flow: 1, type: data, packet: 4, round: 1}}, "+
+			"{from: h0, action: drop, match: {flow: 2, type: data, packet: 3, round: 1}}, "+
+			"{from: h0, action: drop, match: {flow: 3, type: data, packet: 5, round: 1}}]")
 }
 
 func TestReferenceConfigs(t *testing.T) {
