@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/rocelab/rocelab/internal/exit"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -18,8 +19,8 @@ func (j *Job) watchStop(f *openFlow) {
 		if j.done || f.completed == f.messages || f.conn.poster.Gauges(j.fabric.Now()).Flight.Sent >= f.end {
 			return
 		}
-		j.err = &ConflictError{"workload", fmt.Errorf("flow %d is still sending at %v, the stop time in its file, and one flow cannot be cut off here; "+
-			"give it fewer packets or a later stop time, or set stop to end the whole run by then", f.id, stop)}
+		j.err = exit.BadInput(fmt.Errorf("flow %d is still sending at %v, the stop time in its file, and one flow cannot be cut off here; "+
+			"give it fewer packets or a later stop time, or set stop to end the whole run by then", f.id, stop))
 		j.finish()
 	})
 }

@@ -26,7 +26,7 @@ func TestRatesTakeEffectOrDrawAWarning(t *testing.T) {
 		{twoLeaves + "}, rate: 40G", "topology.leaf_spine.rate=25G", "25Gbps 25Gbps", ""},
 		{twoLeaves + "}, fabric_rate: 40G", "topology.leaf_spine.fabric_rate=10G", "100Gbps 10Gbps", ""},
 		{twoLeaves + ", fabric_rate: 400G}", "topology.leaf_spine.rate=25G", "25Gbps 400Gbps", ""},
-		{twoLeaves + ", fabric_rate: 400G}", "topology.rate=25G", "25Gbps 25Gbps", "fabric_rate has no effect, since keys such as the rate of --set topology.rate=25G"},
+		{twoLeaves + ", fabric_rate: 400G}", "topology.rate=25G", "25Gbps 25Gbps", "fabric_rate has no effect, since other keys replace it on every link, such as the rate at --set topology.rate=25G"},
 		{twoLeaves + "}", "topology.rate=25G topology.leaf_spine.rate=10G", "25Gbps 25Gbps", "--set topology.leaf_spine.rate=10G: rate has no effect"},
 		{twoLeaves + "}, delay: 2us", "", "100Gbps 100Gbps", "delay has no effect"},
 		{twoLeaves + `}, overrides: [{a: "leaf*", b: spine0, rate: 1G}]`, "topology.fabric_rate=10G", "100Gbps 1Gbps", "fabric_rate has no effect"},

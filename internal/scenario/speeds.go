@@ -102,7 +102,7 @@ func (l *loader) warnOfIdleSpeeds(g *topology.Graph, node, resolved *document.No
 			// It is the purpose of --set to replace the file's value of the same key.
 			switch later := setBy[links[0]]; {
 			case later.key != layer.key || !fromCommandLine(later.written) || fromCommandLine(layer.written):
-				l.warn("%v: %s has no effect, since keys such as the %s of %v come before it on every link",
+				l.warn("%v: %s has no effect, since other keys replace it on every link, such as the %s at %v",
 					layer.written.Position, layer.key, later.key, later.written.Position)
 			case layer.resolved == resolved.Get(shape):
 				layer.resolved.Delete(layer.key)
