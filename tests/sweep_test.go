@@ -81,7 +81,7 @@ func killAndResume(t *testing.T, dir string, command func() *exec.Cmd, started, 
 func TestAKilledSweepResumesToTheSameResults(t *testing.T) {
 	dir := openFolder(t, sweptScenario)
 	// A cell starts by opening its log, which waits while another process has a lease on that file.
-	logs := filepath.Join(dir, "killed/logs")
+	logs := filepath.Join(dir, "killed/.rocelab-scratch")
 	noError(t, os.MkdirAll(logs, 0o755))
 	lastLog, err := os.OpenFile(filepath.Join(logs, fmt.Sprint(sweptCells-1, ".log")), os.O_CREATE|os.O_RDONLY, 0o644)
 	noError(t, err)

@@ -2,12 +2,15 @@ package cli
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -38,7 +41,7 @@ func captureCommand() *cli.Command {
 			&cli.UintFlag{Name: "count", Usage: "stop after `N` frames", DefaultText: "no limit"},
 			&cli.DurationFlag{Name: "duration", Usage: "stop after `TIME`", DefaultText: "no limit"},
 			&cli.StringFlag{Name: "out", Aliases: []string{"w"}, Usage: "another way to give `FILE`"},
-			&cli.BoolFlag{Name: "force", Usage: "replace the file if it exists"},
+			&cli.BoolFlag{Name: "force", Usage: "replace an earlier capture; any other file is renamed"},
 		},
 		Action: captureFrames,
 	}
@@ -65,13 +68,13 @@ func captureFrames(c *cli.Context) error {
 	endOnHangup(c)
 	ctx, stop := context.WithCancel(c.Context)
 	defer stop()
-	sink := captureSink{c: c, path: path, stop: stop}
+	sink := captureSink{c: c, path: path, stop: stop, hash: sha256.New()}
 	missed, err := folder.Capture(ctx, live.Links{From: c.String("from"), To: c.String("to"), Both: c.Bool("both")}, sink.begin, sink.write)
 	if errors.Is(err, errEnoughFrames) || errors.Is(err, syscall.EPIPE) {
 		err = nil
 	}
 	if sink.file != nil {
-		err = errors.Join(err, sink.file.Close())
+		err = errors.Join(err, sink.close())
 	}
 	if sink.frames != nil {
 		fmt.Fprintf(c.App.ErrWriter, "%d frames captured\n", sink.count)
@@ -88,6 +91,7 @@ type captureSink struct {
 	path   string
 	stop   func()
 	file   *os.File
+	hash   hash.Hash // of what was written
 	frames *capture.Writer
 	count  uint
 }
@@ -97,7 +101,7 @@ func (s *captureSink) begin(ports []string) error {
 	if err != nil {
 		return err
 	}
-	s.frames = capture.NewWriter(out, ports)
+	s.frames = capture.NewWriter(io.MultiWriter(out, s.hash), ports)
 	fmt.Fprintln(s.c.App.ErrWriter, "capturing")
 	if s.c.IsSet("duration") {
 		time.AfterFunc(s.c.Duration("duration"), s.stop)
@@ -109,17 +113,42 @@ func (s *captureSink) open() (_ io.Writer, err error) {
 	if s.path == "" || s.path == "-" {
 		return s.c.App.Writer, nil
 	}
+	if info, err := os.Stat(s.path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		if err := s.freePath(); err != nil {
+			return nil, err
+		}
+	}
 	s.file, err = os.OpenFile(s.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err == nil {
 		results.GiveToCaller(s.path)
 	} else if errors.Is(err, fs.ErrExist) {
-		// A named pipe has no contents to lose.
-		if info, _ := os.Stat(s.path); info != nil && info.Mode().IsRegular() && info.Size() > 0 && !s.c.Bool("force") {
-			return nil, exit.BadInput(fmt.Errorf("%s exists; choose another file, or add --force", s.path))
-		}
-		s.file, err = os.OpenFile(s.path, os.O_WRONLY|os.O_TRUNC, 0)
+		// A named pipe or an empty file has no contents to lose.
+		s.file, err = os.OpenFile(s.path, os.O_WRONLY|os.O_APPEND, 0)
 	}
 	return s.file, err
+}
+
+func (s *captureSink) freePath() (err error) {
+	if !s.c.Bool("force") {
+		return exit.BadInput(fmt.Errorf("%s exists; choose another file, or add --force", s.path))
+	}
+	// A link, such as /dev/stdout, must stay.
+	if s.path, err = filepath.EvalSymlinks(s.path); err != nil {
+		return err
+	}
+	aside, err := results.FreeName(s.path)
+	if err == nil && aside != "" {
+		warn(s.c, "%s was in the way, and is now %s", s.path, aside)
+	}
+	return err
+}
+
+func (s *captureSink) close() error {
+	info, err := s.file.Stat()
+	if err == nil && info.Mode().IsRegular() {
+		err = results.FinishFile(s.file, s.hash.Sum(nil))
+	}
+	return errors.Join(err, s.file.Close())
 }
 
 func (s *captureSink) write(frames []live.Frame) error {

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"os"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -28,15 +28,16 @@ func outputPath(c *cli.Context, input string) (path string, tidy func(), err err
 	if path, err = results.NewPath(input); err != nil {
 		return "", nil, err
 	}
-	return path, func() { _, _ = os.Remove(path), os.Remove(results.DefaultRoot) }, nil
+	// os.Remove would also take a link that the user made to a larger disk.
+	return path, func() { _, _ = syscall.Rmdir(path), syscall.Rmdir(results.DefaultRoot) }, nil
 }
 
 // commit puts a folder's new files in place, and tells of the user's own that were in their way.
 func commit(c *cli.Context, folder *results.Folder) error {
 	defer folder.Close()
 	err := folder.Commit()
-	for _, name := range folder.SetAside {
-		warn(c, "a file in %s was in the way, and is now %s", folder.Path, name)
+	if len(folder.SetAside) > 0 {
+		warn(c, "%s", results.SetAsideWarning(folder.Path, folder.SetAside))
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/urfave/cli/v2"
@@ -42,10 +43,13 @@ func runReport(c *cli.Context) error {
 	case filepath.Ext(c.String("out")) == ".html":
 		return usageError(c.Command, "--out names a folder, which gets "+report.PageFile+" and its figures")
 	}
-	page, err := pageOf(c, oneRun)
-	if err != nil {
-		return err
+	for _, dir := range c.Args().Slice() {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			_, err = results.Open(dir)
+			return err
+		}
 	}
+	var err error
 	if c.IsSet("out") || c.NArg() > 1 {
 		var tidy func()
 		if out, tidy, err = outputPath(c, "report"); err != nil {
@@ -60,9 +64,14 @@ func runReport(c *cli.Context) error {
 	}
 	defer folder.Close()
 	if isOwn := c.NArg() == 1 && filepath.Clean(out) == filepath.Clean(c.Args().First()); !isOwn && !c.Bool("force") {
-		if err := folder.RequireEmpty(); err != nil {
+		if err := results.RequireEmpty(out); err != nil {
 			return err
 		}
+	}
+	// Under the lock, the results cannot be replaced between their reading and their report.
+	page, err := pageOf(c, oneRun)
+	if err != nil {
+		return err
 	}
 	if err := page.Write(folder, true); err != nil {
 		return err

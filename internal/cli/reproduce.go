@@ -68,17 +68,22 @@ func runReproduce(c *cli.Context) error {
 		return err
 	}
 	defer tidy()
-	if err := paper.Begin(out, options.Force); err != nil {
+	lock, err := results.LockFolder(out, "")
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if err := paper.Begin(lock, out, options.Force); err != nil {
 		return err
 	}
 	if err := paper.WriteHeading(c.App.Writer); err != nil {
 		return err
 	}
-	findings, err := runExperiments(c, chosen, out, options)
+	findings, err := runExperiments(c, chosen, out, options, func() error { return withdrawClaims(c, paper, lock) })
 	if err != nil {
 		return err
 	}
-	if err := saveFindings(c, paper, paper.WithEarlier(out, findings), out); err != nil {
+	if err := saveFindings(c, paper, paper.WithEarlier(out, findings), lock); err != nil {
 		return err
 	}
 	fmt.Fprintln(c.App.Writer, "\nresults:", out)
@@ -92,18 +97,31 @@ func runReproduce(c *cli.Context) error {
 	return nil
 }
 
-// runExperiments prints each finding as soon as it has it.
-func runExperiments(c *cli.Context, experiments []*reproduce.Experiment, out string, options sweep.Options) ([]*reproduce.Finding, error) {
+// runExperiments prints each finding as soon as it has it. Earlier results stay until every experiment has run,
+// and ready is called before the first is replaced.
+func runExperiments(c *cli.Context, experiments []*reproduce.Experiment, out string, options sweep.Options, ready func() error) ([]*reproduce.Finding, error) {
 	var findings []*reproduce.Finding
+	var sweeps []*sweep.Work
+	defer func() {
+		for _, work := range sweeps {
+			work.Close()
+		}
+	}()
 	for _, e := range experiments {
 		options.Out = filepath.Join(out, e.Name)
-		result, err := sweepWithProgress(c, e.Sweep, options)
+		work, err := sweepWithProgress(c, e.Sweep, options, sweep.Prepare)
+		if err == nil {
+			sweeps = append(sweeps, work)
+		}
 		if c.Context.Err() != nil {
 			return nil, fmt.Errorf("%w in the experiment %s; to resume, repeat the command with --out %s", runner.ErrInterrupted, e.Name, out)
 		} else if err != nil {
 			return nil, err
 		}
-		finding, err := e.Measure(result)
+		if err := work.RequireInstallable(); err != nil {
+			return nil, err
+		}
+		finding, err := e.Measure(work.Result)
 		if err != nil {
 			return nil, err
 		}
@@ -112,12 +130,36 @@ func runExperiments(c *cli.Context, experiments []*reproduce.Experiment, out str
 		}
 		findings = append(findings, finding)
 	}
+	if err := ready(); err != nil {
+		return nil, err
+	}
+	for _, work := range sweeps {
+		if err := work.Install(); err != nil {
+			return nil, err
+		}
+	}
 	return findings, nil
 }
 
-func saveFindings(c *cli.Context, paper *reproduce.Paper, findings []*reproduce.Finding, out string) error {
+// withdrawClaims removes the claims and figures of the experiments that --force is about to replace.
+func withdrawClaims(c *cli.Context, paper *reproduce.Paper, lock *results.Lock) error {
+	if !c.Bool("force") {
+		return nil
+	}
+	folder, err := lock.Create()
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := paper.WriteRecord(folder); err != nil {
+		return err
+	}
+	return commit(c, folder)
+}
+
+func saveFindings(c *cli.Context, paper *reproduce.Paper, findings []*reproduce.Finding, lock *results.Lock) error {
 	// What is not written again goes, so that no figure of an earlier build stays beside the new claims.
-	folder, err := results.Create(out, true)
+	folder, err := lock.Create()
 	if err != nil {
 		return err
 	}

@@ -73,6 +73,9 @@ func runScenario(c *cli.Context) error {
 	if summary == nil {
 		return err
 	}
+	if err == nil && summary.Partial && folder.HoldsComplete() {
+		err = fmt.Errorf("%w; the earlier results in %s are as they were", runner.ErrInterrupted, path)
+	}
 	if err == nil {
 		err = commit(c, folder)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -63,7 +64,7 @@ func runSweep(c *cli.Context) error {
 	}
 	defer tidy()
 	options.Out = out
-	result, err := sweepWithProgress(c, spec, options)
+	result, err := sweepWithProgress(c, spec, options, sweep.Run)
 	if err != nil {
 		return err
 	}
@@ -93,6 +94,12 @@ func readSweep(c *cli.Context) (*sweep.Spec, error) {
 		return nil, err
 	}
 	if c.IsSet("seeds") {
+		if slices.ContainsFunc(c.StringSlice("vary"), func(text string) bool {
+			key, _, _ := strings.Cut(text, "=")
+			return strings.EqualFold(strings.TrimSpace(key), "seed")
+		}) {
+			return nil, usageError(c.Command, "--seeds and --vary seed both choose the seeds, so give only one of them")
+		}
 		if err := spec.CountSeeds(c.Int("seeds")); err != nil {
 			return nil, err
 		}
@@ -118,7 +125,7 @@ func readSweep(c *cli.Context) (*sweep.Spec, error) {
 }
 
 // sweepWithProgress runs each cell in a process of its own, with a progress bar and warnings on standard error.
-func sweepWithProgress(c *cli.Context, spec *sweep.Spec, options sweep.Options) (*sweep.Result, error) {
+func sweepWithProgress[T any](c *cli.Context, spec *sweep.Spec, options sweep.Options, run func(context.Context, *sweep.Spec, sweep.Options) (T, error)) (T, error) {
 	bar, begun := newProgress(c.App.ErrWriter), false
 	defer bar.clear()
 	options.Isolate = true
@@ -133,7 +140,7 @@ func sweepWithProgress(c *cli.Context, spec *sweep.Spec, options sweep.Options) 
 		begun = true
 		bar.show(float64(done)/float64(total), fmt.Sprintf("%d of %d runs", done, total))
 	}
-	return sweep.Run(c.Context, spec, options)
+	return run(c.Context, spec, options)
 }
 
 func sweepCellCommand() *cli.Command {

@@ -44,27 +44,41 @@ func Holds(dir string) bool {
 	return err == nil
 }
 
-// Begin claims a folder for the paper. One that holds other files, or another paper or scale, needs force.
-func (p *Paper) Begin(dir string, force bool) error {
-	earlier, err := readRecord(dir)
-	if err == nil && earlier.Paper == p.Name && earlier.Full == p.Full {
-		return nil
-	}
-	if err == nil && !force {
-		if earlier.Full {
-			earlier.Paper += " --full"
-		}
-		return fmt.Errorf("%s holds the results of reproduce %s; choose another --out, or add --force", dir, earlier.Paper)
-	}
-	folder, err := results.Create(dir, force)
+// Begin makes sure that the paper may have the locked folder dir. One that holds other files, or another paper or
+// scale, needs force. Only an empty folder is changed.
+func (p *Paper) Begin(lock *results.Lock, dir string, force bool) error {
+	folder, err := lock.Create()
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	if err := folder.Write(recordFile, record{p.Name, p.Full, []string{}}.write); err != nil {
-		return err
+	notEmpty := results.RequireEmpty(dir)
+	switch earlier, err := readRecord(dir); {
+	case notEmpty == nil:
+		if err := p.WriteRecord(folder); err != nil {
+			return err
+		}
+		return folder.Commit()
+	case force || err == nil && p.made(earlier):
+		return nil
+	case err != nil:
+		return notEmpty
+	case earlier.Full:
+		return fmt.Errorf("%s holds the results of reproduce %s --full; choose another --out, or add --force", dir, earlier.Paper)
+	default:
+		return fmt.Errorf("%s holds the results of reproduce %s; choose another --out, or add --force", dir, earlier.Paper)
 	}
-	return folder.Commit()
+}
+
+func (p *Paper) made(r record) bool { return r.Paper == p.Name && r.Full == p.Full }
+
+// WriteRecord stages the record alone. It keeps the experiments that the folder has of this paper and scale.
+func (p *Paper) WriteRecord(folder *results.Folder) error {
+	r, err := readRecord(folder.Path)
+	if err != nil || !p.made(r) {
+		r = record{p.Name, p.Full, []string{}}
+	}
+	return folder.Write(recordFile, r.write)
 }
 
 // WithEarlier adds to some findings those that the same build left in the folder before, in the paper's order.

@@ -2,8 +2,10 @@ package results
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,12 +46,13 @@ func commitFiles(t *testing.T, dir string, staged files) *Folder {
 
 func wantFiles(t *testing.T, dir string, want files) {
 	t.Helper()
-	names, err := filesUnder(dir)
-	must(t, err)
 	got := files{}
-	for _, name := range names {
-		got[name] = content(t, dir, name)
-	}
+	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && entry.Name() != manifestFile && !strings.Contains(name, locksDir) {
+			got[name] = content(t, dir, name)
+		}
+		return err
+	}))
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -65,8 +68,9 @@ func putFiles(t *testing.T, dir string, theirs files) {
 // die leaves the folder as kill -9 would.
 func die(t *testing.T, folder *Folder) {
 	t.Helper()
-	must(t, folder.lock.Close())
-	folder.lock, folder.made = nil, nil
+	must(t, os.Rename(folder.lock.file, filepath.Join(folder.Path, locksDir, fmt.Sprintf("%s.%d.earlier.0.", thisMachine(), os.Getpid()))))
+	folder.closed = true
+	close(folder.lock.released)
 }
 
 func TestAFolderWithFilesNeedsForce(t *testing.T) {
@@ -96,7 +100,7 @@ func TestForceReplacesOurFilesAndLosesNoOthers(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(dir, "inputs")); err == nil || !cmp.Equal(folder.SetAside, []string{ScenarioFile + ".orig2"}) {
 		t.Errorf("an empty folder stayed, or the files set aside are %q", folder.SetAside)
 	}
-	must(t, Remove(dir))
+	commitFiles(t, dir, nil)
 	wantFiles(t, dir, files{"notes.txt": "mine", "figures/mine.svg": "mine", ScenarioFile + ".orig": "mine too", ScenarioFile + ".orig2": "mine"})
 }
 
@@ -135,23 +139,28 @@ func TestAKillDuringTheCommitIsFinishedByTheNextReader(t *testing.T) {
 		commitFiles(t, dir, files{SummaryFile: "old", flowsFile: "old", CaptureFile: "old"})
 		folder := create(t, dir, staged)
 		must(t, folder.seal())
+		sealed := filepath.Join(dir, landingDir)
+		must(t, os.Rename(folder.staging(), sealed))
 		root, err := os.OpenRoot(dir)
 		must(t, err)
-		l, names := landing{root: root, ours: readManifest(dir)}, []string{flowsFile, portsFile, SummaryFile}
+		l, names := landing{root: root}, []string{flowsFile, portsFile, SummaryFile}
 		if steps > 0 {
-			must(t, l.makeRoom(names, names))
-			for _, name := range names[:steps-1] {
-				must(t, l.move(name))
-			}
+			must(t, l.makeRoom(names, readManifest(dir), readManifest(sealed)))
+			must(t, l.move(names[:steps-1]))
 			if _, err := root.Stat(SummaryFile); err == nil {
 				t.Errorf("after %d steps the folder looks complete", steps)
 			}
 		}
 		must(t, root.Close())
 		die(t, folder)
+		want := maps.Clone(staged)
+		if steps == 1 {
+			putFiles(t, dir, files{portsFile: "mine, since the kill"})
+			want[portsFile+".orig"] = "mine, since the kill"
+		}
 		_, err = Open(dir)
 		must(t, err)
-		wantFiles(t, dir, staged)
+		wantFiles(t, dir, want)
 	}
 }
 

@@ -28,7 +28,7 @@ func Open(dir string) (*Run, error) {
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("%s is a file; name the results folder", dir)
 	}
-	finishLanding(dir)
+	Settle(dir)
 	path := filepath.Join(dir, SummaryFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -44,17 +44,6 @@ func Open(dir string) (*Run, error) {
 		return nil, fmt.Errorf("%s has format %d, and this rocelab reads format %d", path, summary.Format, summaryFormat)
 	}
 	return &Run{dir, summary}, nil
-}
-
-// finishLanding completes results whose writer was killed as it moved them. If it cannot, they stay incomplete.
-func finishLanding(dir string) {
-	if _, err := os.Lstat(filepath.Join(dir, landingDir)); err != nil {
-		return
-	}
-	if lock, err := Lock(dir); err == nil {
-		defer lock.Close()
-		_, _ = land(dir)
-	}
 }
 
 // ScenarioPath returns the path of the resolved scenario, which runs again to the same digest.

@@ -19,21 +19,6 @@ var cellColumns = []string{"seed", "status", "reason", "folder"}
 // machineKeys say where a cell ran. sweep.csv leaves them out, and so is the same wherever that was.
 var machineKeys = []string{"format", "version", "kernel", "datapath"}
 
-func (r *Result) write() error {
-	if err := r.estimate(); err != nil {
-		return err
-	}
-	folder, err := results.Extend(r.Dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	if err := errors.Join(folder.Write(csvFile, r.writeCells), folder.Write(tableFile, r.writeEstimates)); err != nil {
-		return err
-	}
-	return folder.Commit()
-}
-
 func inert(texts ...string) []string {
 	cells := make([]string, len(texts))
 	for i, text := range texts {
@@ -86,12 +71,12 @@ func (r *Result) writeCells(out io.Writer) error {
 }
 
 func (r *Result) writeEstimates(out io.Writer) error {
-	rows, metrics := [][]string{append(inert(r.Axes...), "metric", "runs", "mean", "ci95_low", "ci95_high")}, r.TableMetrics()
+	rows, metrics := [][]string{append(inert(r.Axes...), "metric", "runs", "mean", "ci95_low", "ci95_high", "missing_runs")}, r.TableMetrics()
 	for index, variant := range r.Variants {
 		for i, m := range metrics {
 			e := r.table[index][i]
 			rows = append(rows, append(inert(variant.Labels...),
-				m.Name, strconv.Itoa(e.Runs), e.Mean.String(), (e.Mean-e.Margin).String(), (e.Mean+e.Margin).String()))
+				m.Name, strconv.Itoa(e.Runs), e.Mean.String(), (e.Mean-e.Margin).String(), (e.Mean+e.Margin).String(), strconv.Itoa(r.missingRuns(index))))
 		}
 	}
 	return csv.NewWriter(out).WriteAll(rows)

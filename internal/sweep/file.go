@@ -66,6 +66,9 @@ func parse(path, content string) (*Spec, error) {
 			return nil, err
 		}
 	}
+	if seeds, vary := root.Get("seeds"), root.Get("vary"); seeds != nil && vary != nil && vary.Get("seed") != nil {
+		return nil, seeds.Errorf("vary has seeds too; choose a sweep's seeds in one way")
+	}
 	if !filepath.IsAbs(spec.Scenario) {
 		spec.Scenario = filepath.Join(filepath.Dir(path), spec.Scenario)
 	}

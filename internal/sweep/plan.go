@@ -53,6 +53,10 @@ type Variant struct {
 	// Folder is below runs/, and Fingerprint covers the scenario and the input files in it.
 	Folder      string `json:"folder"`
 	Fingerprint string `json:"fingerprint,omitempty"`
+	// Files has the SHA-256 of each of those files.
+	Files map[string]string `json:"files,omitempty"`
+	// Seed, if not nil, is the variant's own, which takes the place of the plan's one seed.
+	Seed *uint64 `json:"seed,omitempty"`
 	// Refused is why the scenario cannot run with these choices.
 	Refused string `json:"refused,omitempty"`
 }
@@ -69,16 +73,20 @@ func (v *Variant) Name() string {
 func (p *Plan) cellCount() int { return len(p.Variants) * len(p.Seeds) }
 
 func (p *Plan) cell(index int) (*Variant, uint64) {
-	return &p.Variants[index/len(p.Seeds)], p.Seeds[index%len(p.Seeds)]
+	variant := &p.Variants[index/len(p.Seeds)]
+	return variant, p.seedsOf(variant)[index%len(p.Seeds)]
+}
+
+func (p *Plan) seedsOf(variant *Variant) []uint64 {
+	if variant.Seed != nil {
+		return []uint64{*variant.Seed}
+	}
+	return p.Seeds
 }
 
 func (p *Plan) cellFolder(index int) string {
 	variant, seed := p.cell(index)
 	return filepath.Join(runsDir, variant.Folder, fmt.Sprintf("seed-%d", seed))
-}
-
-func logPath(dir string, index int) string {
-	return filepath.Join(dir, logsDir, fmt.Sprintf("%d.log", index))
 }
 
 // freeze resolves each variant's scenario into the staging folder, so that later edits cannot reach the sweep.
@@ -110,6 +118,8 @@ func freeze(ctx context.Context, spec *Spec, folder *results.Folder, options *Op
 			variant.Refused, refusals = err.Error(), append(refusals, err)
 		} else if err := plan.admit(&variant, loaded, folder, options); err != nil {
 			return nil, err
+		} else if len(spec.Seeds) == 0 && loaded.Seed != plan.Seeds[0] {
+			variant.Seed = new(loaded.Seed)
 		}
 		plan.Variants = append(plan.Variants, variant)
 	}
@@ -128,9 +138,13 @@ func (p *Plan) admit(variant *Variant, s *scenario.Scenario, folder *results.Fol
 		options.warnOnce(remark)
 	}
 	hash := sha256.New()
+	variant.Files = map[string]string{}
 	err := s.Save(func(name string, fill func(io.Writer) error) error {
 		fmt.Fprintf(hash, "%q", name)
-		return folder.Write(filepath.Join(runsDir, variant.Folder, name), func(out io.Writer) error { return fill(io.MultiWriter(out, hash)) })
+		path := filepath.Join(runsDir, variant.Folder, name)
+		err := folder.Write(path, func(out io.Writer) error { return fill(io.MultiWriter(out, hash)) })
+		variant.Files[name] = folder.Sum(path)
+		return err
 	})
 	variant.Fingerprint = fmt.Sprintf("%x", hash.Sum(nil)[:16])
 	if i := slices.IndexFunc(p.Variants, func(v Variant) bool { return v.Fingerprint == variant.Fingerprint }); i >= 0 {
@@ -191,7 +205,9 @@ func readPlan(dir string) (*Plan, error) {
 	if err := json.Unmarshal(text, plan); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	damaged := slices.ContainsFunc(plan.Variants, func(v Variant) bool { return len(v.Labels) != len(plan.Axes) || !filepath.IsLocal(v.Folder) })
+	damaged := slices.ContainsFunc(plan.Variants, func(v Variant) bool {
+		return len(v.Labels) != len(plan.Axes) || !filepath.IsLocal(v.Folder) || len(plan.seedsOf(&v)) != len(plan.Seeds)
+	})
 	if damaged || plan.Format != planFormat || plan.cellCount() == 0 || plan.cellCount() > MaxCells {
 		return nil, fmt.Errorf("%s is not a sweep's plan of format %d", path, planFormat)
 	}
@@ -220,15 +236,9 @@ func (p *Plan) conflict(earlier *Plan) error {
 	case !slices.Equal(p.Axes, earlier.Axes):
 		return fmt.Errorf("it varies [%s]", strings.Join(earlier.Axes, ", "))
 	}
-	seeds, variants := map[uint64]bool{}, map[string]Variant{}
-	for _, seed := range p.Seeds {
-		seeds[seed] = true
-	}
+	variants := map[string]Variant{}
 	for _, variant := range p.Variants {
 		variants[variant.Folder] = variant
-	}
-	if i := slices.IndexFunc(earlier.Seeds, func(seed uint64) bool { return !seeds[seed] }); i >= 0 {
-		return fmt.Errorf("it also has the seed %d", earlier.Seeds[i])
 	}
 	for _, old := range earlier.Variants {
 		switch now, kept := variants[old.Folder]; {
@@ -237,7 +247,21 @@ func (p *Plan) conflict(earlier *Plan) error {
 			return fmt.Errorf("it also has %q", old.Name())
 		case now.Fingerprint != old.Fingerprint:
 			return fmt.Errorf("the scenario of %q has changed", old.Name())
+		default:
+			if seed, lacks := firstNotIn(p.seedsOf(&now), earlier.seedsOf(&old)); lacks {
+				return fmt.Errorf("it also has the seed %d", seed)
+			}
 		}
 	}
 	return nil
+}
+
+func firstNotIn(seeds, wanted []uint64) (seed uint64, found bool) {
+	sorted := slices.Sorted(slices.Values(seeds))
+	for _, seed := range wanted {
+		if _, has := slices.BinarySearch(sorted, seed); !has {
+			return seed, true
+		}
+	}
+	return 0, false
 }

@@ -45,33 +45,41 @@ type Result struct {
 
 // Holds reports whether dir is a sweep's folder.
 func Holds(dir string) bool {
+	results.Settle(dir)
 	_, err := os.Stat(filepath.Join(dir, PlanFile))
 	return err == nil
 }
 
-// Open reads a sweep's folder. If the sweep is not finished, the cells that are left are Broken.
+// Open reads a sweep's folder. If the sweep is not finished, the cells that are left are Broken,
+// and so is one that was changed or replaced.
 func Open(dir string) (*Result, error) {
+	results.Settle(dir)
 	plan, err := readPlan(dir)
 	if err != nil {
 		return nil, err
 	}
-	return gather(dir, plan), nil
+	return gather(dir, plan, true), nil
 }
 
 // CellsOf returns the cells of the variant with that index, one for each seed.
 func (r *Result) CellsOf(variant int) []Cell { return r.Cells[variant*len(r.Seeds):][:len(r.Seeds)] }
 
-func gather(dir string, plan *Plan) *Result {
+// gather reads the cells. If they may be pruned, a missing file matters only to whoever reads it.
+func gather(dir string, plan *Plan, pruned bool) *Result {
 	result := &Result{Plan: plan, Dir: dir, Cells: make([]Cell, plan.cellCount())}
 	for index := range result.Cells {
 		cell := Cell{Folder: plan.cellFolder(index), Status: Broken}
 		cell.Variant, cell.Seed = plan.cell(index)
-		run, err := results.Open(filepath.Join(dir, cell.Folder))
+		var run *results.Run
+		err := plan.checkCell(dir, index)
+		if err == nil || pruned && errors.Is(err, os.ErrNotExist) {
+			run, err = results.Open(filepath.Join(dir, cell.Folder))
+		}
 		switch {
 		case cell.Variant.Refused != "":
 			cell.Reason = cell.Variant.Refused
 		case errors.Is(err, os.ErrNotExist) || errors.Is(err, results.ErrNoResults):
-			cell.Reason = reasonInLog(logPath(dir, index))
+			cell.Reason = reasonInLog(dir, index)
 		case err != nil:
 			cell.Reason = err.Error()
 		default:
@@ -83,28 +91,4 @@ func gather(dir string, plan *Plan) *Result {
 		result.Cells[index] = cell
 	}
 	return result
-}
-
-// reasonInLog returns a log's first line, which for a crash is the panic's message.
-func reasonInLog(path string) string {
-	text, _ := os.ReadFile(path) // a missing log says the same as an empty one
-	line, _, _ := strings.Cut(strings.TrimSpace(string(text)), "\n")
-	if line == "" {
-		return "it did not run to its end"
-	}
-	return strings.TrimPrefix(line, "rocelab: ")
-}
-
-// tidyLogs keeps only the logs that have something to say.
-func (r *Result) tidyLogs() {
-	for index, cell := range r.Cells {
-		if cell.Status != Broken || cell.Variant.Refused != "" {
-			_ = os.Remove(logPath(r.Dir, index))
-		}
-	}
-	slurmLog := filepath.Join(r.Dir, logsDir, "slurm.log")
-	if info, err := os.Stat(slurmLog); err == nil && info.Size() == 0 {
-		_ = os.Remove(slurmLog)
-	}
-	_ = os.Remove(filepath.Join(r.Dir, logsDir)) // only if it is empty
 }

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -18,17 +18,13 @@ import (
 
 	"github.com/rocelab/rocelab/internal/results"
 	"github.com/rocelab/rocelab/internal/runner"
-	"github.com/rocelab/rocelab/internal/scenario"
 	"github.com/rocelab/rocelab/loader"
 )
-
-// CellVerb is the hidden verb that calls RunCell with its two arguments.
-const CellVerb = "sweep-cell"
 
 // Options says where and how a sweep runs.
 type Options struct {
 	Out string
-	// Force starts afresh in a folder that holds other files or another sweep.
+	// Force starts afresh in a folder that holds other files or another sweep. Earlier results stay until the new ones are complete.
 	Force bool
 	// Jobs is the most cells that run at once. 0 means one for each CPU, or under Slurm no limit.
 	Jobs int
@@ -56,36 +52,46 @@ func (o *Options) warnOnce(warning string) {
 // Run runs the cells that the folder does not hold yet, and writes sweep.csv and table.csv.
 // A cell that fails is in the result, and is no error.
 func Run(ctx context.Context, spec *Spec, options Options) (*Result, error) {
+	w, err := Prepare(ctx, spec, options)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	return w.Result, w.Install()
+}
+
+// Work is a sweep that holds its folder.
+type Work struct {
+	// Result has the cells once all have been tried.
+	Result *Result
+
+	options Options
+	plan    *Plan
+	pending []int // the cells that have to run
+	// dir has the plan and the cells, and lock is its lock. It is options.Out, or the nextDir there.
+	dir           string
+	lock, outLock *results.Lock
+}
+
+// Prepare is Run up to where earlier results would be replaced, which Install does. The caller must call Close.
+func Prepare(ctx context.Context, spec *Spec, options Options) (*Work, error) {
 	options.warned, options.Datapath = map[string]bool{}, cmp.Or(options.Datapath, loader.Native)
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	plan, lock, err := begin(ctx, spec, &options)
-	if err != nil {
-		return nil, err
+	w := &Work{options: options}
+	err := w.begin(ctx, spec)
+	if err == nil {
+		err = w.runCells(ctx)
 	}
-	defer lock.Close()
-	for _, variant := range plan.Variants {
-		if variant.Refused != "" {
-			options.warnOnce(fmt.Sprintf("%s cannot run: %s", variant.Name(), variant.Refused))
-		}
-	}
-	w := &work{Options: &options, plan: plan}
-	if options.Slurm {
-		err = w.runOnSlurm(ctx)
-	} else {
-		w.runHere(ctx)
-	}
-	if ctx.Err() != nil {
-		return nil, fmt.Errorf("%w with %d of %d runs left; to resume, repeat the command with --out %s",
-			runner.ErrInterrupted, len(w.pending()), plan.cellCount(), options.Out)
+	if err == nil {
+		err = w.finish()
 	}
 	if err != nil {
+		w.Close()
 		return nil, err
 	}
-	result := gather(options.Out, plan)
-	result.tidyLogs()
-	return result, result.write()
+	return w, nil
 }
 
 func (o *Options) check() error {
@@ -102,100 +108,82 @@ func (o *Options) check() error {
 	return runner.CheckMachine(o.Datapath)
 }
 
-// begin puts the plan in the folder, and returns it with the lock that keeps a second sweep out.
-func begin(ctx context.Context, spec *Spec, options *Options) (*Plan, *os.File, error) {
-	folder, err := results.Create(options.Out, true)
+func (w *Work) runCells(ctx context.Context) error {
+	for _, variant := range w.plan.Variants {
+		if variant.Refused != "" {
+			w.options.warnOnce(fmt.Sprintf("%s cannot run: %s", variant.Name(), variant.Refused))
+		}
+	}
+	err := results.MakeFolder(filepath.Join(w.dir, scratchDir))
 	if err != nil {
-		return nil, nil, err
+		return err
+	}
+	if w.findPending(); w.options.Slurm {
+		err = w.runOnSlurm(ctx)
+	} else {
+		w.runHere(ctx)
+	}
+	if ctx.Err() == nil {
+		return err
+	}
+	kept := ""
+	if w.dropDone(); w.replaces() {
+		kept = ", and earlier results are as they were"
+	}
+	return fmt.Errorf("%w with %d of %d runs left%s; to resume, repeat the command with --out %s",
+		runner.ErrInterrupted, len(w.pending), w.plan.cellCount(), kept, w.options.Out)
+}
+
+func (w *Work) findPending() {
+	for index := range w.plan.cellCount() {
+		variant, seed := w.plan.cell(index)
+		err := w.plan.checkCell(w.dir, index)
+		if err == nil || variant.Refused != "" {
+			continue
+		}
+		if w.pending = append(w.pending, index); !errors.Is(err, results.ErrNoResults) {
+			w.options.warnOnce(fmt.Sprintf("%s, seed %d runs again: %v", variant.Name(), seed, err))
+		}
+	}
+}
+
+func (w *Work) dropDone() {
+	w.pending = slices.DeleteFunc(w.pending, func(index int) bool { return w.plan.checkCell(w.dir, index) == nil })
+}
+
+// finish writes the tables.
+func (w *Work) finish() error {
+	w.Result = gather(w.dir, w.plan, false)
+	if err := w.Result.estimate(); err != nil {
+		return err
+	}
+	folder, err := w.lock.Extend()
+	if err != nil {
+		return err
 	}
 	defer folder.Close()
-	earlier, err := readPlan(options.Out)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = folder.RequireEmpty(runsDir, logsDir)
+	if err := errors.Join(folder.Write(csvFile, w.Result.writeCells), folder.Write(tableFile, w.Result.writeEstimates), w.Result.keepLogs(folder)); err != nil {
+		return err
 	}
-	if err != nil && !options.Force {
-		return nil, nil, err
+	if err := w.commit(folder); err != nil {
+		return err
 	}
-	plan, err := freeze(ctx, spec, folder, options)
-	if err != nil {
-		return nil, nil, err
-	}
-	if earlier != nil && !options.Force {
-		if err := plan.conflict(earlier); err != nil {
-			return nil, nil, fmt.Errorf("%s holds a different sweep: %w; choose another --out, or add --force to start afresh", options.Out, err)
-		}
-	}
-	lock, err := lockRuns(options.Out)
-	if err != nil {
-		return nil, nil, err
-	}
-	if options.Force || earlier == nil {
-		err = removeCells(options.Out)
-	}
-	if err == nil {
-		err = folder.Commit()
-	}
-	if err != nil {
-		return nil, nil, errors.Join(err, lock.Close())
-	}
-	return plan, lock, nil
+	return os.RemoveAll(filepath.Join(w.dir, scratchDir))
 }
 
-func lockRuns(dir string) (*os.File, error) {
-	if err := errors.Join(results.MakeFolder(filepath.Join(dir, runsDir)), results.MakeFolder(filepath.Join(dir, logsDir))); err != nil {
-		return nil, err
-	}
-	lock, err := results.Lock(filepath.Join(dir, runsDir))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, err)
-	}
-	return lock, nil
-}
-
-// removeCells removes the results of every cell in the folder, so that none can pass for one of a new plan.
-func removeCells(dir string) error {
-	cells, err := fs.Glob(os.DirFS(dir), runsDir+"/*/seed-*")
-	for _, cell := range cells {
-		err = errors.Join(err, results.Remove(filepath.Join(dir, cell)))
-	}
-	return err
-}
-
-// work is a sweep in progress.
-type work struct {
-	*Options
-	plan *Plan
-}
-
-func isDone(dir string, plan *Plan, index int) bool {
-	_, err := results.Open(filepath.Join(dir, plan.cellFolder(index)))
-	return err == nil
-}
-
-func (w *work) pending() []int {
-	var pending []int
-	for index := range w.plan.cellCount() {
-		if variant, _ := w.plan.cell(index); variant.Refused == "" && !isDone(w.Out, w.plan, index) {
-			pending = append(pending, index)
-		}
-	}
-	return pending
-}
-
-func (w *work) report(left int) {
-	if w.Progress != nil {
-		w.Progress(w.plan.cellCount()-left, w.plan.cellCount())
+func (w *Work) report(left int) {
+	if w.options.Progress != nil {
+		w.options.Progress(w.plan.cellCount()-left, w.plan.cellCount())
 	}
 }
 
-func (w *work) runHere(ctx context.Context) {
-	pending := w.pending()
-	left := len(pending)
+func (w *Work) runHere(ctx context.Context) {
+	left := len(w.pending)
 	w.report(left)
 	var group errgroup.Group
 	var progress sync.Mutex
-	group.SetLimit(cmp.Or(w.Jobs, runtime.GOMAXPROCS(0)))
-	for _, index := range pending {
+	group.SetLimit(cmp.Or(w.options.Jobs, runtime.GOMAXPROCS(0)))
+	for _, index := range w.pending {
 		group.Go(func() error {
 			if ctx.Err() != nil {
 				return nil
@@ -213,17 +201,17 @@ func (w *work) runHere(ctx context.Context) {
 }
 
 // runLogged leaves the reason in the cell's log if the cell leaves no results.
-func (w *work) runLogged(ctx context.Context, index int) {
-	log, err := os.Create(logPath(w.Out, index))
+func (w *Work) runLogged(ctx context.Context, index int) {
+	log, err := os.Create(filepath.Join(w.dir, scratchDir, logName(index)))
 	if err != nil {
 		return // gather reports that the cell left neither results nor a log
 	}
 	defer log.Close()
 	results.GiveToCaller(log.Name())
-	if w.Isolate {
-		err = runChild(ctx, w.Out, index, log)
+	if w.options.Isolate {
+		err = runChild(ctx, w.dir, index, log)
 	} else {
-		err = runCell(ctx, w.Out, w.plan, index)
+		err = runCell(ctx, w.dir, w.plan, index)
 	}
 	if err != nil && ctx.Err() == nil {
 		fmt.Fprintln(log, err)
@@ -239,42 +227,4 @@ func runChild(ctx context.Context, dir string, index int, log *os.File) error {
 	child.Args[0], child.Stdout, child.Stderr = os.Args[0], log, log
 	child.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	return child.Run()
-}
-
-// RunCell runs one cell of the sweep in dir, unless it is done. An interrupted cell leaves no results.
-func RunCell(ctx context.Context, dir string, index int) error {
-	plan, err := readPlan(dir)
-	switch {
-	case err != nil:
-		return err
-	case index < 0 || index >= plan.cellCount():
-		return fmt.Errorf("the sweep has no cell %d", index)
-	case plan.Build != buildID():
-		return fmt.Errorf("the sweep was planned by the build %s, and this is %s", plan.Build, buildID())
-	}
-	return runCell(ctx, dir, plan, index)
-}
-
-func runCell(ctx context.Context, dir string, plan *Plan, index int) error {
-	variant, seed := plan.cell(index)
-	if variant.Refused != "" || isDone(dir, plan, index) {
-		return nil
-	}
-	s, err := runner.Load(ctx, filepath.Join(dir, runsDir, variant.Folder, results.ScenarioFile), scenario.Options{Seed: &seed})
-	if err != nil {
-		return err
-	}
-	folder, err := results.Create(filepath.Join(dir, plan.cellFolder(index)), true)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	summary, err := runner.Run(ctx, s, folder, runner.Options{Datapath: plan.Datapath})
-	switch {
-	case err != nil:
-		return err
-	case summary.Partial:
-		return runner.ErrInterrupted
-	}
-	return folder.Commit()
 }

@@ -205,7 +205,7 @@ func (s *Spec) setSeeds(node *document.Node) error {
 	s.Seeds = nil
 	seen := map[uint64]bool{}
 	for _, item := range node.Items {
-		seed, err := strconv.ParseUint(item.Text, 10, 63)
+		seed, err := strconv.ParseUint(item.Text, 10, 64)
 		if err != nil {
 			return item.Errorf("the seed %s is not a whole number", item)
 		}

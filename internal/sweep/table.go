@@ -3,6 +3,7 @@ package sweep
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,7 +51,11 @@ func (r *Result) RunsOf(variant int) []*results.Run {
 	return runs
 }
 
-// estimate fills the table.
+func (r *Result) missingRuns(variant int) int {
+	return len(slices.DeleteFunc(r.RunsOf(variant), func(run *results.Run) bool { return run != nil }))
+}
+
+// estimate fills the table. A variant that misses a run has no means, since the hardest seeds are those that crash.
 func (r *Result) estimate() error {
 	metrics := r.TableMetrics()
 	r.table = make([][]metric.Estimate, len(r.Variants))
@@ -59,6 +64,9 @@ func (r *Result) estimate() error {
 			e, err := m.Estimate(r.RunsOf(variant))
 			if err != nil {
 				return err
+			}
+			if r.missingRuns(variant) > 0 {
+				e.Mean, e.Margin = results.Number(math.NaN()), results.Number(math.NaN())
 			}
 			r.table[variant] = append(r.table[variant], e)
 		}

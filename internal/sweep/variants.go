@@ -47,12 +47,16 @@ func (s *Spec) overrides(combination []Choice) ([]Override, error) {
 		all = append(all, choice.Set...)
 	}
 	all = slices.Concat(s.Common, all)
-	_, byAxis := setBy["seed"]
-	if i := slices.IndexFunc(all, func(o Override) bool { return strings.EqualFold(o.Key, "seed") }); i >= 0 && (byAxis || len(s.Seeds) > 0) {
-		return nil, all[i].Value.Errorf("choose a sweep's seeds in one way, with --seeds N or --vary seed=7,8,9")
+	if i := slices.IndexFunc(all, Override.setsSeed); i >= 0 && len(s.Seeds) > 0 {
+		return nil, all[i].Value.Errorf("%s sets the seed too; choose a sweep's seeds in one way, such as --seeds N or --vary seed=7,8,9", all[i].Key)
 	}
 	slices.SortStableFunc(all, func(a, b Override) int { return strings.Count(a.Key, ".") - strings.Count(b.Key, ".") })
 	return all, nil
+}
+
+// setsSeed also knows the name that an ns-3 config has for the seed.
+func (o Override) setsSeed() bool {
+	return strings.EqualFold(o.Key, "seed") || strings.EqualFold(o.Key, "RANDOM_SEED")
 }
 
 // load reads the scenario of one variant.
