@@ -13,6 +13,7 @@ import (
 	"github.com/rocelab/rocelab/internal/doctor"
 	"github.com/rocelab/rocelab/internal/engine"
 	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/memory"
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/results"
@@ -101,9 +102,14 @@ func measure(ctx context.Context, s *scenario.Scenario, folder *results.Folder, 
 		return attempt(ctx, s, folder, options)
 	}
 	options.Datapath = loader.XDP
-	measured, err := attempt(ctx, s, folder, options)
-	if !errors.Is(err, loader.ErrMachine) {
-		return measured, err
+	err := s.CheckDatapath(loader.XDP)
+	if err == nil {
+		var measured *outcome.Outcome
+		if measured, err = attempt(ctx, s, folder, options); !errors.Is(err, loader.ErrMachine) {
+			return measured, err
+		}
+	} else if err := s.CheckDatapath(loader.Native); err != nil {
+		return nil, exit.BadInput(err)
 	}
 	if options.Notice != nil {
 		options.Notice(fmt.Sprintf("%v\nusing the native datapath, which gives the same results", err))
@@ -115,7 +121,10 @@ func measure(ctx context.Context, s *scenario.Scenario, folder *results.Folder, 
 func attempt(ctx context.Context, s *scenario.Scenario, folder *results.Folder, options Options) (*outcome.Outcome, error) {
 	run, chosen := options.Engine, engine.Options{Datapath: options.Datapath, Progress: options.Progress}
 	if run == nil {
-		run = engine.Run
+		if err := s.RequireMemory(); err != nil {
+			return nil, err
+		}
+		run, chosen.Guard = engine.Run, memory.Guard()
 	}
 	if !options.Pcap || folder == nil {
 		measured, err := run(ctx, &s.Setup, chosen)
@@ -141,6 +150,9 @@ func attempt(ctx context.Context, s *scenario.Scenario, folder *results.Folder, 
 
 // asFailure keeps an engine's error from passing for bad input, since the input was checked before the run.
 func asFailure(err error) error {
+	if _, conflict := errors.AsType[*engine.ConflictError](err); conflict {
+		return exit.BadInput(err)
+	}
 	if _, marked := errors.AsType[*exit.Error](err); marked || exit.Status(err) != exit.StatusBadInput {
 		return err
 	}

@@ -71,12 +71,12 @@ func (r *Result) writeCells(out io.Writer) error {
 }
 
 func (r *Result) writeEstimates(out io.Writer) error {
-	rows, metrics := [][]string{append(inert(r.Axes...), "metric", "runs", "mean", "ci95_low", "ci95_high", "missing_runs")}, r.TableMetrics()
+	rows, metrics := [][]string{append(inert(r.Axes...), "metric", "runs", "mean", "ci95_low", "ci95_high")}, r.TableMetrics()
 	for index, variant := range r.Variants {
 		for i, m := range metrics {
 			e := r.table[index][i]
 			rows = append(rows, append(inert(variant.Labels...),
-				m.Name, strconv.Itoa(e.Runs), e.Mean.String(), (e.Mean-e.Margin).String(), (e.Mean+e.Margin).String(), strconv.Itoa(r.missingRuns(index))))
+				m.Name, strconv.Itoa(e.Runs), e.Mean.String(), (e.Mean-e.Margin).String(), (e.Mean+e.Margin).String()))
 		}
 	}
 	return csv.NewWriter(out).WriteAll(rows)

@@ -164,13 +164,13 @@ func TestAVariantThatMissesARunHasNoMean(t *testing.T) {
 	out := t.TempDir()
 	mustRun(t, text, Options{Out: out, Jobs: 1, Progress: spoilAt(t, out, 5)})
 	rows := func() []string {
-		return columns(t, filepath.Join(out, tableFile), "runs", "missing_runs", "mean", "ci95_low")
+		return columns(t, filepath.Join(out, tableFile), "runs", "mean", "ci95_low")
 	}
-	if got := rows(); !slices.Equal(got, []string{"3|0|1|1", "2|1||"}) || !strings.Contains(tree(t, out)["logs/5.log"], "has changed") {
+	if got := rows(); !slices.Equal(got, []string{"3|1|1", "2||"}) || !strings.Contains(tree(t, out)["logs/5.log"], "has changed") {
 		t.Errorf("got %q, or no log", got)
 	}
 	mustRun(t, text, Options{Out: out})
-	if _, err := os.Stat(filepath.Join(out, logsDir)); err == nil || !slices.Equal(rows(), []string{"3|0|1|1", "3|0|1|1"}) {
+	if _, err := os.Stat(filepath.Join(out, logsDir)); err == nil || !slices.Equal(rows(), []string{"3|1|1", "3|1|1"}) {
 		t.Errorf("got %q, or the log stayed", rows())
 	}
 }

@@ -51,10 +51,6 @@ func (r *Result) RunsOf(variant int) []*results.Run {
 	return runs
 }
 
-func (r *Result) missingRuns(variant int) int {
-	return len(slices.DeleteFunc(r.RunsOf(variant), func(run *results.Run) bool { return run != nil }))
-}
-
 // estimate fills the table. A variant that misses a run has no means, since the hardest seeds are those that crash.
 func (r *Result) estimate() error {
 	metrics := r.TableMetrics()
@@ -65,7 +61,7 @@ func (r *Result) estimate() error {
 			if err != nil {
 				return err
 			}
-			if r.missingRuns(variant) > 0 {
+			if slices.Contains(r.RunsOf(variant), nil) {
 				e.Mean, e.Margin = results.Number(math.NaN()), results.Number(math.NaN())
 			}
 			r.table[variant] = append(r.table[variant], e)
@@ -103,6 +99,9 @@ func (r *Result) WriteText(out io.Writer) error {
 		fmt.Fprint(table, "\nOne seed, so no confidence intervals (see --seeds).")
 	}
 	fmt.Fprintln(table, " A flow that did not finish counts as infinitely slow.")
+	if slices.ContainsFunc(r.Cells, func(c Cell) bool { return c.Run == nil }) {
+		fmt.Fprintln(table, "A variant has no figures until all its runs have results.")
+	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
