@@ -1,9 +1,7 @@
 package congestion_test
 
 import (
-	"fmt"
 	"math"
-	"strings"
 	"testing"
 
 	"github.com/rocelab/rocelab/units"
@@ -26,19 +24,7 @@ func TestDCQCNPresetsHaveThePublishedValues(t *testing.T) {
 			"fast_recovery=5 rate_ai=40Mbps clamp_target=true cnp_interval=50us"},
 		{"rate_ai=7Mbps preset=paper", fortyGig, "rate_ai=7Mbps fast_recovery=5"},
 	} {
-		choice, err := resolve("dcqcn", c.settings, c.on)
-		if err != nil {
-			t.Fatal(err)
-		}
-		got := " "
-		for _, field := range choice.Fields {
-			got += fmt.Sprintf("%s=%s ", field.Key, field.Value)
-		}
-		for want := range strings.FieldsSeq(c.want) {
-			if !strings.Contains(got, " "+want+" ") {
-				t.Errorf("%q lacks %s:%s", c.settings, want, got)
-			}
-		}
+		wantFields(t, "dcqcn", c.settings, c.on, c.want)
 	}
 }
 
@@ -106,6 +92,30 @@ func TestThePapersDCQCNCutsAtOnceAndCountsBytes(t *testing.T) {
 	s.wantGbps(105*us, 52.6875)
 	s.wantGbps(160*us, 55.34375)
 	s.wantGbps(215*us, 61.671875)
+}
+
+func TestDCQCNsByteCounterIsAnIncreaseLikeItsTimer(t *testing.T) {
+	const counter = 32767 * 64
+	s := newSender(t, "dcqcn", "preset=firmware g=0 rate_ai=2Gbps rate_hai=10Gbps")
+	s.cnp(0)
+	s.OnSent(5*us, counter)
+	s.wantGbps(5*us, 75)
+	// So the next cut takes the target down to 75. It also forgets the bytes counted so far.
+	s.OnSent(5*us, counter-1)
+	s.cnp(6 * us)
+	s.OnSent(9*us, counter-1)
+	s.wantGbps(9*us, 37.5)
+	// The byte stages start again: fast recovery to 75, then additive steps to 77 and 79.
+	s.OnSent(9*us, 1)
+	s.wantGbps(9*us, 56.25)
+	for _, want := range []float64{66.625, 72.8125} {
+		s.OnSent(10*us, counter)
+		s.wantGbps(10*us, want)
+	}
+	// The timer takes the target to 81 and 83. Both counts are then over F, so bytes earn a hyper step too, to 93.
+	s.wantGbps(608*us, 79.953125)
+	s.OnSent(609*us, counter)
+	s.wantGbps(609*us, 86.4765625)
 }
 
 func TestDCQCNStopsAtItsLowestRate(t *testing.T) {

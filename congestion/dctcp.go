@@ -7,11 +7,11 @@ type dctcpParams struct {
 	AdditiveStep units.Rate `key:"rate_ai" doc:"What a round trip without a cut adds. The default is one packet in each."`
 	MinRate      units.Rate `key:"min_rate" min:"1bps" doc:"The lowest rate."`
 	Window       bool       `key:"window" doc:"Keep at most the rate times the base round trip unacknowledged."`
-	Style        string     `key:"style" of:"standard,ns3" doc:"ns3 goes on counting round trips while it resends, takes a NAK that slows down for a mark, and divides marks by the packets in flight as the round began."`
+	Style        string     `key:"style" of:"standard,ns3" doc:"ns3 does not halve on loss, goes on counting round trips while it resends, takes a NAK that slows down for a mark, and divides marks by the packets in flight as the round began."`
 }
 
 func init() {
-	Register("dctcp", "DCTCP, paced and without slow start: each round trip with a mark cuts by half the share of packets marked.",
+	Register("dctcp", "DCTCP, paced and without slow start: each round trip with a mark cuts by half the share of packets marked, and a loss halves the rate.",
 		func(scale units.Scale) dctcpParams {
 			return dctcpParams{
 				G: 1.0 / 16, AdditiveStep: scale.MTU.Per(scale.RTT), MinRate: scale.FitRate(100 * units.Mbps), Window: true, Style: "standard",
@@ -66,6 +66,17 @@ type dctcp struct {
 	acks, marks int64
 	// afterCut lasts until a packet sent at the new rate is acknowledged.
 	afterCut roundTrips
+	// halvedAt is the first packet sent after the latest loss halved the rate.
+	halvedAt int64
+}
+
+// OnLoss halves the rate once for the losses of one window (RFC 8257 section 3.5; dctcp_react_to_loss in Linux).
+// After a timeout TCP would start slowly from one packet. With no slow start, each timeout halves the rate again.
+func (d *dctcp) OnLoss(_ units.Time, loss Loss) {
+	if loss.Packet >= d.halvedAt || loss.Sign == TimedOut {
+		d.rate = bound(d.rate/2, d.params.MinRate, d.line)
+		d.halvedAt, d.afterCut.end = loss.Sent, loss.Sent
+	}
 }
 
 func (d *dctcp) OnAck(_ units.Time, ack Ack) {

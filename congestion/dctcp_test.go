@@ -44,6 +44,31 @@ func TestDCTCPAddsOnePacketARoundTrip(t *testing.T) {
 	}
 }
 
+func TestDCTCPHalvesOnceForTheLossesOfAWindowAndAtEachTimeout(t *testing.T) {
+	s := newSender(t, "dctcp", "g=1 rate_ai=1Gbps")
+	lose := func(sign congestion.LossSign, packet, sent int64, wantGbps float64) {
+		t.Helper()
+		s.Controller.(congestion.LossListener).OnLoss(0, congestion.Loss{Sign: sign, Packet: packet, Acked: packet, Sent: sent})
+		s.wantGbps(0, wantGbps)
+	}
+	// Alpha is 0 by now, and a loss halves the rate all the same.
+	s.ackRange(1, 20, false)
+	lose(congestion.Missing, 20, 35, 50)
+	// The round that ends within that window adds nothing.
+	s.ackRange(21, 34, false)
+	lose(congestion.Missing, 34, 44, 50)
+	lose(congestion.Missing, 35, 45, 25)
+	lose(congestion.TimedOut, 35, 45, 12.5)
+	s.ackRange(36, 51, false)
+	s.wantGbps(0, 13.5)
+}
+
+func TestDCTCPOfNS3DoesNotListenForLoss(t *testing.T) {
+	if _, listens := newSender(t, "dctcp", "style=ns3").Controller.(congestion.LossListener); listens {
+		t.Error("it listens")
+	}
+}
+
 func TestDCTCPOfNS3GoesOnCuttingWhileItResends(t *testing.T) {
 	for style, want := range map[string]float64{"standard": 50, "ns3": 25} {
 		s := newSender(t, "dctcp", "style="+style)

@@ -1,6 +1,7 @@
 package congestion_test
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -36,6 +37,24 @@ func scheme(t *testing.T, name, settings string) congestion.Scheme {
 		t.Fatal(err)
 	}
 	return choice.Scheme
+}
+
+// wantFields checks the values that parameters end up with, given as settings are.
+func wantFields(t *testing.T, name, settings string, on units.Scale, want string) {
+	t.Helper()
+	choice, err := resolve(name, settings, on)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := " "
+	for _, field := range choice.Fields {
+		got += fmt.Sprintf("%s=%s ", field.Key, field.Value)
+	}
+	for field := range strings.FieldsSeq(want) {
+		if !strings.Contains(got, " "+field+" ") {
+			t.Errorf("%q lacks %s:%s", settings, field, got)
+		}
+	}
 }
 
 // sender drives one controller through a timeline.

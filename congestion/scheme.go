@@ -23,10 +23,32 @@ type Ack struct {
 	Next int64
 	// Marked says that the packet which drew it was marked.
 	Marked bool
-	// RTT is a new sample, or 0. There is one in each round trip.
+	// RTT is the round trip of that packet. It is 0 if the packet was resent, or if the reply does not show which it was.
 	RTT units.Time
 	// Telemetry is the trailer of that packet, as switches stamped it. It is valid during the call only.
 	Telemetry []byte
+}
+
+// LossSign is how a sender learnt of a loss.
+type LossSign uint8
+
+// The signs.
+const (
+	Missing  LossSign = iota // a NAK or SACKs showed it, and the recovery scheme now resends the packet
+	Trimmed                  // a switch cut the packet down to its header, which came back
+	TimedOut                 // the timer ran out; the packet is the first unacknowledged
+)
+
+// Loss describes a packet that its sender takes for lost. A sender that goes back reports only the packet that it goes back to.
+type Loss struct {
+	Sign LossSign
+	// Packet, Acked and Sent count packets as an Ack does.
+	Packet, Acked, Sent int64
+}
+
+// LossListener is a Controller that hears of loss, whether or not its scheme has EveryAck set.
+type LossListener interface {
+	OnLoss(now units.Time, loss Loss)
 }
 
 // Reaction is what a controller asks of the NIC beyond a rate.

@@ -70,7 +70,7 @@ func TestAFixedRateIsCappedByTheLink(t *testing.T) {
 func TestParametersThatContradictEachOtherAreRefused(t *testing.T) {
 	for _, c := range [][3]string{
 		{"ibcc", "ccti_min=9 ccti_limit=8", "ccti_min 9 is above ccti_limit 8"},
-		{"timely", "t_low=1ms", "t_low 1ms is above t_high 500us"},
+		{"timely", "t_low=2ms", "t_low 2ms is above t_high 1ms"},
 		{"dcqcn", "preset=mellanox", "firmware"},
 	} {
 		if _, err := resolve(c[0], c[1], scale); err == nil || !strings.Contains(err.Error(), c[2]) {

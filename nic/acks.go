@@ -29,14 +29,15 @@ func (r *requester) onAcknowledge(now units.Time, p *roce.Packet) Fate {
 		return Invalid
 	}
 	r.qp.nic.receipt.Seq, r.qp.nic.receipt.Expected = seq, r.flight.Acked
-	stale := through < r.executed
-	ack := recovery.Ack{Reply: recovery.Reply{Kind: recovery.ACK}, Progress: r.acknowledge(now, through)}
+	stale, ack := through < r.executed, recovery.Ack{Reply: recovery.Reply{Kind: recovery.ACK}}
 	if syndrome == roce.SequenceNAK {
 		ack.Kind, ack.Lost, ack.LostCount = recovery.NAK, seq, 1
 	}
 	if len(p.Payload) == selectiveLen {
 		r.readSelective(p.Payload, &ack.Reply)
 	}
+	rtt := r.sendTimes.sample(now, &ack.Reply, r.flight.Acked, through)
+	ack.Progress = r.acknowledge(now, through)
 	r.vet(&ack.Reply)
 	if ack.Kind == recovery.NAK && seq > r.flight.Acked {
 		r.awaitedEnd = seq + 1
@@ -52,7 +53,7 @@ func (r *requester) onAcknowledge(now units.Time, p *roce.Packet) Fate {
 	default:
 		r.qp.fail(seq, statusOf(syndrome))
 	}
-	r.observe(now, p)
+	r.observe(now, p, rtt)
 	return Handled
 }
 
@@ -102,9 +103,10 @@ func (r *requester) acknowledge(now units.Time, through recovery.Seq) bool {
 	if acked == r.flight.Acked {
 		return false
 	}
-	r.flight.Acked, r.rnrCount = acked, 0
+	r.flight.Acked, r.rnrCount, r.repairExplained = acked, 0, false
 	r.resends.Advance(acked)
 	r.trimmed.Advance(acked)
+	r.sendTimes.packets.Advance(acked)
 	for r.reads.Len() > 0 && *r.reads.At(0) <= acked {
 		r.reads.Skip()
 	}
@@ -113,7 +115,7 @@ func (r *requester) acknowledge(now units.Time, through recovery.Seq) bool {
 		r.fetched.held.Advance(acked)
 	}
 	if r.timedEnd != 0 && acked >= r.timedEnd {
-		r.rtt, r.timedEnd, r.freshRTT = now-r.timedAt, 0, true
+		r.rtt, r.timedEnd = now-r.timedAt, 0
 	}
 	r.moveIfDrained()
 	return true
@@ -131,19 +133,16 @@ func (r *requester) feed(now units.Time, ack recovery.Ack) {
 }
 
 // observe shows an ACK or NAK to congestion control, the path chooser and the marker.
-func (r *requester) observe(now units.Time, p *roce.Packet) {
+func (r *requester) observe(now units.Time, p *roce.Packet, rtt units.Time) {
 	qp := r.qp
 	if p.BECN {
 		qp.onNotification(now, congestion.Notification{})
 	}
 	if qp.behaviour.Congestion.EveryAck {
-		ack := congestion.Ack{Acked: int64(r.flight.Acked), Sent: int64(r.flight.Sent), Marked: p.FECN, Telemetry: p.Trailer}
+		ack := congestion.Ack{Acked: int64(r.flight.Acked), Sent: int64(r.flight.Sent), Marked: p.FECN, RTT: rtt, Telemetry: p.Trailer}
 		ack.Next = ack.Sent
 		if turn := r.sender.Next(r.flight); turn.Role < recovery.Selective {
 			ack.Next = int64(turn.Seq)
-		}
-		if r.freshRTT {
-			ack.RTT, r.freshRTT = r.rtt, false
 		}
 		qp.controller.OnAck(now, ack)
 		qp.repace(now)
@@ -179,6 +178,7 @@ func (r *requester) onHeader(now units.Time, p *roce.Packet) Fate {
 	if seq >= r.flight.Acked && (p.ID > r.trimmed.Get(seq) || p.ID == math.MaxUint16) {
 		r.trimmed.Set(seq, p.ID)
 		r.feed(now, recovery.Ack{Reply: recovery.Reply{Kind: recovery.Header, Lost: seq, LostCount: 1}, Retry: p.Retry})
+		r.tellLoss(now, congestion.Trimmed, seq)
 	}
 	return Handled
 }

@@ -9,12 +9,21 @@ import (
 
 	"github.com/rocelab/rocelab/internal/catalog"
 	"github.com/rocelab/rocelab/roce"
-	"github.com/rocelab/rocelab/units"
 )
 
 func programPair(t *testing.T, scheme string) *wirePair {
 	t.Helper()
 	return newWirePair(t, func(s *pairSetup) { s.scheme, s.Attended, s.Retries = scheme, true, 1000 })
+}
+
+// trim does what a switch does to a packet that it has no room for.
+func trim(t testing.TB, frame []byte) []byte {
+	t.Helper()
+	var p roce.Packet
+	mustNotFail(t, p.Decode(frame))
+	p.DSCP, p.Payload = roce.NewDSCP(roce.Classes-1, roce.Trimmed), nil
+	header := make([]byte, roce.MaxOverhead)
+	return header[:p.Encode(header)]
 }
 
 // roughWire loses, trims and reorders the frames of a wirePair.
@@ -36,30 +45,12 @@ func (w *roughWire) carry(from, to *wireEnd) int {
 		case chance < 20:
 			w.late[to] = append(w.late[to], frame)
 		case chance < 35 && p.DSCP.Tag() == roce.Trimmable:
-			p.DSCP, p.Payload = roce.NewDSCP(roce.Classes-1, roce.Trimmed), nil
-			header := make([]byte, roce.MaxOverhead)
-			to.Receive(w.now, header[:p.Encode(header)])
+			to.Receive(w.now, trim(w.t, frame))
 		default:
 			to.Receive(w.now, frame)
 		}
 	}
 	return len(frames)
-}
-
-func (w *roughWire) run() {
-	for range 100_000 {
-		if w.carry(&w.a, &w.b)+w.carry(&w.b, &w.a) > 0 {
-			continue
-		}
-		due := min(w.a.Deadline(), w.b.Deadline())
-		if due == units.Never {
-			return
-		}
-		w.now = max(w.now, due)
-		w.a.Expire(w.now)
-		w.b.Expire(w.now)
-	}
-	w.t.Fatal("the NICs never fell silent")
 }
 
 // journal is memory that lists every byte written to it, in order.
@@ -135,7 +126,7 @@ func TestAProgramsWorkTakesEffectInOrder(t *testing.T) {
 					w.post(request)
 					sent = append(sent, Completion{ID: id, Operation: op, Bytes: int64(length)})
 				}
-				w.run()
+				w.runOver(w.carry)
 				w.wantCompletions(&w.a, sent...)
 				w.wantCompletions(&w.b, received...)
 				if a, b := slices.Equal(gotA.writes, wantA.writes), slices.Equal(gotB.writes, wantB.writes); !a || !b || t.Failed() {

@@ -36,6 +36,7 @@ type work struct {
 type requester struct {
 	qp       *QP
 	sender   recovery.Sender
+	paced    recovery.Paced
 	firstPSN roce.PSN
 	flight   recovery.Flight
 	window   recovery.Seq
@@ -65,12 +66,14 @@ type requester struct {
 	rnrLimit, rnrCount int
 	rnrUntil           units.Time // 0 unless it waits
 
-	// One packet at a time is timed, and none that is resent.
+	// For Gauges, one packet at a time is timed, and none that is resent.
 	timedEnd recovery.Seq
 	timedAt  units.Time
 	rtt      units.Time
-	// freshRTT says that congestion control has not seen rtt yet.
-	freshRTT bool
+
+	sendTimes sendTimes
+	// repairExplained says that the next repair follows a timeout or an RNR NAK, and so shows no new loss.
+	repairExplained bool
 }
 
 func (r *requester) start(s *Sending) {
@@ -84,6 +87,7 @@ func (r *requester) start(s *Sending) {
 	if limited, ok := r.sender.(recovery.Limited); ok && s.Timeout != 0 {
 		limited.SetLimits(s.Timeout, s.Retries)
 	}
+	r.paced, _ = r.sender.(recovery.Paced)
 	if clock := r.qp.behaviour.Protection.Clock; clock != nil {
 		if clocked := clock(r.sender); clocked != nil {
 			r.sender, r.qp.marker, r.qp.clocked = clocked, clocked, clocked
@@ -265,6 +269,10 @@ func (r *requester) transmit(now units.Time) bool {
 	if attempt == 1 && ackRequest && r.timedEnd == 0 {
 		r.timedEnd, r.timedAt = packet.Seq+1, now
 	}
+	if qp.behaviour.Congestion.EveryAck && !packet.Fetch {
+		r.sendTimes.onSent(now, packet.Seq, attempt)
+	}
+	r.tellRepair(now, &packet)
 
 	p := qp.beginData(now, w.opcodeAt(packet.Seq), r.psnOf(packet.Seq), attempt, important)
 	p.AckRequest = ackRequest

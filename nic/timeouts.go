@@ -1,6 +1,7 @@
 package nic
 
 import (
+	"github.com/rocelab/rocelab/congestion"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/units"
 )
@@ -23,10 +24,14 @@ func (r *requester) expire(now units.Time) {
 	case r.rnrUntil != 0:
 		if r.rnrUntil = 0; r.flight.Acked < r.flight.Sent {
 			r.sender.Rewind(r.flight)
+			r.repairExplained = true
 		}
 	case r.sender.Deadline() > now:
 		r.feedLocal(now, r.fetched.timed.OnDeadline(now), false)
 	default:
+		if r.paced != nil {
+			r.paced.SetRate(r.qp.controller.Rate(now), r.qp.port.rate)
+		}
 		if verdict := r.sender.OnDeadline(now, r.flight); verdict != recovery.Carry {
 			r.timedOut(now, verdict)
 		}
@@ -38,6 +43,8 @@ func (r *requester) timedOut(now units.Time, verdict recovery.Verdict) {
 	if qp.nic.config.OnTimeout != nil {
 		qp.nic.config.OnTimeout(now, qp, r.flight)
 	}
+	r.tellLoss(now, congestion.TimedOut, r.flight.Acked)
+	r.repairExplained = true
 	if qp.chooser != nil {
 		qp.chooser.OnTimeout(now)
 	}

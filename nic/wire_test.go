@@ -153,8 +153,13 @@ func framesOf(n *NIC, now units.Time) (frames [][]byte) {
 // run lets each end send all that it can, in turn, until nothing is left to happen.
 func (w *wirePair) run() {
 	w.t.Helper()
+	w.runOver(w.carry)
+}
+
+func (w *wirePair) runOver(carry func(from, to *wireEnd) int) {
+	w.t.Helper()
 	for range 100_000 {
-		if w.carry(&w.a, &w.b)+w.carry(&w.b, &w.a) > 0 {
+		if carry(&w.a, &w.b)+carry(&w.b, &w.a) > 0 {
 			continue
 		}
 		due := min(w.a.Deadline(), w.b.Deadline())

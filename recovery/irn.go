@@ -6,7 +6,7 @@ import (
 )
 
 type irnParams struct {
-	TimeoutLow units.Time  `key:"timeout_low" none:"never" min:"1ns" doc:"RTO_low, the timeout with few packets in flight. 12 round trips."`
+	TimeoutLow units.Time  `key:"timeout_low" none:"never" min:"1ns" doc:"RTO_low, the timeout with few packets in flight, at a quarter of the link's rate or more. 12 round trips."`
 	Timeout    units.Time  `key:"timeout" none:"never" min:"1ns" doc:"RTO_high, the timeout otherwise. 38 round trips."`
 	FewPackets int         `key:"few_packets" doc:"The most packets in flight for which timeout_low holds."`
 	Window     units.Bytes `key:"window" none:"none" min:"1B" doc:"The cap on unacknowledged payload. One BDP."`
@@ -47,7 +47,7 @@ type irnBase struct {
 	deadline   units.Time
 	sacked     ring.Window[Seq, bool]
 	recovering bool
-	// recoverAt is the first packet that was still unsent when recovery began.
+	// Recovery ends when every packet before recoverAt is acknowledged.
 	recoverAt Seq
 }
 
@@ -72,14 +72,22 @@ func (s *irnBase) record(flight Flight, ack *Ack) {
 	}
 }
 
+// irnSender follows the authors' code for a NIC, NetSys/irn-vivado-hls, whose files the comments name.
 type irnSender struct {
 	irnBase
 	// startedAt is when the timer last started. Which timeout applies changes with the flight.
 	startedAt units.Time
+	// throttled says that the rate is too low for RTO_low, and extended that the timer runs on to RTO_high for that reason.
+	throttled, extended bool
 	// cursor passes each hole once in a recovery.
 	cursor Seq
 	// headDue says that the packet at the cumulative ACK is lost even if no later one is SACKed.
-	headDue, timedOut bool
+	headDue bool
+	// fetchEnd is one past the last response asked for, and fetching says that one was outstanding in this recovery.
+	fetchEnd Seq
+	fetching bool
+	// timedOutAt is the first packet that was unsent at the latest timeout.
+	timedOutAt Seq
 }
 
 func (s *irnSender) Next(flight Flight) Turn {
@@ -101,17 +109,23 @@ func (s *irnSender) Next(flight Flight) Turn {
 
 func (s *irnSender) OnSent(now units.Time, flight Flight, packet Sent) bool {
 	if packet.Turn.Role == Selective {
-		s.cursor, s.headDue = packet.End, false
+		// Each resend moves the end of the recovery to the newest packet (txFree.cpp).
+		s.cursor, s.headDue, s.recoverAt = packet.End, false, flight.Sent
+	}
+	if packet.Fetch {
+		s.fetchEnd, s.fetching = max(s.fetchEnd, packet.End), true
 	}
 	if packet.Seq == flight.Acked {
-		s.startedAt = now
+		s.startedAt, s.extended = now, false
 	}
 	s.rearm(flight)
 	return true
 }
 
 func (s *irnSender) rearm(flight Flight) {
-	s.arm(s.startedAt, flight.Sent-flight.Acked)
+	if s.arm(s.startedAt, flight.Sent-flight.Acked); s.extended {
+		s.deadline = after(s.startedAt, s.params.Timeout)
+	}
 	if flight.Acked == flight.Sent || s.recovering && s.headDue {
 		s.deadline = units.Never
 	}
@@ -120,26 +134,43 @@ func (s *irnSender) rearm(flight Flight) {
 func (s *irnSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict {
 	s.record(flight, &ack)
 	if ack.Progress {
-		// After a timeout nothing old is still in flight, so an ACK that stops short shows the next loss.
-		s.startedAt, s.headDue = now, s.timedOut && s.cursor <= flight.Acked
+		// A partial ACK shows the next loss, unless that packet was resent already (receiveAck.cpp).
+		// A repeated READ response overtakes those that wait, so with READs this holds only after a timeout.
+		s.headDue = s.cursor <= flight.Acked && (!s.fetching || flight.Acked < s.timedOutAt)
+		s.startedAt, s.extended = now, false
 	}
 	if ack.Kind == NAK && !s.recovering {
-		s.recover(flight, false)
+		s.recover(flight)
 		s.headDue = ack.Lost == flight.Acked
 	}
 	s.rearm(flight)
 	return Carry
 }
 
-func (s *irnSender) recover(flight Flight, timedOut bool) {
-	s.recovering, s.recoverAt, s.cursor, s.headDue, s.timedOut = true, flight.Sent, flight.Acked, true, timedOut
-	s.deadline = units.Never
+// recover begins a recovery, which any progress ends until the first resend has left (txFree.cpp).
+func (s *irnSender) recover(flight Flight) {
+	s.recovering, s.recoverAt, s.cursor, s.headDue = true, max(s.recoverAt, flight.Acked+1), flight.Acked, true
+	s.fetching, s.deadline = s.fetchEnd > flight.Acked, units.Never
 }
 
-func (s *irnSender) Rewind(flight Flight) { s.recover(flight, true) }
+func (s *irnSender) Rewind(flight Flight) {
+	s.recover(flight)
+	s.timedOutAt = flight.Sent
+}
 
-func (s *irnSender) OnDeadline(_ units.Time, flight Flight) Verdict {
-	s.recover(flight, true)
+// SetRate takes the authors' rate_factor (timeout.cpp), which they do not define, for the link's rate over the sender's.
+func (s *irnSender) SetRate(rate, line units.Rate) {
+	const rateFactorLimit = 4
+	s.throttled = line > rateFactorLimit*rate
+}
+
+func (s *irnSender) OnDeadline(now units.Time, flight Flight) Verdict {
+	// A slow sender has few packets in flight because it is slow, and not because it has reached a message's end.
+	if high := after(s.startedAt, s.params.Timeout); s.throttled && now < high && high != units.Never {
+		s.extended, s.deadline = true, high
+		return Carry
+	}
+	s.Rewind(flight)
 	return s.retries.spend(TimedOut)
 }
 

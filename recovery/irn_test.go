@@ -1,6 +1,10 @@
 package recovery
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/rocelab/rocelab/internal/catalog"
+)
 
 func TestIRNSender(t *testing.T) {
 	playSenders(t, []timeline{
@@ -8,7 +12,7 @@ func TestIRNSender(t *testing.T) {
 			0  post 12  > 0 1 2 3 4 5 6 7 8 9
 			10 sack 0 1 > s0
 			11 sack 0 2 >
-			20 ack 3    > 10 11`},
+			20 ack 10   > 10 11`},
 		{"every hole below a SACK is resent, once", "irn", `
 			0  post 7   > 0 1 2 3 4 5 6
 			10 sack 1 2 > s1
@@ -37,6 +41,51 @@ func TestIRNSender(t *testing.T) {
 			11 post 2   > 3 4
 			20 ack 3    >
 			21 sack 3 4 > s3`},
+		{"an ACK that stops short draws the next packet, with no SACK above it", "irn", `
+			0    post 5   > 0 1 2 3 4
+			10   sack 1 2 > s1
+			20   ack 3    > s3
+			30   ack 4    > s4
+			40   ack 5    >
+			9000 wait     >`},
+		{"it draws none that was resent already", "irn", `
+			0  post 5   > 0 1 2 3 4
+			10 sack 1 2 > s1
+			11 sack 1 4 > s3
+			20 ack 3    >
+			21 sack 3 4 >`},
+		{"recovery ends as the last packet sent before the resend is acknowledged, and no later", "irn", `
+			0  post 3   > 0 1 2
+			10 sack 0 1 > s0
+			11 post 3   > 3 4 5
+			20 ack 3    >
+			21 ack 4    >`},
+		{"and no sooner", "irn", `
+			0  post 3   > 0 1 2
+			10 sack 0 1 > s0
+			11 post 3   > 3 4 5
+			20 ack 2    > s2`},
+		{"each resend moves the end of the recovery, so a later NAK repeats none", "irn", `
+			0  post 3   > 0 1 2
+			10 sack 0 1 > s0
+			11 post 3   > 3 4 5
+			12 sack 0 2 >
+			13 sack 0 4 > s3
+			20 ack 3    >
+			21 sack 3 5 >
+			22 post 1   > 6
+			30 ack 6    >`},
+		{"below a quarter of the link's rate the timeout is long", "irn", `
+			0   post 2  > 0 1
+			1   rate 24 >
+			150 wait    >
+			320 wait    > timeout s0`},
+		{"at a quarter it is short again", "irn", `
+			0   post 2  > 0 1
+			1   rate 24 >
+			150 ack 1   >
+			151 rate 25 >
+			250 wait    > timeout s1`},
 		{"timeouts spend the retries", "irn retries=1", `
 			0   post 1 > 0
 			900 wait   > @100 timeout s0 @200 fail`},
@@ -58,4 +107,26 @@ func TestIRNReceiver(t *testing.T) {
 			0  1 3 > sack 0 1 sack 0 3
 			10 0   > sack 2 0`},
 	})
+}
+
+func TestIRNResendsNothingIfTheHoleFillsBeforeItsTurn(t *testing.T) {
+	sender, flight := resolve[Scheme](t, catalog.Recovery, "irn").NewSender(), Flight{Sent: 5}
+	sender.OnAck(0, flight, Ack{Reply: Reply{Kind: NAK, LostCount: 1, Selective: true, Received: 1}})
+	flight.Acked = 2
+	sender.OnAck(0, flight, Ack{Reply: Reply{Kind: ACK}, Progress: true})
+	if turn := sender.Next(flight); turn != (Turn{Seq: 5}) {
+		t.Errorf("the next turn is %+v", turn)
+	}
+}
+
+func TestIRNDoesNotAskAgainForResponsesThatARepairOvertook(t *testing.T) {
+	sender, flight := resolve[Scheme](t, catalog.Recovery, "irn").NewSender(), Flight{Sent: 8}
+	sender.OnSent(0, flight, Sent{End: 8, Fetch: true})
+	sender.OnAck(0, flight, Ack{Reply: Reply{Kind: NAK, LostCount: 1, Selective: true, Received: 1}})
+	sender.OnSent(0, flight, Sent{Turn: sender.Next(flight), End: 1, Fetch: true})
+	flight.Acked = 2
+	sender.OnAck(0, flight, Ack{Reply: Reply{Kind: ACK}, Progress: true})
+	if turn := sender.Next(flight); turn != (Turn{Seq: 8}) {
+		t.Errorf("the next turn is %+v", turn)
+	}
 }

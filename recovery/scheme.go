@@ -122,6 +122,11 @@ type Limited interface {
 	SetLimits(timeout units.Time, retries int)
 }
 
+// Paced is a Sender that is told what congestion control allows of the link's rate, before each call of OnDeadline.
+type Paced interface {
+	SetRate(rate, line units.Rate)
+}
+
 // Order is where a packet falls.
 type Order uint8
 

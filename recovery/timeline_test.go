@@ -24,6 +24,7 @@ import (
 //	header 4/1 the trimmed packet 4, with retry number 1
 //	echo       after a reply: it answers an important packet
 //	rewind     the wait after an RNR NAK is over
+//	rate 25    congestion control allows that percentage of the link
 //	wait       nothing
 //
 // Out of it come "timeout", "fail" and packets. A letter gives a resend's role: R starts a round, r continues
@@ -130,6 +131,8 @@ func (r *scriptedRequester) step(now units.Time, in []string) []string {
 	case "wait":
 	case "rewind":
 		r.sender.Rewind(r.flight)
+	case "rate":
+		r.sender.(Paced).SetRate(units.Rate(number(r.t, in[1])), 100)
 	case "post":
 		for _, packets := range in[1:] {
 			r.bounds = append(r.bounds, slices.Max(r.bounds)+number(r.t, packets))

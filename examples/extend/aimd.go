@@ -6,7 +6,7 @@ import (
 )
 
 type aimdParams struct {
-	Cut  units.Fraction `key:"cut" doc:"The share of the rate that a marked round trip takes away."`
+	Cut  units.Fraction `key:"cut" doc:"The share of the rate that a round trip with a mark or a loss takes away."`
 	Step units.Rate     `key:"step" min:"1bps" doc:"What any other round trip adds."`
 }
 
@@ -25,6 +25,7 @@ type aimd struct {
 	params     aimdParams
 	line, rate units.Rate
 	roundEnd   int64
+	lossEnd    int64
 	marked     bool
 }
 
@@ -46,4 +47,11 @@ func (a *aimd) OnAck(_ units.Time, ack congestion.Ack) {
 		a.rate = min(a.line, a.rate+a.params.Step)
 	}
 	a.roundEnd, a.marked = ack.Sent, false
+}
+
+// OnLoss is optional. The losses of one window count as one mark.
+func (a *aimd) OnLoss(_ units.Time, loss congestion.Loss) {
+	if loss.Packet >= a.lossEnd {
+		a.marked, a.lossEnd = true, loss.Sent
+	}
 }
