@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -75,19 +74,24 @@ func TestALinkCalledResultsStays(t *testing.T) {
 	noError(t, err)
 }
 
-func TestForceLosesNothingOfAReleasesFolders(t *testing.T) {
-	onEachRelease(t, func(t *testing.T, dir string) {
-		for verb, file := range map[string]string{"run": "scenario.yaml", "sweep": "sweep.yaml"} {
-			earlier := visibleFiles(t, filepath.Join(dir, verb))
-			succeed(t, inFolder(dir, rocelab(t, verb, file, "--datapath", "native", "--no-report", "--force", "--out", verb)))
-			now := visibleFiles(t, filepath.Join(dir, verb))
-			for name, text := range earlier {
-				if name != ".rocelab-files" && now[name+".orig"] != text && now[strings.Replace(name, "/seed-", "/orig.seed-", 1)] != text {
-					t.Errorf("%s lost %s", verb, name)
-				}
+func TestForceLosesNothingOfAFolderWithoutSums(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	noError(t, os.CopyFS(dir, os.DirFS("testdata/releases/0.1.0")))
+	for _, command := range [][]string{{"run", "scenario.yaml"}, {"sweep", "sweep.yaml"}} {
+		out := filepath.Join(dir, command[0])
+		earlier := visibleFiles(t, out)
+		got := invoke(t, inFolder(dir, rocelab(t, append(command, "--datapath", "native", "--no-report", "--force", "--out", out)...)))
+		if !strings.Contains(got.stderr, "may be yours") {
+			t.Errorf("got %+v", got)
+		}
+		now := visibleFiles(t, out)
+		for name, text := range earlier {
+			if name != ".rocelab-files" && now[name+".orig"] != text && now[strings.Replace(name, "/seed-", "/orig.seed-", 1)] != text {
+				t.Errorf("%s lost %s", command[0], name)
 			}
 		}
-	})
+	}
 }
 
 // standInSlurm has the one cluster "far", on which a job runs its first task once the file "go" exists.
@@ -129,7 +133,7 @@ func TestForceCancelsTheEarlierJobOnItsCluster(t *testing.T) {
 	first := sweep("", "--sbatch=-Mfar")
 	noError(t, first.Start())
 	waitUntil(t, "the job is queued", func() bool { return len(jobs()) > 0 })
-	noError(t, first.Process.Signal(syscall.SIGKILL))
+	noError(t, first.Process.Kill())
 	_ = first.Wait()
 	old := jobs()[0]
 
