@@ -7,7 +7,7 @@ import (
 )
 
 type nuwaParams struct {
-	Threshold units.Bytes `key:"threshold" min:"1B" doc:"K, the queue depth above which plain packets are dropped. Half the buffer, which is all that one queue gets without protection."`
+	Threshold units.Bytes `key:"threshold" min:"1B" doc:"K, the queue depth above which plain packets are dropped. All that one queue gets without protection, which is half the buffer if switch.alpha is 1."`
 }
 
 type nuwaSwitchParams struct {
@@ -18,7 +18,7 @@ type nuwaSwitchParams struct {
 	Expiry      units.Time `key:"expiry" min:"1ns" doc:"How long a loss is remembered."`
 }
 
-func nuwaDefaults(scale units.Scale) nuwaParams { return nuwaParams{Threshold: scale.Buffer / 2} }
+func nuwaDefaults(scale units.Scale) nuwaParams { return nuwaParams{Threshold: scale.FullQueue} }
 
 func needsOrderedTransport(scheme *Scheme) error {
 	if scheme.NewTracker != nil {

@@ -6,7 +6,7 @@ import (
 )
 
 type tltParams struct {
-	Threshold units.Bytes `key:"threshold" min:"1B" doc:"K, the queue depth above which plain packets are dropped. ECN's kmax, and at least one BDP."`
+	Threshold units.Bytes `key:"threshold" min:"1B" doc:"K, the queue depth above which plain packets are dropped. ECN's kmax, and at least one BDP, but no more than half of what one queue can hold."`
 	Form      string      `key:"form" of:"auto,rate,window" doc:"rate marks by position, and window keeps one important packet in flight. auto is window for irn and rack."`
 	Every     int         `key:"every" none:"never" min:"1" doc:"The rate form also marks one packet in this many."`
 	Selective bool        `key:"selective" doc:"The rate form takes a selective resend and its probe for the first and last of a round."`
@@ -15,7 +15,7 @@ type tltParams struct {
 func init() {
 	registerProtection("tlt", "TLT: the NIC marks a few packets, by position or by an echo's clock, and switches drop the others first.",
 		func(scale units.Scale) tltParams {
-			return tltParams{Threshold: max(scale.Kmax, scale.BDP), Form: "auto", Every: 96, Selective: true}
+			return tltParams{Threshold: max(min(max(scale.Kmax, scale.BDP), scale.FullQueue/2), 2*scale.MTU+units.KiB), Form: "auto", Every: 96, Selective: true}
 		},
 		func(p tltParams, _ units.Scale) (Protection, error) {
 			return Protection{

@@ -1,21 +1,24 @@
 package units
 
-// Scale describes a fabric to the schemes that run on it, so that their defaults hold on any topology.
+// Scale describes a path to the schemes that run on it, so that their defaults hold on any topology.
+// For the thresholds of a switch's port it is the longest path through that port, at the port's rate.
 type Scale struct {
-	// Rate is that of the fastest host link.
+	// Rate is that of the sender's link.
 	Rate Rate
-	// RTT is the longest round trip between two hosts with empty queues: a full packet out and an ACK back.
+	// RTT is the round trip with empty queues: a full packet out and an ACK back.
 	RTT Time
-	// BDP is Rate times RTT.
+	// BDP is RTT times the rate of the slower end.
 	BDP Bytes
 	// LoadedRTT is RTT with every queue on the way full.
 	LoadedRTT Time
-	// Switches is the most switches on a shortest path between two hosts.
+	// Switches counts the switches on the way.
 	Switches int
 	// MTU is the payload of a full packet.
 	MTU Bytes
 	// Buffer is a switch's shared buffer.
 	Buffer Bytes
+	// FullQueue is the most that one lossy queue gets of it.
+	FullQueue Bytes
 	// Kmin and Kmax are the queue depths at which ECN marking starts, and reaches every packet.
 	Kmin, Kmax Bytes
 }

@@ -44,6 +44,19 @@ type Choice[S any] struct {
 	Name   string
 	Fields []param.Field
 	Scheme S
+
+	settings []Setting
+	resolve  func(settings []Setting, defaults, build units.Scale) (Choice[S], error)
+}
+
+// Refit builds the scheme again with the user's settings, and the defaults of another path. The scheme's own
+// function gets the second scale. If the settings do not go with those defaults, it returns Scheme.
+func (c *Choice[S]) Refit(defaults, build units.Scale) S {
+	fitted, err := c.resolve(c.settings, defaults, build)
+	if err != nil {
+		return c.Scheme
+	}
+	return fitted.Scheme
 }
 
 // Description is what a list of schemes shows.
@@ -60,7 +73,7 @@ type described interface{ describe(units.Scale) Description }
 
 type entry[S any] struct {
 	description func(units.Scale) Description
-	resolve     func([]Setting, units.Scale) (Choice[S], error)
+	resolve     func(settings []Setting, defaults, build units.Scale) (Choice[S], error)
 }
 
 func (e entry[S]) describe(scale units.Scale) Description { return e.description(scale) }
@@ -83,16 +96,16 @@ func Register[P, S any](kind Kind, name, summary string, defaults func(units.Sca
 			applyPreset(&params, scale)
 			return Description{name, summary, param.Fields(&params)}
 		},
-		resolve: func(settings []Setting, scale units.Scale) (Choice[S], error) {
+		resolve: func(settings []Setting, scale, buildScale units.Scale) (Choice[S], error) {
 			params := defaults(scale)
 			if err := apply(&params, settings, scale); err != nil {
 				return Choice[S]{}, err
 			}
-			scheme, err := build(params, scale)
+			scheme, err := build(params, buildScale)
 			if err != nil {
 				return Choice[S]{}, fmt.Errorf("%s %s: %w", kind, name, err)
 			}
-			return Choice[S]{name, param.Fields(&params), scheme}, nil
+			return Choice[S]{Name: name, Fields: param.Fields(&params), Scheme: scheme}, nil
 		},
 	}
 }
@@ -126,7 +139,9 @@ func Resolve[S any](kind Kind, name string, settings []Setting, scale units.Scal
 	if !ok {
 		return Choice[S]{}, fmt.Errorf("unknown %s %q; %s", kind, name, param.Suggest(name, Names(kind)))
 	}
-	return found.resolve(settings, scale)
+	choice, err := found.resolve(settings, scale, scale)
+	choice.settings, choice.resolve = settings, found.resolve
+	return choice, err
 }
 
 // Names lists the schemes of a kind, sorted.

@@ -9,6 +9,8 @@ import (
 	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/workload"
 	"github.com/rocelab/rocelab/loader"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
 )
 
 // ConflictError is a reason that a setup cannot work.
@@ -63,6 +65,8 @@ func (s *Setup) CheckDatapath(kind loader.Kind) error {
 func (s *Setup) checkChoices() (key string, err error) {
 	scheme, placed := &s.Recovery.Scheme, s.Recovery.Scheme.NewTracker != nil
 	reads := s.Workload != nil && s.Workload.Uses(workload.Read)
+	frame := units.Bytes(s.Wire.Charge(int(s.MTU)+roce.MaxOverhead+s.Congestion.Scheme.Trailer, int(s.MTU)))
+	threshold, header := s.Protection.Scheme.Threshold, units.Bytes(s.Wire.Charge(trimmedLength, -1))
 	switch ecn := s.Switch.ECN; {
 	case s.MTU < MinMTU || s.MTU > MaxMTU:
 		return "mtu", fmt.Errorf("mtu %d is outside the limits of %d to %d bytes", s.MTU, MinMTU, MaxMTU)
@@ -70,6 +74,12 @@ func (s *Setup) checkChoices() (key string, err error) {
 		return "switch", fmt.Errorf("ecn.kmin %v is above ecn.kmax %v", ecn.Kmin, ecn.Kmax)
 	case s.Switch.Buffer < 4*s.MTU:
 		return "switch", fmt.Errorf("a buffer of %v is less than four packets", s.Switch.Buffer)
+	case s.Scale.FullQueue < frame && s.FlowControl.Name == "none":
+		return "switch.alpha", fmt.Errorf("with alpha %g a queue gets %v of the buffer, which is less than one frame of %v", s.Switch.Alpha, s.Scale.FullQueue, frame)
+	case threshold > 0 && threshold < frame:
+		return "protection.threshold", fmt.Errorf("a threshold of %v is less than one frame of %v, so even an empty queue would take no full packet", threshold, frame)
+	case s.Protection.Scheme.Trimming != nil && s.Protection.Scheme.Trimming.Buffer < header:
+		return "protection.buffer", fmt.Errorf("a buffer of %v is less than one trimmed header of %v", s.Protection.Scheme.Trimming.Buffer, header)
 	case placed && reads:
 		return "recovery", fmt.Errorf("recovery %s covers WRITE and SEND only, and the workload has READs", s.Recovery.Name)
 	case s.Congestion.Scheme.EveryAck && reads:

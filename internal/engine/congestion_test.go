@@ -23,7 +23,9 @@ func TestEachCongestionControlSettlesWhereItAims(t *testing.T) {
 		{"congestion: {name: hpcc, rate_ai: 300Mbps, eta: 80%}", [2]float64{0.8, 0.82}, [2]units.Bytes{0, 5 * units.KB}, 0.95},
 		{"congestion: dctcp\nswitch: {ecn: {kmin: 30KB, kmax: 30KB}}", [2]float64{0.99, 1.001}, [2]units.Bytes{20 * units.KB, 40 * units.KB}, 0.95},
 		// A round trip of t_low is a queue of 570 KB.
-		{"congestion: timely", [2]float64{0.8, 1.001}, [2]units.Bytes{100 * units.KB, 700 * units.KB}, 0.95},
+		{"congestion: {name: timely, style: ns3}", [2]float64{0.8, 1.001}, [2]units.Bytes{100 * units.KB, 700 * units.KB}, 0.95},
+		// With no t_low it aims at no depth, only at a queue that does not grow.
+		{"congestion: timely", [2]float64{0.98, 1.001}, [2]units.Bytes{0, 150 * units.KB}, 0.95},
 	} {
 		s := load(t, shared+c.choice)
 		o := runWith(t, s, engine.Options{})

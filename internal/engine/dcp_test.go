@@ -77,7 +77,7 @@ func TestDCPNeverCompletesAMessageWithAHole(t *testing.T) {
 				causes[cause] += count
 			}
 		}
-		for _, cause := range []string{"ack", "nak", "unreported", "delay"} {
+		for _, cause := range []string{"ack", "header", "unreported", "delay"} {
 			expect(t, fmt.Sprint(tracking, " meets the cause ", cause, " in ", causes), causes[cause] > 0, true)
 		}
 	}
@@ -93,7 +93,7 @@ func TestDCPOnTheWire(t *testing.T) {
 		{"a trim costs one packet", one, trim1, "0/0 1/0 2/0 1/0", ""},
 		{"a trimmed resend costs one more", one, trim1 + ", {from: h0, action: trim, match: {psn: 1, attempt: 2}}", "0/0 1/0 2/0 1/0 1/0", ""},
 		{"a silent loss costs a timeout and the message", one, drop1, "0/0 1/0 2/0 0/1 1/1 2/1", "unreported:1"},
-		{"so does a lost header", one, trim1 + ", {from: h1, action: drop, count: 1}", "0/0 1/0 2/0 0/1 1/1 2/1", "nak:1"},
+		{"so does a lost header", one, trim1 + ", {from: h1, action: drop, count: 1}", "0/0 1/0 2/0 0/1 1/1 2/1", "header:1"},
 		{
 			"each attempt must arrive whole", one, drop1 + ", {from: h0, action: drop, match: {psn: 2, attempt: 2}}",
 			"0/0 1/0 2/0 0/1 1/1 2/1 0/2 1/2 2/2", "resend:1 unreported:1",
@@ -218,7 +218,7 @@ func TestHeadersDoNotStarveALargeIncastOfData(t *testing.T) {
 
 func TestHeadersThatOverflowAreCountedAndTheTimerRepairsThem(t *testing.T) {
 	o := finish(t, incast32, "system=dcp", "protection={incast: 2, buffer: 2KB}")
-	if o.Drops["header_queue"] == 0 || o.Timeouts == 0 || o.TimeoutsByCause["nak"] != o.Timeouts {
+	if o.Drops["header_queue"] == 0 || o.Timeouts == 0 || o.TimeoutsByCause["header"] != o.Timeouts {
 		t.Errorf("the drops %v gave the timeouts %v", o.Drops, o.TimeoutsByCause)
 	}
 }

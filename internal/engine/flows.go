@@ -89,12 +89,10 @@ type connections struct {
 	spare     []int
 	byQPN     map[uint32]*connection // by the poster's number
 	shared    map[int32]*connection
-	// failedQPNs holds the posters' numbers of the connections that failed.
-	failedQPNs map[uint32]bool
 }
 
 func newConnections() connections {
-	return connections{byContext: make([]*connection, 1), byQPN: map[uint32]*connection{}, shared: map[int32]*connection{}, failedQPNs: map[uint32]bool{}}
+	return connections{byContext: make([]*connection, 1), byQPN: map[uint32]*connection{}, shared: map[int32]*connection{}}
 }
 
 // eachOpen visits the open flows, in an order that is the same in every run.

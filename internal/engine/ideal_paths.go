@@ -48,7 +48,7 @@ func (s *Setup) stagesOf(routes *topology.Routes, src, dst int) []stage {
 		for _, from := range front {
 			ports = routes.AppendNext(ports[:0], from.node, dst)
 			for _, port := range ports {
-				to, w := s.Graph.Neighbour(port), way{link{fabric.NominalRate(s.Graph.Link(port)), s.latencyOver(port)}, from.index}
+				to, w := s.Graph.Neighbour(port), way{link{s.Graph.Link(port).NominalRate(), s.latencyOver(port)}, from.index}
 				if in := ways[to]; !slices.Contains(in, w) {
 					if ways[to] = append(in, w); in == nil {
 						next = append(next, reached{node: to})

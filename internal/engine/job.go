@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rocelab/rocelab/internal/fabric"
+	"github.com/rocelab/rocelab/internal/memory"
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/workload"
 	"github.com/rocelab/rocelab/nic"
@@ -105,6 +106,13 @@ func (j *Job) guard() {
 // learnFlows makes room for the flows that the schedule has added.
 func (j *Job) learnFlows() {
 	flows, results := j.schedule.Flows(), &j.outcome.Results
+	if len(flows) > cap(*results) && len(*results) > 0 && j.err == nil {
+		// The schedule's flows are about to be copied to a larger slice too.
+		const bytesPerFlow = 110
+		if j.err = memory.Require("a closed loop's further flows", bytesPerFlow*int64(len(flows))); j.err != nil {
+			j.finish()
+		}
+	}
 	*results = slices.Grow(*results, len(flows)-len(*results))
 	for i := len(*results); i < len(flows); i++ {
 		*results = append(*results, outcome.FlowResult{})

@@ -1,16 +1,11 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/rocelab/rocelab/internal/fabric"
-	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/random"
-	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/roce"
-	"github.com/rocelab/rocelab/units"
 )
 
 // Lab is a fabric that runs workloads, one at a time. Its owner drives the fabric's clock.
@@ -34,25 +29,7 @@ func (s *Setup) fabricConfig() fabric.Config {
 	config := fabric.Config{
 		Graph: s.Graph, Seed: s.Seed, Scale: s.Scale, Switch: s.Switch, Wire: s.Wire, FlowControl: s.FlowControl.Scheme,
 		NICLatency: s.NIC.Latency, Faults: s.Faults,
-		NIC: nic.Behaviour{
-			Recovery: s.Recovery.Scheme, Congestion: s.Congestion.Scheme, Protection: s.Protection.Scheme, Paths: s.LB.Scheme,
-			ControlAcks: s.NIC.AckClass == "control", UnpausedAcks: s.NIC.AckClass == "unpaused",
-			LoosePacing: s.NIC.Pacing == "ns3", WindowFollowsRate: s.NIC.WindowFollowsRate,
-		},
-	}
-	config.Buffers = slices.Repeat([]units.Bytes{s.Switch.Buffer}, len(s.Graph.Nodes))
-	for port := range topology.Port(s.Graph.PortCount()) {
-		limits := fabric.QueueLimits{ECN: s.Switch.ECN, Threshold: s.Protection.Scheme.Threshold, TrimmedBuffer: s.Switch.ControlBuffer}
-		if curve, found := s.Switch.ECNByRate[s.Graph.Link(port).Rate]; found {
-			limits.ECN = curve
-		}
-		if trimming := s.Protection.Scheme.Trimming; trimming != nil {
-			limits.TrimmedBuffer = trimming.Buffer
-		}
-		config.Queues = append(config.Queues, limits)
-	}
-	if s.NIC.Window != param.None {
-		config.NIC.Window = s.NIC.Window
+		NIC: *s.Behaviour(), Towards: newPathBehaviours(s).towards,
 	}
 	if s.Workload != nil {
 		for i := range s.Workload.Flows {
@@ -62,6 +39,7 @@ func (s *Setup) fabricConfig() fabric.Config {
 	if config.Classes == 0 {
 		config.Classes = 1 << roce.DefaultClass
 	}
+	s.fitSwitches(&config)
 	return config
 }
 
@@ -103,11 +81,4 @@ func (l *Lab) newQPPair(a, b *nic.NIC, context int) (*nic.QP, *nic.QP) {
 		}
 		first.Close()
 	}
-}
-
-// Behaviour returns what the setup's NICs have in common.
-func (s *Setup) Behaviour() *nic.Behaviour {
-	behaviour := s.fabricConfig().NIC
-	behaviour.Charge = s.Wire.Charge
-	return &behaviour
 }

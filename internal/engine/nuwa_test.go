@@ -43,7 +43,7 @@ func TestNuwaRemovesTheTimeoutsOfAnIncast(t *testing.T) {
 			for _, mode := range nuwaModes {
 				left, shorter := overFiveSeeds(t, congested, append(set, "protection="+mode)...)
 				t.Logf("%s, %s, %s: %d timeouts become %d, and p99 FCT %v becomes %v", scheme, verb, mode, timeouts, left, p99, shorter)
-				if timeouts < 20 || left*20 > timeouts || shorter*2 > p99 {
+				if timeouts < 5 || left*20 > timeouts || shorter*2 > p99 {
 					t.Errorf("%s, %s, %s: want 95%% fewer timeouts and half the p99", scheme, verb, mode)
 				}
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/paths"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/internal/workload"
 	"github.com/rocelab/rocelab/lb"
@@ -28,6 +29,7 @@ type NICConfig struct {
 	Pacing            string      `key:"pacing" of:"exact,ns3" doc:"exact makes up for a packet that waited for the link. ns3 times each gap from the packet's start, in whole nanoseconds, and only hpcc changes one that has begun."`
 	Window            units.Bytes `key:"window" none:"none" min:"1B" doc:"A cap on each queue pair's unacknowledged payload, as ns-3's HAS_WIN."`
 	WindowFollowsRate bool        `key:"window_follows_rate" doc:"The cap shrinks with the rate, as ns-3's VAR_WIN."`
+	WindowFollowsPath bool        `key:"window_follows_path" doc:"The cap is at most what the queue pair's own path holds, as ns-3's GLOBAL_T 0."`
 	FirstPSN          int         `key:"first_psn" max:"0xffffff" doc:"Each queue pair's first PSN."`
 	MaxReads          int         `key:"max_reads" min:"1" max:"128" doc:"READ requests outstanding on a queue pair."`
 	MaxMessage        units.Bytes `key:"max_message" min:"1KB" max:"1GiB" doc:"A larger flow is sent as several messages, of which it keeps 4096 to 8192 posted."`
@@ -56,18 +58,19 @@ func DefaultSeries(scale units.Scale) SeriesConfig {
 
 // Setup is a resolved scenario: all that decides a run's results.
 //
-// To fill one, set Graph, MTU, Wire, NIC and the switches' latency, and call Measure. Take the defaults of
-// Switch and Series from that scale, apply the user's settings, and call Measure again. Then resolve the
-// five choices against the scale, and call Check.
+// To fill one, set Graph, MTU, Wire, NIC, Workload, Switch and Given, and call Measure. Then resolve Series and
+// the five choices against Scale, and call Check.
 type Setup struct {
 	Seed uint64
 	// Stop is 0 if the run ends with its last flow.
 	Stop  units.Time
 	Graph *topology.Graph
 	MTU   units.Bytes
+	// Scale is that of the longest path in use. Switch and the five choices have the defaults of that path.
 	Scale units.Scale
 
 	Switch fabric.SwitchConfig
+	Given  SwitchGiven
 	Wire   fabric.Wire
 	NIC    NICConfig
 	Series SeriesConfig
@@ -80,6 +83,10 @@ type Setup struct {
 
 	Workload *workload.Plan
 	Faults   []fault.Spec
+
+	survey *paths.Survey
+	// buffers has each switch's buffer by node, before flow control adds to a default one.
+	buffers []units.Bytes
 }
 
 // messageBytes is a whole number of packets, so that splitting a flow leaves its packets as they were.

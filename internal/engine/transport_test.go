@@ -375,7 +375,7 @@ func TestReorderingIsMeasuredInEachDirection(t *testing.T) {
 		workload: [{flow: {src: h0, dst: h1, size: 10KiB}}]
 		faults: [{from: h0, action: delay, by: 300ns, match: {flow: 0, packet: 2}, count: 1}]`)
 	expect(t, "reordering", o.Reordering, outcome.Reordering{Packets: 1, MeanDistance: 3, MaxDistance: 3, PeakBuffer: 3 * 1024})
-	expect(t, "resends, all spurious", [2]int64{o.Retransmissions, o.SpuriousRetransmissions}, [2]int64{1, 1})
+	expect(t, "resends, all spurious", [2]int64{o.Retransmissions, o.SpuriousRetransmissions}, [2]int64{5, 5}) // IRN resends the late packet, and then the four that each later ACK stops at
 }
 
 func TestSeriesAreBoundedAndAddUp(t *testing.T) {

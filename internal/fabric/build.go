@@ -23,7 +23,7 @@ type Config struct {
 	Queues      []QueueLimits
 	Wire        Wire
 	FlowControl FlowControl
-	// NIC is what the hosts' NICs do. The fabric sets its Charge.
+	// NIC is what the hosts' NICs do.
 	NIC nic.Behaviour
 	// Towards returns the same with the defaults of the path between two hosts, which are given as nodes. It may be nil.
 	Towards    func(node, peer int) *nic.Behaviour
@@ -62,7 +62,6 @@ func (c *Config) Check() (warnings []string, err error) {
 // New builds a fabric at time 0. open makes its datapath, and may add to the plan first.
 func New(config Config, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Fabric, error) {
 	f := &Fabric{config: config, routes: config.Graph.Routes(nil)}
-	f.config.NIC.Charge = f.config.Wire.Charge
 	if trimming := config.NIC.Protection.Trimming; trimming != nil {
 		f.headerWeight = trimming.Weight
 	}
@@ -99,7 +98,7 @@ func (c *Config) calendar() calendar {
 	var events int
 	var total float64
 	for p := range topology.Port(c.Graph.PortCount()) {
-		onLink := NominalRate(c.Graph.Link(p)).TimeFor(units.Bytes(c.maxCharge()))
+		onLink := c.Graph.Link(p).NominalRate().TimeFor(units.Bytes(c.maxCharge()))
 		events += 2 + 2*int(min(c.Latency(p)/onLink, 1<<20))
 		total += float64(c.Latency(p) + onLink)
 	}
@@ -185,12 +184,16 @@ func when(condition bool, rule pipeline.Protection) pipeline.Protection {
 func (f *Fabric) buildPorts() {
 	c, g := &f.config, f.config.Graph
 	f.ports = make([]port, g.PortCount())
+	jitters := make([]jitter, len(g.Nodes))
+	for node := range jitters {
+		jitters[node].stream = random.Stream(random.Seed(c.Seed, "jitter", node))
+	}
 	for id := range topology.Port(len(f.ports)) {
 		p, link := &f.ports[id], g.Link(id)
 		*p = port{
 			id: id, peer: &f.ports[id.Peer()], latency: c.Latency(id), wakeAt: units.Never, flowTimerAt: units.Never,
 			state: &f.state.Ports[id], node: &f.state.Nodes[g.Owner(id)], stream: random.Stream(random.Seed(c.Seed, "marking", int(id))),
-			ecn: c.Queues[id].ECN,
+			ecn: c.Queues[id].ECN, jitter: &jitters[g.Owner(id)],
 		}
 		p.setRate(link.Rate)
 	}

@@ -11,6 +11,7 @@ type eventKind uint8
 
 const (
 	arrival   eventKind = iota // frame reaches port
+	jitterEnd                  // frame has waited at port, and is now dealt with
 	portWake                   // port may have something to send
 	hostTimer                  // the NIC behind port has a deadline
 	flowTimer                  // port's flow control has one

@@ -29,21 +29,33 @@ type SwitchConfig struct {
 	ECN           ECN         `key:"ecn"`
 	Latency       units.Time  `key:"latency" max:"1s" doc:"From a frame's arrival to its queue."`
 	RerouteAfter  units.Time  `key:"reroute_after" none:"never" doc:"How long routing takes to notice that a link went down or came back."`
+	Jitter        bool        `key:"jitter" doc:"Senders that lose frames at one queue drift against each other, as real clocks do. Without it they lock in phase, as in ns-3."`
 	// ECNByRate replaces ECN on the ports that have one of these rates. Its key is ecn_by_rate.
 	ECNByRate map[units.Rate]ECN
 }
 
-// DefaultSwitch returns ConWeave's switch, fitted to a fabric of which Rate, RTT and MTU are known.
-// The floors keep some packets in each range on slow, short links.
+// MaxBuffer bounds a switch's buffer, since depths have 32 bits.
+const MaxBuffer = 2 * units.GB
+
+// DefaultSwitch returns ConWeave's switch, fitted to a path of which Rate, RTT and MTU are known.
 func DefaultSwitch(scale units.Scale) SwitchConfig {
+	buffer := min(MaxBuffer, max(scale.FitBytes(9*units.MiB), 256*scale.MTU, units.MiB))
+	scale.FullQueue = buffer / 2
 	return SwitchConfig{
-		Buffer: min(2*units.GB, max(scale.FitBytes(9*units.MiB), 256*scale.MTU, units.MiB)), Alpha: 1, ControlBuffer: units.MiB,
-		ECN: ECN{
-			Kmin: min(200*units.MB, max(scale.FitBytes(100*units.KB), 5*scale.MTU)),
-			Kmax: min(800*units.MB, max(scale.FitBytes(400*units.KB), 20*scale.MTU)), Pmax: 0.2,
-		},
-		RerouteAfter: 100 * units.Microsecond,
+		Buffer: buffer, Alpha: 1, ControlBuffer: units.MiB, ECN: DefaultECN(scale), RerouteAfter: 100 * units.Microsecond, Jitter: true,
 	}
+}
+
+// DefaultECN returns ConWeave's curve, fitted to a port of which Rate, RTT, MTU and FullQueue are known.
+func DefaultECN(scale units.Scale) ECN {
+	const published, ratio = 400 * units.KB, 4
+	// The floor keeps some packets in the range on slow, short links.
+	kmax := max(min(scale.FitBytes(published), max(published, scale.FullQueue)), 20*scale.MTU)
+	// A queue that drops before it reaches kmin would never mark.
+	if kmax/ratio >= scale.FullQueue {
+		kmax = scale.FullQueue
+	}
+	return ECN{Kmin: kmax / ratio, Kmax: kmax, Pmax: 0.2}
 }
 
 // Wire is the scenario's "wire": what a frame takes of links and buffers. The frames themselves stay real.

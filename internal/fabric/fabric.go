@@ -28,6 +28,8 @@ type Hooks struct {
 	Capture func(at units.Time, port topology.Port, frame []byte, dropped string)
 	// Foreign takes the frames that reach a host and are not for its NIC.
 	Foreign func(port topology.Port, frame []byte)
+	// OnCarrier is called when a link may have gone down or come back.
+	OnCarrier func()
 	// WallClock reads the lab's time off the machine's clock. A host's link with no rate is busy until then,
 	// and so is as fast as the machine.
 	WallClock func() units.Time
@@ -126,6 +128,14 @@ func (f *Fabric) Advance(until units.Time, events int) (reached bool, err error)
 		// An event that was overtaken by an earlier one of its kind finds another time noted, and does nothing.
 		switch p := &f.ports[e.port]; e.kind {
 		case arrival:
+			if fr := e.frame; f.now >= p.jitter.until || fr.faultsDone {
+				f.arrive(p, fr)
+			} else if at := p.jitter.releaseTime(f.now, fr); at == f.now {
+				f.arrive(p, fr)
+			} else {
+				f.add(event{at: at, kind: jitterEnd, port: int32(p.id), frame: fr})
+			}
+		case jitterEnd:
 			f.arrive(p, e.frame)
 		case portWake:
 			if p.wakeAt == f.now {

@@ -30,6 +30,14 @@ func (f *Fabric) arrive(in *port, fr *frame) {
 
 // obey carries out a verdict on a frame that arrived at a port.
 func (f *Fabric) obey(in *port, fr *frame, verdict *pipeline.Verdict) {
+	if verdict.Port != pipeline.NoPort {
+		if f.config.Switch.Jitter && (verdict.Reason == pipeline.DropBuffer || verdict.Flags&pipeline.Trimmed != 0) {
+			in.jitter.noteRefusal(f.now, &f.ports[verdict.Port], fr)
+		}
+		if f.now < in.jitter.until {
+			in.jitter.noteChoice(f.now, &f.ports[verdict.Port], fr)
+		}
+	}
 	if verdict.Flags != 0 {
 		f.noteFlags(in, fr, verdict)
 	}
@@ -176,6 +184,11 @@ func (f *Fabric) deliver(in *port, fr *frame) {
 		if f.Observer != nil {
 			f.Observer.Received(receipt, fr.note)
 		}
+	}
+	if fate == nic.Foreign && f.forAnotherHost(h, fr.data) {
+		f.capture(in, fr.data, pipeline.DropNoRoute)
+		f.drop(in.peer, fr, pipeline.DropNoRoute)
+		return
 	}
 	f.capture(in, fr.data, 0)
 	if fate == nic.Foreign && f.Foreign != nil {

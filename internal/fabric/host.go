@@ -56,7 +56,7 @@ func (f *Fabric) buildHosts() {
 		}
 		for i, id := range g.Nodes[node].Ports {
 			f.ports[id].host, f.ports[id].index, f.ports[id.Peer()].toHost = h, i, 0xff
-			h.ports, config.Ports = append(h.ports, &f.ports[id]), append(config.Ports, NominalRate(g.Link(id)))
+			h.ports, config.Ports = append(h.ports, &f.ports[id]), append(config.Ports, g.Link(id).NominalRate())
 		}
 		h.nic, f.hosts[node] = nic.New(config), h
 	}

@@ -17,7 +17,7 @@ const maxHeadroom = 2 * units.GB
 // neededHeadroom covers the frame that passed the threshold, the one that the pause waits behind, the pause
 // itself, the one that the far end has begun by then, and all that is on the link meanwhile.
 func neededHeadroom(c *Config, id topology.Port) units.Bytes {
-	onLink := NominalRate(c.Graph.Link(id)).BytesIn(c.Latency(id) + c.Latency(id.Peer()))
+	onLink := c.Graph.Link(id).NominalRate().BytesIn(c.Latency(id) + c.Latency(id.Peer()))
 	var slowed units.Bytes
 	for i := range c.Faults {
 		if spec := &c.Faults[i]; spec.Slows(c.Graph, id) {
@@ -30,7 +30,7 @@ func neededHeadroom(c *Config, id topology.Port) units.Bytes {
 // slowedHeadroom returns how much more arrives at a port while its pause crawls out under a slow fault.
 // The pause waits behind a frame, and behind a pause and a resume of each class.
 func slowedHeadroom(c *Config, id topology.Port, out *fault.Spec) units.Bytes {
-	in := NominalRate(c.Graph.Link(id))
+	in := c.Graph.Link(id).NominalRate()
 	for i := range c.Faults {
 		// Less arrives if the way in is slow throughout. In a live lab that fault may be cleared.
 		if spec := &c.Faults[i]; c.SpareFaults == 0 && spec.Slows(c.Graph, id.Peer()) && spec.Start <= out.Start && spec.Until() == units.Never {
@@ -47,7 +47,7 @@ func (p pfcParams) headroom(c *Config, id topology.Port) units.Bytes {
 	}
 	headroom := neededHeadroom(c, id)
 	if link := c.Graph.Link(id); p.Style == styleHPCC {
-		headroom = max(headroom, 3*min(NominalRate(link).BytesIn(link.Delay), maxHeadroom))
+		headroom = max(headroom, 3*min(link.NominalRate().BytesIn(link.Delay), maxHeadroom))
 	}
 	return min(headroom, maxHeadroom)
 }
@@ -56,8 +56,8 @@ func (p pfcParams) headroom(c *Config, id topology.Port) units.Bytes {
 func (p pfcParams) alpha(c *Config, id topology.Port) float64 {
 	alpha, g := p.Alpha, c.Graph
 	if p.Style == styleHPCC {
-		hostRate := NominalRate(g.Link(g.Nodes[g.Hosts[0]].Ports[0]))
-		for rate := NominalRate(g.Link(id)); rate > hostRate && alpha < 1; rate /= 2 {
+		hostRate := g.Link(g.Nodes[g.Hosts[0]].Ports[0]).NominalRate()
+		for rate := g.Link(id).NominalRate(); rate > hostRate && alpha < 1; rate /= 2 {
 			alpha = min(2*alpha, 1)
 		}
 	}

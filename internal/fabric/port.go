@@ -34,6 +34,8 @@ type port struct {
 	state            *pipeline.PortState
 	host             *host // nil at a switch
 	node             *pipeline.NodeState
+	// jitter is that of the port's switch.
+	jitter *jitter
 	// discipline, if set, takes the place of the data classes' queues.
 	discipline discipline
 	// link holds flow control's own frames, which go before all others.
@@ -48,6 +50,7 @@ type port struct {
 	rate             units.Rate
 	stream           random.Stream
 	headerCredit     float64
+	contendedUntil   units.Time
 	flowTimerAt      units.Time
 	// noCarrier says that the switch sees its link down, and knownDown counts the faults by which routing does.
 	noCarrier         bool

@@ -1,10 +1,12 @@
 package fabric
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/roce"
 )
 
 // installRoutes gives every switch the routes that avoid the links now known to be down.
@@ -39,6 +41,17 @@ func (f *Fabric) installRoutesAt(node int) error {
 	})
 }
 
+// forAnotherHost reports whether a frame is IPv4 for another host of the fabric. Hosts do not forward.
+func (f *Fabric) forAnotherHost(h *host, frame []byte) bool {
+	const etherType, destination = 12, 30
+	if len(frame) < destination+4 || binary.BigEndian.Uint16(frame[etherType:]) != 0x0800 {
+		return false
+	}
+	g := f.config.Graph
+	index := roce.IPv4(binary.BigEndian.Uint32(frame[destination:])) - topology.FirstAddress
+	return int(index) < len(g.Hosts) && g.Hosts[index] != h.node
+}
+
 // withCarrier leaves out the next hops whose link is down, unless that is all of them.
 func (f *Fabric) withCarrier(next []topology.Port) []topology.Port {
 	if !slices.ContainsFunc(next, func(p topology.Port) bool { return !f.ports[p].noCarrier }) {
@@ -50,6 +63,9 @@ func (f *Fabric) withCarrier(next []topology.Port) []topology.Port {
 // senseCarrier lets the switches at the ends of some links see whether those are down, long before routing does.
 // Only a path policy that watches its ports does so. A hash keeps its members until routing changes them.
 func (f *Fabric) senseCarrier(ports []topology.Port) {
+	if f.OnCarrier != nil {
+		f.OnCarrier()
+	}
 	if !f.config.NIC.Paths.NeedsQueues {
 		return
 	}

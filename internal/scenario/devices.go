@@ -14,7 +14,7 @@ import (
 
 const ecnByRate = "ecn_by_rate"
 
-// readDevices reads the switch twice: its latency is part of the round trip, and its defaults follow the round trip.
+// readDevices needs the workload, since the switch's defaults follow the paths that it takes.
 func (l *loader) readDevices() error {
 	l.Wire, l.NIC = fabric.DefaultWire(), engine.DefaultNIC()
 	if err := readSection(l, "wire", &l.Wire); err != nil {
@@ -23,14 +23,15 @@ func (l *loader) readDevices() error {
 	if err := readSection(l, "nic", &l.NIC); err != nil {
 		return err
 	}
-	for range 2 {
-		l.Switch = fabric.DefaultSwitch(l.Scale)
-		l.Switch.Latency = l.switchLatency
-		if err := readSection(l, "switch", &l.Switch, ecnByRate); err != nil {
-			return err
-		}
-		l.Measure()
+	l.Switch = fabric.DefaultSwitch(units.Scale{})
+	l.Switch.Latency = l.switchLatency
+	written := l.root.Get("switch")
+	if err := read(written, &l.Switch, "switch", ecnByRate); err != nil {
+		return err
 	}
+	l.Given = engine.SwitchGiven{Buffer: written.Get("buffer") != nil, Kmin: lookup(written, "ecn.kmin") != nil, Kmax: lookup(written, "ecn.kmax") != nil}
+	l.Measure(l.everyPath)
+	l.Resolved.Put("switch", putFields(newMapping(), param.Fields(&l.Switch)))
 	if err := l.readECNByRate(l.root.Get("switch").Get(ecnByRate)); err != nil {
 		return err
 	}

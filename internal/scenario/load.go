@@ -21,15 +21,16 @@ import (
 // topKeys are a scenario's keys, in the order in which the resolved one has them.
 var topKeys = []string{
 	"seed", "stop", "warmup", "topology", "system", "recovery", "congestion", "lb", "flow_control", "protection",
-	"mtu", "switch", "nic", "wire", "series", "fct_txt", "workload", "faults", "expect",
+	"mtu", "switch", "nic", "wire", "series", "fct_txt", "workload", "faults", "expect", defaultsKey,
 }
 
 type loader struct {
 	*Scenario
-	root   *document.Node
-	files  files
-	kind   importer.Kind // of the file
-	system System
+	root      *document.Node
+	files     files
+	kind      importer.Kind // of the file
+	everyPath bool
+	system    System
 	// fileSchemes are the five choices before the command line changed any.
 	fileSchemes map[catalog.Kind]string
 	// What the input files add to the scenario.
@@ -41,7 +42,7 @@ func newLoader(f files) *loader {
 	return &loader{Scenario: &Scenario{Resolved: newMapping()}, files: f, fileSchemes: map[catalog.Kind]string{}}
 }
 
-func (l *loader) load(root *document.Node, overrides []catalog.Setting, base *Scenario) (*Scenario, error) {
+func (l *loader) load(root *document.Node, overrides []catalog.Setting, options Options) (*Scenario, error) {
 	if root.IsEmpty() {
 		root = document.NewMapping(root.Position)
 	}
@@ -53,16 +54,18 @@ func (l *loader) load(root *document.Node, overrides []catalog.Setting, base *Sc
 	if err := refuseOtherYAML(root); err != nil {
 		return nil, err
 	}
-	l.root = root
+	l.root, l.everyPath = root, options.EveryPath || options.Base != nil
 	for _, step := range []func() error{
 		func() error { return nestDottedKeys(root) },
-		func() error { l.inheritFrom(base); return l.override(overrides) },
-		l.readTop, l.readTopology, l.readDevices, l.readSchemes, l.readWorkload, l.readFaults, l.readDialect, l.readExpect, l.check,
+		func() error { return forgetDefaults(root) },
+		func() error { l.inheritFrom(options.Base); return l.override(overrides) },
+		l.readTop, l.readTopology, l.readWorkload, l.readDevices, l.readSchemes, l.readFaults, l.readDialect, l.readExpect, l.check,
 	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
+	l.recordDefaults()
 	slices.SortFunc(l.Resolved.Entries, func(a, b document.Entry) int {
 		return slices.Index(topKeys, a.Key) - slices.Index(topKeys, b.Key)
 	})
@@ -90,7 +93,7 @@ func (l *loader) inheritFrom(base *Scenario) {
 	}
 	l.files.inherited = base.Inputs
 	ownSystem := l.root.Get("system") != nil
-	for _, entry := range without(base.Resolved, "stop", "warmup", "fct_txt", "workload", "faults", "expect").Entries {
+	for _, entry := range without(base.given, "stop", "warmup", "fct_txt", "workload", "faults", "expect").Entries {
 		if l.root.Get(entry.Key) == nil && (!ownSystem || !slices.Contains(catalog.Kinds, catalog.Kind(entry.Key))) {
 			l.root.Put(entry.Key, entry.Value.Clone())
 		}

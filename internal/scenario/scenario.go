@@ -34,6 +34,8 @@ type Scenario struct {
 	// Facts say what was read and generated, Notes what was assumed, and Warnings what may not be meant.
 	Facts, Notes, Warnings []string
 
+	// given is Resolved without the defaults that follow the fabric.
+	given *document.Node
 	// listedFaults counts the faults of the key "faults", which come before those of input files.
 	listedFaults int
 }
@@ -46,6 +48,8 @@ type Options struct {
 	Seed *uint64
 	// Base, if not nil, gives the keys of the fabric that the file lacks, so that a workload alone is a scenario.
 	Base *Scenario
+	// EveryPath fits the defaults to all pairs of hosts and not to the workload's, as a live lab needs. Base implies it.
+	EveryPath bool
 }
 
 // Load reads a YAML scenario, an ns-3 config or a Lumina test. A topology file loads as a fabric with no workload.
@@ -59,7 +63,7 @@ func Load(file string, options Options) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.load(root, overrides, options.Base)
+	return l.load(root, overrides, options)
 }
 
 // LoadFS reads a YAML scenario whose input files are in the same file system.
@@ -85,7 +89,7 @@ func parse(f files, name string, data []byte, options Options) (*Scenario, error
 	if err != nil {
 		return nil, err
 	}
-	return newLoader(f).load(root, overrides, options.Base)
+	return newLoader(f).load(root, overrides, options)
 }
 
 // open returns a file as a tree of scenario keys, and the overrides that are still to be applied.
