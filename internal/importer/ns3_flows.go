@@ -65,9 +65,7 @@ func (r *flowReader) readNS3() error {
 	for len(r.Flows) < declared {
 		line := lines.Next()
 		if line.Numbers() == 0 && !hasCount {
-			if len(line) > 0 && line[1:].Numbers() >= layout.width-1 {
-				return line.Errorf("a flow starts with its source's number, and this is %s; start notes with #", line[0].Quoted())
-			}
+			lines.Unread(line)
 			break
 		}
 		switch {
@@ -91,14 +89,25 @@ func (r *flowReader) readNS3() error {
 		}
 	}
 	if !hasCount {
-		for line := range lines.Lines() {
-			if line.Numbers() >= layout.width {
-				return line.Errorf("this flow comes after text that seemed to end the list; start notes with #")
-			}
+		if err := refuseFlowsInNotes(&lines, layout); err != nil {
+			return err
 		}
 	}
 	warnOfSurplus(&lines, &r.Report, declared, "flow")
 	r.noteConventions(emptied)
+	return nil
+}
+
+// refuseFlowsInNotes reads the text that ends a list with no count.
+func refuseFlowsInNotes(lines *text.Reader, layout flowLayout) error {
+	for line := range lines.Lines() {
+		switch {
+		case line.Numbers() >= layout.width:
+			return line.Errorf("this flow comes after text that seemed to end the list; start notes with #")
+		case line[1:].Numbers() >= layout.width-1:
+			return line.Errorf("a flow starts with its source's number, and this is %s; start notes with #", line[0].Quoted())
+		}
+	}
 	return nil
 }
 

@@ -43,6 +43,8 @@ type Group struct {
 	// Hosts and Bytes are a collective's size: its members, and the data that each starts with.
 	Hosts int
 	Bytes units.Bytes
+	// Duration is how long a closed loop makes new requests.
+	Duration units.Time
 }
 
 // Schedule releases the flows of one run. Flows are numbered by their index in Flows.

@@ -54,6 +54,7 @@ func (s Storage) generate(b *Builder) error {
 		start: s.Start, end: s.Start + s.Duration, think: s.Think,
 		like: b.newGroup(s.Class, "write", 0, 0), firstFlow: int32(len(b.Flows)), seed: b.random.Uint64(),
 	}
+	b.groups[l.like.Group].Duration = s.Duration
 	l.like.Connection = b.newConnections(queuePairs)
 	for i := range l.slots() {
 		b.add(l.newSlot(i).next(l.start), noTrigger)
