@@ -88,7 +88,7 @@ func (l *Live) ClearFaults(ctx context.Context) error {
 
 // Run runs a scenario, given as YAML, on the lab's NICs. The lab supplies every key of the fabric, so
 // "workload: [{flow: {src: h0, dst: h3, size: 1MB}}]" is enough. Errors are as for the function Run.
-// If the machine did not keep up, the standard logger gets a warning; the summary's "lateness_ns" has the figures.
+// Times are on the lab's clock. If the machine changed the result, the summary comes with an error that says how.
 func (l *Live) Run(ctx context.Context, yaml string) (*Summary, error) {
 	const name = "the scenario"
 	base, err := l.lab.Folder.Fabric()

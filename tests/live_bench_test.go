@@ -28,7 +28,7 @@ func BenchmarkDefaultLab(b *testing.B) {
 	}
 }
 
-// BenchmarkLiveAgainstVirtual should show a mean FCT within 5% of the virtual clock's.
+// BenchmarkLiveAgainstVirtual should show a mean FCT equal to the virtual clock's.
 func BenchmarkLiveAgainstVirtual(b *testing.B) {
 	for _, c := range []struct{ name, links, duration, timeScale string }{
 		{"100Mbps", "rate: 100Mbps, delay: 250us", "4s", "1"},

@@ -107,20 +107,33 @@ func (l liveLab) port(name string) live.PortStatus {
 
 // liveSummary is the part of summary.json that these tests read.
 type liveSummary struct {
-	Clock           string
-	Partial         bool
-	Flows           struct{ Finished, Unfinished int }
-	Frames          struct{ Sent, Hops int64 }
-	Drops           map[string]int64
-	Retransmissions struct{ Total int64 }
-	FCT             struct{ Mean float64 }           `json:"fct_ns"`
-	Lateness        struct{ P50, P99, Max *float64 } `json:"lateness_ns"`
+	Clock            string
+	Partial, Invalid bool
+	Verified         int64 `json:"verified_bytes"`
+	Slowdown         struct{ Mean *float64 }
+	Expect           []struct{ Holds bool }
+	Flows            struct{ Finished, Unfinished int }
+	Frames           struct{ Sent, Hops int64 }
+	Drops            map[string]int64
+	Retransmissions  struct{ Total int64 }
+	FCT              struct{ Mean float64 }           `json:"fct_ns"`
+	Lateness         struct{ P50, P99, Max *float64 } `json:"lateness_ns"`
 }
 
 func (l liveLab) run(scenario string, args ...string) (summary liveSummary) {
 	l.t.Helper()
 	noError(l.t, json.Unmarshal([]byte(l.do("run", append(args, "--json", scenarioFile(l.t, scenario))...)), &summary))
 	return summary
+}
+
+// tryRun is run for a workload whose run may be invalid. It also returns what the command said on standard error.
+func (l liveLab) tryRun(scenario string) (summary liveSummary, said string) {
+	l.t.Helper()
+	result := invoke(l.t, l.command("run", "--json", scenarioFile(l.t, scenario)))
+	if err := json.Unmarshal([]byte(result.stdout), &summary); err != nil || result.status != map[bool]int{true: 1}[summary.Invalid] {
+		l.t.Fatalf("status %d, %v\n%s%s", result.status, err, result.stdout, result.stderr)
+	}
+	return summary, result.stderr
 }
 
 var pingTime = regexp.MustCompile(`time=([\d.]+) ms`)

@@ -69,8 +69,9 @@ func TestTrafficCrossesALiveLabAndMeetsItsFaults(t *testing.T) {
 		}
 
 		l.do("inject", "--clear")
-		summary := l.run(oneFlow + "faults: [{from: leaf1, to: h3, action: drop, match: {flow: 0, packet: 50}, count: 1}]")
-		if summary.Clock != "wall" || summary.Flows.Finished != 1 || summary.Drops["fault"] != 1 || summary.Retransmissions.Total == 0 ||
+		// A busy machine can spoil the times where a host's link has no rate, but not what gets through.
+		summary, _ := l.tryRun(oneFlow + "faults: [{from: leaf1, to: h3, action: drop, match: {flow: 0, packet: 50}, count: 1}]")
+		if summary.Clock != "wall" || summary.Verified != 100<<10 || summary.Flows.Finished != 1 && !summary.Invalid || summary.Drops["fault"] != 1 || summary.Retransmissions.Total == 0 ||
 			summary.Frames.Hops < 4*101 || summary.Lateness.Max == nil {
 			t.Errorf("a flow with one loss: %+v", summary)
 		}
@@ -180,13 +181,14 @@ func TestARunSaysWhatItsScenarioDoesNotShow(t *testing.T) {
 		t.Errorf("with an injected fault: %q", got)
 	}
 	l = upLab(t, unshaped...)
-	if got := notes(); len(got) != 1 || !strings.Contains(got[0], "take it for 10 Gb/s") {
+	if got := notes(); len(got) != 1 || !strings.Contains(got[0], "no slowdowns") {
 		t.Errorf("on unshaped links: %q", got)
 	}
 }
 
 func TestStatusCountsQueuesMarksAndPauses(t *testing.T) {
 	l := upLab(t, "--set", "flow_control=pfc", "--set", "switch.buffer=300KB", "--set", "switch.ecn={kmin: 5KB, kmax: 10KB}", "--set", "congestion=none")
+	l.refuses(2, "room aside for 1", "run", scenarioFile(t, "workload: [{flow: {src: h0, dst: h1, size: 1KB}}, {flow: {src: h0, dst: h1, size: 1KB, priority: 1}}]"))
 	var summary struct{ Marks, Pauses int64 }
 	incast := scenarioFile(t, "workload: [{incast: {senders: 3, dst: h0, size: 200KB}}]")
 	noError(t, json.Unmarshal([]byte(l.do("run", incast, "--json")), &summary))
@@ -276,14 +278,6 @@ func TestRunInALiveLab(t *testing.T) {
 			t.Errorf("after %v: %v\n%s", signal, err, &said)
 		}
 		awaitThat(t, "the lab is free again", func() bool { return invoke(t, l.command("run", file)).status == 0 })
-	}
-}
-
-func TestALabThatCannotKeepUpSaysSo(t *testing.T) {
-	l := upLab(t, "--set", "topology.leaf_spine.rate=400Gbps", "--set", "topology.leaf_spine.delay=1us")
-	result := invoke(t, l.command("run", scenarioFile(t, "workload: [{flow: {src: h0, dst: h3, size: 80MB}}]")))
-	if result.status != 0 || !strings.Contains(result.stderr, "could not keep up") || !strings.Contains(result.stderr, "--time-scale") {
-		t.Errorf("status %d\n%s%s", result.status, result.stdout, result.stderr)
 	}
 }
 

@@ -47,7 +47,11 @@ func Respawn(ctx context.Context) error {
 		return child.Process.Release()
 	}
 	_ = child.Wait() // its state says how it ended
-	if status := child.ProcessState.ExitCode(); status > 0 {
+	switch status := child.ProcessState.ExitCode(); {
+	case ctx.Err() != nil && status != exit.StatusInterrupted:
+		// It was past the point where it has this terminal to say so.
+		return ctx.Err()
+	case status > 0:
 		return &exit.Error{Status: status}
 	}
 	return exit.Failed(fmt.Errorf("the lab's process ended before the lab was up (%s)", child.ProcessState))

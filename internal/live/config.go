@@ -40,7 +40,8 @@ func isUnshaped(link topology.Link) bool { return link.Rate == 0 && link.Delay =
 
 const maxTimeScale = 1e9
 
-func (c *Config) check() error {
+// Check says why no machine could bring the lab up.
+func (c *Config) Check() error {
 	switch {
 	case c.Datapath == loader.Native:
 		return errors.New("a live lab's hosts are real, so its datapath is xdp or tc")
@@ -48,6 +49,9 @@ func (c *Config) check() error {
 		return fmt.Errorf("the time scale is %g, and must be from 1 to %g", c.TimeScale, float64(maxTimeScale))
 	}
 	s := &c.Scenario.Setup
+	if err := s.CheckDatapath(c.Datapath); err != nil {
+		return err
+	}
 	for i := range s.Faults {
 		if err := checkFaultNeedsNoQueue(s.Graph, &s.Faults[i]); err != nil {
 			return err

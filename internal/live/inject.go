@@ -35,7 +35,11 @@ func (l *Lab) inject(r request) (string, error) {
 		lines = append(lines, line)
 	}
 	if err := l.Engine.AddFault(l.fromNow(spec)); err != nil {
-		return "", exit.BadInput(fmt.Errorf("%w; remove some with --clear", err))
+		// A slow fault is refused for the headroom that it needs, and says so itself.
+		if spec.Action != fault.Slow {
+			err = fmt.Errorf("%w; remove some with --clear", err)
+		}
+		return "", exit.BadInput(err)
 	}
 	l.noteOtherFaults(l.run)
 	ports, _ := spec.Ports(l.graph) // it was checked

@@ -20,6 +20,7 @@ import (
 	"github.com/rocelab/rocelab/internal/exit"
 	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/fault"
+	"github.com/rocelab/rocelab/internal/memory"
 	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/ring"
 	"github.com/rocelab/rocelab/internal/topology"
@@ -48,6 +49,8 @@ type Lab struct {
 	// written has each fault that the lab's own scenario gave, with the times that it had there.
 	written map[fault.Spec]fault.Spec
 	run     *run
+	// programLag and hostLinkLag measure the lateness that can change a run.
+	programLag, hostLinkLag lag
 
 	calls   chan func()
 	running context.Context
@@ -65,7 +68,7 @@ const spareFaults = 32
 // Start builds a lab, and returns when its first packet will get through. ctx covers only the building.
 func Start(ctx context.Context, folder Folder, config Config) (*Lab, error) {
 	config.Datapath, config.TimeScale = cmp.Or(config.Datapath, loader.XDP), cmp.Or(config.TimeScale, 1)
-	if err := config.check(); err != nil {
+	if err := config.Check(); err != nil {
 		return nil, exit.BadInput(err)
 	}
 	g := config.Scenario.Graph
@@ -108,7 +111,7 @@ func (l *Lab) buildFabric() (err error) {
 	if l.Engine, err = engine.NewLab(&setup, spareFaults, l.openDatapath); err != nil {
 		return err
 	}
-	l.fabric = l.Engine.Fabric
+	l.fabric, l.Engine.Guard = l.Engine.Fabric, memory.Guard()
 	l.OnClose(l.fabric.Close)
 	for _, spec := range setup.Faults {
 		l.written[spec] = spec
@@ -172,11 +175,11 @@ func (l *Lab) connectLoop() (err error) {
 	}
 	l.OnClose(func() error { l.poller.close(); return nil })
 	l.clock = newClock(l.config.TimeScale)
-	l.fabric.WallClock, l.fabric.Foreign = l.clock.now, l.leaveForOutside
+	l.fabric.WallClock, l.fabric.Foreign = l.freeHostLink, l.leaveForOutside
 	err = l.Watch(l.datapath.Listen(l.clock.origin, l.onReport), func() {})
 	for node, device := range l.outside {
 		l.fabric.RemoveNIC(node)
-		fromHost := func(frame []byte) { l.sendFromHost(node, frame) }
+		fromHost := func(frame []byte) { l.meetProgram(); l.sendFromHost(node, frame) }
 		err = errors.Join(err, l.Watch(device.socket, func() { device.receive(fromHost) }))
 	}
 	return err

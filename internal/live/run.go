@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -18,21 +19,23 @@ import (
 
 // run is the workload that a lab is running.
 type run struct {
-	job    *engine.WallJob
+	job    *engine.Job
 	origin units.Time
 	// faults are its own, which end with it.
 	faults []fault.Spec
 	tap    *tap
-	before []PortStatus
+	// before, lostBefore and lagsBefore are the lab's counts at its start.
+	before     []PortStatus
+	lostBefore int64
+	lagsBefore lags
 	// named are the faults that its scenario has, as they are in force, and others the rest that it met.
 	named, others []fault.Spec
 
 	// ended is closed when the rest is set.
-	ended    chan struct{}
-	outcome  *outcome.Outcome
-	notes    []string
-	warnings []string
-	err      error
+	ended   chan struct{}
+	outcome *outcome.Outcome
+	notes   []string
+	err     error
 }
 
 func (l *Lab) serveRun(ctx context.Context, request request, send func(*reply) error, last *reply) error {
@@ -43,6 +46,9 @@ func (l *Lab) serveRun(ctx context.Context, request request, send func(*reply) e
 	}
 	if err != nil {
 		return exit.BadInput(err)
+	}
+	if err := s.RequireMemory(); err != nil {
+		return err
 	}
 	r := &run{ended: make(chan struct{})}
 	if request.Pcap {
@@ -57,7 +63,7 @@ func (l *Lab) serveRun(ctx context.Context, request request, send func(*reply) e
 		select {
 		case <-r.ended:
 			*last = *r.captured()
-			last.Outcome, last.Notes, last.Warnings = r.outcome, r.notes, r.warnings
+			last.Outcome, last.Notes = r.outcome, r.notes
 			return r.err
 		case <-ctx.Done():
 			if err := l.Do(func() error { l.endRun(r, true); return nil }); err != nil {
@@ -88,6 +94,9 @@ func (l *Lab) checkRun(s *scenario.Scenario) error {
 	if err := sameFabric(l.config.Scenario, s); err != nil {
 		return err
 	}
+	if has, wants := classCount(l.config.Scenario), classCount(s); wants > has && s.FlowControl.Name != "none" {
+		return fmt.Errorf("the workload has %d priorities, but the lab's flow control has set room aside for %d; bring the lab up with this file", wants, has)
+	}
 	for _, flow := range s.Workload.Flows {
 		for _, node := range []int{int(flow.Src), int(flow.Dst)} {
 			if l.IsOutside(node) {
@@ -106,13 +115,23 @@ func (l *Lab) checkRun(s *scenario.Scenario) error {
 	return nil
 }
 
+// classCount returns how many traffic classes a scenario's fabric is sized for.
+func classCount(s *scenario.Scenario) int {
+	var classes uint8
+	for i := range s.Workload.Flows {
+		classes |= 1 << s.Workload.Flows[i].Priority
+	}
+	return max(1, bits.OnesCount8(classes))
+}
+
 func (l *Lab) startRun(r *run, s *scenario.Scenario) (err error) {
 	if l.run != nil {
 		return exit.Failed(fmt.Errorf("the lab %q is running another workload", l.Folder.name))
 	}
 	r.origin, r.before = l.fabric.Now(), l.portStatuses()
+	r.lostBefore, r.lagsBefore = l.machineLosses(r.before), l.lagsSoFar()
 	if err = l.addRunFaults(r, s.Faults); err == nil {
-		r.job, err = l.Engine.StartOnWallClock(&s.Setup)
+		r.job, err = l.Engine.StartLive(&s.Setup)
 	}
 	if err != nil {
 		l.removeFaults(r.faults)
@@ -181,14 +200,20 @@ func (l *Lab) endRun(r *run, interrupted bool) {
 	l.removeTap(r.tap)
 	cutShort := !r.job.Done()
 	if r.outcome, r.err = r.job.Finish(); r.err != nil {
-		r.err = exit.Failed(r.err)
+		if exit.Status(r.err) != exit.StatusLacking {
+			r.err = exit.Failed(r.err)
+		}
 		return
 	}
 	o := r.outcome
 	o.Datapath, o.Clock, o.Partial, o.Stopped = string(l.config.Datapath), "wall", cutShort && interrupted, cutShort && !interrupted
 	o.Lateness = new(l.datapath.recent.summary())
-	l.addKernelCounts(o, r.before)
-	r.notes, r.warnings = l.notesOn(r), l.warningsOn(r)
+	after, held := l.portStatuses(), l.lagsSoFar()
+	addKernelCounts(o, r.before, after)
+	held.programs, held.hostLinks = held.programs-r.lagsBefore.programs, held.hostLinks-r.lagsBefore.hostLinks
+	o.Invalid = interference(l.graph, o, l.machineLosses(after)-r.lostBefore, held)
+	withholdTimes(l.graph, o)
+	r.notes = l.notesOn(r)
 }
 
 func (l *Lab) portStatuses() []PortStatus {
@@ -200,8 +225,8 @@ func (l *Lab) portStatuses() []PortStatus {
 }
 
 // addKernelCounts adds what crossed unshaped links, of which the traffic manager saw only the first.
-func (l *Lab) addKernelCounts(o *outcome.Outcome, before []PortStatus) {
-	for i, now := range l.portStatuses() {
+func addKernelCounts(o *outcome.Outcome, before, after []PortStatus) {
+	for i, now := range after {
 		port, frames, marks := &o.Ports[i], now.Frames-before[i].Frames, now.Marks-before[i].Marks
 		o.Frames.Hops, o.Marks = o.Frames.Hops+frames-port.Frames, o.Marks+marks-port.Marks
 		port.Frames, port.Bytes, port.Marks = frames, now.Bytes-before[i].Bytes, marks

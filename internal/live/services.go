@@ -19,7 +19,7 @@ func (f Folder) verbsSocket(host string) string { return f.Path("verbs-" + host)
 // startServices offers each host's NIC to RDMA programs. It runs once, before the loop starts.
 func (l *Lab) startServices() error {
 	g, behaviour, servers := l.graph, l.Engine.Setup.Behaviour(), map[int]*verbs.Server{}
-	l.Engine.OnCompletion = func(host int, c nic.Completion) { servers[host].Complete(c) }
+	l.Engine.OnCompletion = func(host int, c nic.Completion) { l.meetProgram(); servers[host].Complete(c) }
 	for _, host := range g.Hosts {
 		if l.IsOutside(host) {
 			continue
@@ -35,7 +35,7 @@ func (l *Lab) startServices() error {
 		}
 		servers[host] = server
 		l.OnClose(func() error { server.Close(); return nil })
-		if err := l.Watch(server.FD(), func() { server.Serve(l.fabric.Now()); l.fabric.Kick(host) }); err != nil {
+		if err := l.Watch(server.FD(), func() { l.meetProgram(); server.Serve(l.fabric.Now()); l.fabric.Kick(host) }); err != nil {
 			return err
 		}
 	}

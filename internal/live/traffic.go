@@ -41,7 +41,9 @@ func (l *Lab) onReport(r pipeline.Report) {
 
 // admitIncoming gives the fabric the oldest incoming frame.
 func (l *Lab) admitIncoming() {
-	if frame := l.incoming.At(0); frame.kind == pipeline.Departed {
+	frame := l.incoming.At(0)
+	// The fabric may have passed the frame's time before it heard of the frame.
+	if l.programWaited(frame.at, l.fabric.Now()); frame.kind == pipeline.Departed {
 		l.sendFromHost(l.graph.Neighbour(frame.port), frame.data)
 	} else {
 		l.fabric.Adopt(frame.port, frame.data)
@@ -71,6 +73,7 @@ func connectionHash(frame []byte) uint64 {
 
 // leaveForOutside takes the frames that reach a host and are not for its NIC. A host's own kernel has them already.
 func (l *Lab) leaveForOutside(port topology.Port, frame []byte) {
+	l.meetProgram()
 	if device := l.outside[l.graph.Owner(port)]; device != nil {
 		device.transmit(frame)
 	}
