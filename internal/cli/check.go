@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -9,10 +10,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/rocelab/rocelab/internal/doctor"
 	"github.com/rocelab/rocelab/internal/document"
+	"github.com/rocelab/rocelab/internal/exit"
 	"github.com/rocelab/rocelab/internal/importer"
+	"github.com/rocelab/rocelab/internal/live"
 	"github.com/rocelab/rocelab/internal/runner"
 	"github.com/rocelab/rocelab/internal/scenario"
+	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -26,13 +31,22 @@ func checkCommand() *cli.Command {
 		Description: "FILE is a scenario, an ns-3 config, a Lumina test, a topology, a flow list, a matrix or a CDF.\n" +
 			"For the last three, --set gives the reader's options, such as layout=hpcc.",
 		Category: categoryExperiments,
-		Flags:    []cli.Flag{setFlag(), seedFlag(), &cli.BoolFlag{Name: "json", Usage: "print JSON"}},
-		Action:   checkFile,
+		Flags: []cli.Flag{
+			setFlag(),
+			seedFlag(),
+			&cli.StringFlag{Name: "datapath", Usage: "check for `NAME`: xdp, tc or native (default: whichever run would take)"},
+			&cli.BoolFlag{Name: "json", Usage: "print JSON"},
+		},
+		Action: checkFile,
 	}
 }
 
 func checkFile(c *cli.Context) error {
 	if err := wantArguments(c, 1, 1); err != nil {
+		return err
+	}
+	datapath, err := runner.ParseDatapath(c.String("datapath"))
+	if err != nil {
 		return err
 	}
 	path := c.Args().First()
@@ -47,7 +61,10 @@ func checkFile(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	found := newFindings(s)
+	found, err := runner.Await(c.Context, func() (*findings, error) { return newFindings(s), checkRunnable(path, s, datapath) })
+	if err != nil {
+		return err
+	}
 	if c.Bool("json") {
 		return printChecked(c, found, nil, s.Warnings)
 	}
@@ -60,6 +77,33 @@ func checkFile(c *cli.Context) error {
 		fmt.Fprintf(&text, "\n# The resolved scenario\n%s", s.YAML())
 	}
 	return printChecked(c, found, text.Bytes(), s.Warnings)
+}
+
+// checkRunnable refuses what run would refuse before its start. Only a live lab takes a link with no rate, so
+// such a fabric is refused as up would refuse it. A fabric with no workload may be meant for either.
+func checkRunnable(path string, s *scenario.Scenario, datapath loader.Kind) error {
+	if len(s.Workload.Groups) > 0 {
+		if err := runner.RequireFlows(path, s); err != nil {
+			return err
+		}
+	}
+	var err error
+	if s.Graph.RequireRates() != nil {
+		config := live.Config{Scenario: s, Datapath: cmp.Or(datapath, loader.XDP), TimeScale: 1}
+		err = config.Check()
+	} else {
+		// A run that names no datapath takes native where xdp will not do.
+		err = s.CheckDatapath(cmp.Or(datapath, loader.Native))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if datapath != "" && datapath != loader.Native {
+		if err := doctor.Require(len(s.Graph.Nodes)); err != nil {
+			return exit.Lacking(fmt.Errorf("the %s datapath cannot run: %w", datapath, err))
+		}
+	}
+	return s.RequireMemory()
 }
 
 // checkPart is for a file that means something without a fabric, but is no scenario.
@@ -169,6 +213,8 @@ func (f *findings) writeFabric(out io.Writer, s *scenario.Scenario) {
 		row("flows", "%d at first, and a closed loop adds more", f.Flows)
 	case f.Flows > 0:
 		row("flows", "%d, with %.0f bytes", f.Flows, f.Bytes)
+	default:
+		row("flows", "none; up takes the file as it is, and run needs a workload")
 	}
 }
 
