@@ -18,6 +18,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/memory"
+	"github.com/rocelab/rocelab/internal/runner"
 	"github.com/rocelab/rocelab/internal/version"
 )
 
@@ -40,6 +42,10 @@ func Main(args []string) int {
 	defer restore()
 	// One request can arrive twice at once: timeout(1) signals both its child and the child's group.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, restore) })
+	// A lab or an agent serves other programs, and must not end because those have filled the machine.
+	if len(args) > 1 && args[1] != "up" && args[1] != "agent" {
+		go func() { os.Exit(complain(os.Stderr, memory.Watch())) }()
+	}
 	return execute(ctx, args, os.Stdout, os.Stderr)
 }
 
@@ -50,8 +56,14 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		err = app.RunContext(ctx, args)
 	}
+	return complain(stderr, err)
+}
+
+// complain prints an error, if there is one, and returns its exit status.
+func complain(stderr io.Writer, err error) int {
 	if err != nil && err.Error() != "" {
-		fmt.Fprintln(stderr, "rocelab:", err)
+		// Only a signal cancels a verb.
+		fmt.Fprintln(stderr, "rocelab:", strings.ReplaceAll(err.Error(), context.Canceled.Error(), runner.ErrInterrupted.Error()))
 	}
 	return exit.Status(err)
 }

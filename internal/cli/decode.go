@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/rocelab/rocelab/internal/capture"
+	"github.com/rocelab/rocelab/internal/runner"
 )
 
 func init() { register(decodeCommand) }
@@ -41,9 +42,13 @@ func decodeCapture(c *cli.Context) error {
 		defer opened.Close()
 		name, file = path, opened
 	}
-	out := bufio.NewWriter(c.App.Writer)
-	counts, err := printFrames(c.Context, out, flushingReader{file, out}, c.Bool("all"))
-	if err = errors.Join(err, out.Flush()); err != nil {
+	// A read from a quiet pipe must not keep Ctrl-C waiting.
+	counts, err := runner.Await(c.Context, func() (map[capture.Verdict]int, error) {
+		out := bufio.NewWriter(c.App.Writer)
+		counts, err := printFrames(c.Context, out, flushingReader{file, out}, c.Bool("all"))
+		return counts, errors.Join(err, out.Flush())
+	})
+	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	fmt.Fprintln(c.App.ErrWriter, tallyVerdicts(counts))

@@ -53,6 +53,9 @@ func examineMachine(c *cli.Context) error {
 			show(string(kind), "a frame crossed a link", true)
 		}
 	}
+	if err := c.Err(); err != nil {
+		return err
+	}
 	runsInKernel := healthy
 	if runsInKernel {
 		report(doctor.CheckRunFolder())

@@ -20,7 +20,7 @@ func loadForLab(c *cli.Context, options scenario.Options) (*scenario.Scenario, r
 	if options.Base, err = folder.Fabric(); err != nil {
 		return nil, nil, err
 	}
-	s, err := scenario.Load(c.Args().First(), options)
+	s, err := runner.Load(c.Context, c.Args().First(), options)
 	if err != nil {
 		return nil, nil, err
 	}

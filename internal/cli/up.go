@@ -10,6 +10,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/live"
 	"github.com/rocelab/rocelab/internal/runner"
+	"github.com/rocelab/rocelab/internal/scenario"
 )
 
 func init() { register(upCommand) }
@@ -59,7 +60,7 @@ func bringUp(c *cli.Context) error {
 	if parent == nil && !c.Bool("foreground") {
 		return live.Respawn(ctx)
 	}
-	config, err := labConfig(c)
+	config, err := labConfig(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func bringUp(c *cli.Context) error {
 	return errors.Join(err, lab.Close())
 }
 
-func labConfig(c *cli.Context) (config live.Config, err error) {
+func labConfig(ctx context.Context, c *cli.Context) (config live.Config, err error) {
 	config.TimeScale, config.Outside = c.Float64("time-scale"), c.StringSlice("outside")
 	if config.TimeScale <= 0 || math.IsNaN(config.TimeScale) {
 		return config, usageError(c.Command, "--time-scale must be above zero")
@@ -88,7 +89,8 @@ func labConfig(c *cli.Context) (config live.Config, err error) {
 	if config.Datapath, err = runner.ParseDatapath(c.String("datapath")); err != nil {
 		return config, err
 	}
-	if config.Scenario, err = live.LoadFabric(c.Args().First(), scenarioOptions(c)); err == nil {
+	load := func() (*scenario.Scenario, error) { return live.LoadFabric(c.Args().First(), scenarioOptions(c)) }
+	if config.Scenario, err = runner.Await(ctx, load); err == nil {
 		printRemarks(c, config.Scenario)
 	}
 	return config, err

@@ -31,8 +31,8 @@ func processLimits(root fs.FS, h heap) (limits []limit) {
 		step                int64
 	}{
 		// Go maps 64 MiB at a time, and so does the C library for a new thread.
-		{unix.RLIMIT_AS, "address space", "-v", "VmSize:", 192 * megabyte},
-		{unix.RLIMIT_DATA, "data size", "-d", "VmData:", 48 * megabyte},
+		{unix.RLIMIT_AS, "address space", "-v", "VmSize:", 160 * megabyte},
+		{unix.RLIMIT_DATA, "data size", "-d", "VmData:", 32 * megabyte},
 	} {
 		var set unix.Rlimit
 		if unix.Getrlimit(r.resource, &set) != nil || set.Cur > math.MaxInt64/2 {
@@ -41,7 +41,7 @@ func processLimits(root fs.FS, h heap) (limits []limit) {
 		limits = append(limits, limit{
 			name:   fmt.Sprintf("the process's %s is limited to %s", r.name, size(int64(set.Cur))),
 			remedy: fmt.Sprintf("raise \"ulimit %s\"", r.flag),
-			free:   int64(set.Cur) - 1024*counter(read(root, "proc/self/status"), r.counter) + h.idle, margin: r.step + h.used/4,
+			free:   int64(set.Cur) - 1024*counter(read(root, "proc/self/status"), r.counter) + h.idle, margin: r.step + h.used/8,
 		})
 	}
 	return limits
