@@ -141,3 +141,14 @@ func TestAnAgentCanStandBehindALabsOutsideDevice(t *testing.T) {
 		t.Errorf("drops: %v", status.Drops)
 	}
 }
+
+func TestAnAgentsPortFollowsItsInterface(t *testing.T) {
+	near, far := cable(t)
+	// The kernel takes a moment to mark a new cable as running.
+	awaitThat(t, "the link is up", func() bool {
+		return strings.Contains(succeed(t, inNamespace(t, near, "ip", "link", "show", "eth0")), "state UP")
+	})
+	setFarEnd := "ip -n " + far + " link set eth0 "
+	succeed(t, inNamespace(t, near, "env", "BREAK="+setFarEnd+"down", "MEND="+setFarEnd+"up",
+		binary(t), "agent", "--interface", "eth0", "--", compileRDMA(t, "calls"), "link-flaps"))
+}

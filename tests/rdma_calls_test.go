@@ -15,7 +15,9 @@ import (
 
 func TestTheCornersOfTheVerbsInterface(t *testing.T) {
 	l, calls := upLab(t), compileRDMA(t, "calls")
-	for _, name := range []string{"unsupported-verbs", "unsupported-builders", "mistakes", "failure-and-reset", "events", "forking", "late-reader"} {
+	for _, name := range []string{
+		"unsupported-verbs", "unsupported-builders", "mistakes", "failure-and-reset", "events", "forking", "late-reader", "many-endpoints", "shared-ports",
+	} {
 		t.Run(name, func(t *testing.T) { succeed(t, l.in("h0", calls, name)) })
 	}
 	for _, line := range []string{

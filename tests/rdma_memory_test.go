@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/rocelab/rocelab/internal/testenv/guest"
 )
 
 var pinningCases = []string{
@@ -20,6 +22,20 @@ func TestARegionIsThePagesThatWereRegistered(t *testing.T) {
 			program.Dir = t.TempDir()
 			succeed(t, program)
 		})
+	}
+}
+
+// Linux 6.1 pins no page of a file. ramfs stands in for a disk, as its pages are not shared memory.
+func TestARegionIsItsPagesOnDebiansKernel(t *testing.T) {
+	said := guest.Run(t, `set -e
+rmmod rdma_rxe
+mkdir -p /disk /var/cache; mount -t ramfs disk /disk; cp pinning /disk; cd /disk
+ip link add eth0 type veth; ip address add 198.18.0.1/24 dev eth0
+for name in lo eth0 $(ls /sys/class/net); do ip link set $name up; done
+/files/rocelab agent --interface eth0 -- sh -ec 'for name in `+strings.Join(pinningCases, " ")+`; do ./pinning $name; echo passed $name; done'`,
+		binary(t), compileRDMA(t, "pinning"))
+	if strings.Count(said, "passed ") != len(pinningCases) {
+		t.Error(said)
 	}
 }
 

@@ -110,10 +110,14 @@ func (a *Agent) Run(ctx context.Context) error {
 	defer stopped.Close()
 	context.AfterFunc(ctx, func() { _ = stop.Close() }) // it holds no data
 
-	polled := []unix.PollFd{{Fd: int32(a.server.FD())}, {Fd: int32(a.link.raw)}, {Fd: int32(stopped.Fd())}}
+	polled := []unix.PollFd{{Fd: int32(a.server.FD())}, {Fd: int32(a.link.raw)}, {Fd: int32(a.link.news)}, {Fd: int32(stopped.Fd())}}
+	a.server.SetLink(a.link.isUp())
 	for ctx.Err() == nil {
 		if err := a.wait(polled); err != nil {
 			return fmt.Errorf("wait for the next event: %w", err)
+		}
+		if polled[2].Revents != 0 {
+			a.server.SetLink(a.link.isUp())
 		}
 		if polled[0].Revents != 0 {
 			a.server.Serve(a.now())

@@ -72,11 +72,13 @@ func rateOf(name string) units.Rate {
 type link struct {
 	// raw sends and receives. port holds the UDP port, or the kernel would answer each packet with ICMP.
 	raw, port int
-	buffer    []byte
+	// news is readable when any interface has changed.
+	news, index int
+	buffer      []byte
 }
 
 func openLink(i *Interface) (*link, error) {
-	l := &link{raw: -1, port: -1, buffer: make([]byte, ethernetLen+1<<16)}
+	l := &link{raw: -1, port: -1, news: -1, index: i.index, buffer: make([]byte, ethernetLen+1<<16)}
 	binary.BigEndian.PutUint16(l.buffer[ethernetLen-2:], unix.ETH_P_IP)
 	err := l.open(i)
 	switch {
@@ -110,6 +112,12 @@ func (l *link) open(i *Interface) (err error) {
 	if l.port, err = openSocket(i, unix.SOCK_DGRAM, roce.Port, takeNothing); err != nil {
 		return err
 	}
+	if l.news, err = unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE); err != nil {
+		return err
+	}
+	if err := unix.Bind(l.news, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: unix.RTMGRP_LINK}); err != nil {
+		return err
+	}
 	if unix.SetsockoptInt(l.raw, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, receiveBuffer) != nil {
 		_ = unix.SetsockoptInt(l.raw, unix.SOL_SOCKET, unix.SO_RCVBUF, receiveBuffer) // it gets what the machine allows
 	}
@@ -136,6 +144,13 @@ func (l *link) receive() []byte {
 	return l.buffer[:ethernetLen+length]
 }
 
+// isUp takes one piece of news, if there is any, and reports whether the interface is up and has a carrier.
+func (l *link) isUp() bool {
+	_, _ = unix.Read(l.news, make([]byte, 1)) // asking is simpler than parsing it, and holds if news was lost
+	found, err := net.InterfaceByIndex(l.index)
+	return err == nil && found.Flags&net.FlagRunning != 0
+}
+
 func (l *link) send(frame []byte) error {
 	ip := frame[ethernetLen:]
 	return unix.Sendto(l.raw, ip[:binary.BigEndian.Uint16(ip[2:])], 0, &unix.SockaddrInet4{Addr: [4]byte(ip[16:])})
@@ -144,4 +159,5 @@ func (l *link) send(frame []byte) error {
 func (l *link) close() {
 	_ = unix.Close(l.raw) // fails only if it was never opened
 	_ = unix.Close(l.port)
+	_ = unix.Close(l.news)
 }

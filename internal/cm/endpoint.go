@@ -105,6 +105,7 @@ type Endpoint struct {
 	space   Space
 	state   state
 	passive bool
+	sharing Sharing
 
 	localID, remoteID uint32
 	transaction       uint64
@@ -124,25 +125,6 @@ func (m *Manager) Open(space Space, owner Owner) (*Endpoint, error) {
 	return &Endpoint{manager: m, space: space, owner: owner, Link: Link{MTU: m.mtu, QKey: datagramQKey}}, nil
 }
 
-// Bind takes a port, or any free one for 0.
-func (e *Endpoint) Bind(port uint16) error {
-	const firstFree, free = 32768, 28000
-	if e.state != idle {
-		return syscall.EINVAL
-	}
-	m := e.manager
-	for tries := 0; port == 0 && tries < free; tries++ {
-		if m.lastPort = (m.lastPort + 1) % free; m.ports[service{e.space, firstFree + m.lastPort}] == nil {
-			port = firstFree + m.lastPort
-		}
-	}
-	if port == 0 || m.ports[service{e.space, port}] != nil {
-		return syscall.EADDRINUSE
-	}
-	e.state, e.Port, m.ports[service{e.space, port}] = bound, port, e
-	return nil
-}
-
 // leaveBound moves on an endpoint that is at most bound, and gives it a port if it has none.
 func (e *Endpoint) leaveBound(next state) error {
 	if e.state != bound {
@@ -159,7 +141,16 @@ func (e *Endpoint) Listen() error {
 	if e.state == listening {
 		return nil
 	}
-	return e.leaveBound(listening)
+	// A listener shares its port with no endpoint that the same requests could mean.
+	alone := e.sharing
+	if alone.Reuse = false; e.state == bound && e.collides(e.Port, alone) {
+		return syscall.EADDRINUSE
+	}
+	if err := e.leaveBound(listening); err != nil {
+		return err
+	}
+	e.sharing = alone
+	return nil
 }
 
 // ResolveAddress chooses the peer. The outcome is an event.
@@ -279,9 +270,7 @@ func (e *Endpoint) Disconnect(now time.Duration) error {
 // Close ends the events, and tells the peer whatever it would otherwise wait for.
 func (e *Endpoint) Close(now time.Duration) {
 	e.owner = nil
-	if port := (service{e.space, e.Port}); e.manager.ports[port] == e {
-		delete(e.manager.ports, port)
-	}
+	e.unbind()
 	switch e.state {
 	case requesting:
 		e.abandon(now)

@@ -43,7 +43,7 @@ type Manager struct {
 	mtu     uint32
 	send    func(to roce.IPv4, datagram []byte)
 
-	ports    map[service]*Endpoint
+	ports    map[service][]*Endpoint
 	lastPort uint16
 	lastID   uint32
 	byID     map[uint32]*Endpoint
@@ -56,7 +56,7 @@ type Manager struct {
 func New(address roce.IPv4, guid uint64, mtu int, send func(to roce.IPv4, datagram []byte)) *Manager {
 	return &Manager{
 		address: address, guid: guid, mtu: uint32(mtu), send: send, deadline: Never,
-		ports: map[service]*Endpoint{}, byID: map[uint32]*Endpoint{}, byRemote: map[remoteEnd]*Endpoint{},
+		ports: map[service][]*Endpoint{}, byID: map[uint32]*Endpoint{}, byRemote: map[remoteEnd]*Endpoint{},
 		visits: map[visit]*Endpoint{},
 		// A peer may still remember the identifiers of an earlier agent at this address.
 		lastID: rand.Uint32(),
@@ -136,11 +136,11 @@ func (m *Manager) onRequest(now time.Duration, from roce.IPv4, in *message) {
 	e.Link = Link{Peer: from, Port: asked.port, MTU: m.mtu, QKey: datagramQKey}
 	var isIPv4 bool
 	e.PeerPort, isIPv4 = in.sourcePort()
-	listener, isLookup := m.ports[asked], in.kind() == lookupRequest
+	listener, isLookup := m.listenerFor(asked, from), in.kind() == lookupRequest
 
 	var reason uint16
 	switch {
-	case !valid || !isIPv4 || listener == nil || listener.state != listening || isLookup != (asked.space == Datagram):
+	case !valid || !isIPv4 || listener == nil || isLookup != (asked.space == Datagram):
 		reason = reasonNoService
 	case !isLookup && !e.readRequest(in):
 		reason = reasonTransport

@@ -78,6 +78,7 @@ func on[T object, In, Out any](f func(T, *In) (Out, error)) handler {
 
 var handlers = map[verb]handler{
 	verbHello:            onClient((*client).greet),
+	verbQueryPort:        onClient((*client).queryPort),
 	verbDestroy:          on(destroy),
 	verbCreateChannel:    onClient((*client).createChannel),
 	verbGetEvent:         on((*channel).take),
@@ -94,6 +95,7 @@ var handlers = map[verb]handler{
 	verbQueryQP:          on((*queuePair).query),
 	verbCMCreate:         onClient((*client).createEndpoint),
 	verbCMMigrate:        on((*endpoint).migrate),
+	verbCMShare:          on((*endpoint).share),
 	verbCMBind:           on((*endpoint).bind),
 	verbCMListen:         on((*endpoint).listen),
 	verbCMResolveAddress: on((*endpoint).resolveAddress),

@@ -99,6 +99,8 @@ func (e *endpoint) moveTo(ch *channel) {
 	}
 }
 
+func (e *endpoint) share(in *cm.Sharing) (none, error) { return none{}, e.end.Share(*in) }
+
 func (e *endpoint) bind(in *cmAddress) (cm.Link, error) {
 	if address := roce.IPv4(in.Address); address != 0 && !e.isLocal(address) {
 		return cm.Link{}, unix.EADDRNOTAVAIL

@@ -298,7 +298,7 @@ func TestAGreedyProgramLeavesRoomForOthers(t *testing.T) {
 			withBystanders(t, func(n *network, bystander *program) {
 				greedy := n.start(firstHost)
 				var err error
-				for i := 0; i < 5000 && err == nil; i++ {
+				for i := 0; i < 20_000 && err == nil; i++ {
 					_, err = greedy.call(request(greedy), nil)
 				}
 				if !errors.Is(err, unix.ENOMEM) {

@@ -49,7 +49,7 @@ type usage [resources]int64
 
 var clientLimit = usage{
 	domains: 4096, regions: 1 << 16, pieces: 1 << 17, completionQueues: 4096, sharedQueues: 1024, queuePairs: 4096,
-	endpoints: 4096, descriptors: 1024, mappings: 1 << 14, sharedBytes: 1 << 30,
+	endpoints: 4096, descriptors: 1 << 15, mappings: 1 << 14, sharedBytes: 1 << 30,
 }
 
 // process counts what the clients of all hosts have. They may not take the mappings and descriptors that
@@ -76,8 +76,9 @@ func (used *usage) take(cost *usage) error {
 	defer process.Unlock()
 	limit := processLimit()
 	for r, amount := range cost {
-		if used[r]+amount > clientLimit[r] {
-			return refuse(unix.ENOMEM, "a device context may have %d %s", clientLimit[r], resourceNames[r])
+		// However few descriptors the process may open, one client leaves some for the others.
+		if most := min(clientLimit[r], limit[r]/2); used[r]+amount > most {
+			return refuse(unix.ENOMEM, "a device context may have %d %s", most, resourceNames[r])
 		}
 		if process.used[r]+amount > limit[r] {
 			return refuse(unix.ENOMEM, "all programs together may have %d %s", limit[r], resourceNames[r])

@@ -11,6 +11,7 @@ type verb uint32
 const (
 	verbHello verb = iota + 1
 	verbDoorbell
+	verbQueryPort
 	verbDestroy
 	verbCreateChannel
 	verbGetEvent
@@ -27,6 +28,7 @@ const (
 	verbQueryQP
 	verbCMCreate
 	verbCMMigrate
+	verbCMShare
 	verbCMBind
 	verbCMListen
 	verbCMResolveAddress
@@ -142,6 +144,8 @@ const (
 	eventQPFatal         = 1
 	eventQPRequestError  = 2
 	eventQPAccessError   = 3
+	eventPortActive      = 9
+	eventPortError       = 10
 	eventSRQLimitReached = 15
 	eventLastWorkReached = 16
 )

@@ -66,7 +66,7 @@ func TestTheLibraryAndTheServerAgreeOnTheProtocol(t *testing.T) {
 		"ring_shape": ringShape{}, "qp_reply": qpReply{}, "qp_attributes": qpAttributes{}, "cm_request": cmRequest{},
 		"cm_address": cmAddress{}, "cm_offer": cm.Offer{}, "cm_link": cm.Link{}, "cm_words": cmWords{}, "event": event{},
 		"ring_header": ringHeader{}, "segment": nic.Segment{}, "send_slot": sendSlot{}, "receive_slot": receiveSlot{},
-		"completion_slot": completionSlot{},
+		"cm_sharing": cm.Sharing{}, "completion_slot": completionSlot{},
 	} {
 		for field := range reflect.TypeOf(value).Fields() {
 			structures[name] = append(structures[name], describeField(field.Name, int64(field.Offset), int64(field.Type.Size())))
@@ -87,7 +87,7 @@ func TestTheLibraryAndTheServerAgreeOnTheProtocol(t *testing.T) {
 		"CREATE_DOMAIN": verbCreateDomain, "CREATE_REGION": verbCreateRegion, "ADD_TABLE": verbAddTable, "PIN_PAGES": verbPinPages, "SHARE_FILE": verbShareFile,
 		"CREATE_CQ": verbCreateCQ, "CREATE_SRQ": verbCreateSRQ,
 		"LIMIT_SRQ": verbLimitSRQ, "CREATE_QP": verbCreateQP, "MODIFY_QP": verbModifyQP, "QUERY_QP": verbQueryQP, "CM_CREATE": verbCMCreate,
-		"CM_MIGRATE": verbCMMigrate, "CM_BIND": verbCMBind, "CM_LISTEN": verbCMListen, "CM_RESOLVE_ADDRESS": verbCMResolveAddress,
+		"CM_MIGRATE": verbCMMigrate, "QUERY_PORT": verbQueryPort, "CM_SHARE": verbCMShare, "CM_BIND": verbCMBind, "CM_LISTEN": verbCMListen, "CM_RESOLVE_ADDRESS": verbCMResolveAddress,
 		"CM_RESOLVE_ROUTE": verbCMResolveRoute, "CM_CONNECT": verbCMConnect, "CM_ACCEPT": verbCMAccept, "CM_REJECT": verbCMReject,
 		"CM_ESTABLISH": verbCMEstablish, "CM_DISCONNECT": verbCMDisconnect,
 	} {

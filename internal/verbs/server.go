@@ -53,6 +53,8 @@ type Server struct {
 	ready                  [clientsPerTurn]unix.EpollEvent
 	clients                map[int32]*client
 
+	linkDown bool
+
 	now units.Time
 	// Connection management runs on the machine's clock, since it waits for programs.
 	started  time.Time

@@ -20,7 +20,8 @@ struct id {
 	struct cm_link link;
 	struct ibv_sa_path_rec path;
 	uint8_t traffic_class, ack_timeout;
-	bool has_ack_timeout;
+	struct cm_sharing sharing;
+	bool has_ack_timeout, has_one_family;
 	uint8_t responder_resources, initiator_depth;
 	/* A listener made by rdma_create_ep gives each request a queue pair like this. */
 	struct ibv_qp_init_attr *qp_template;

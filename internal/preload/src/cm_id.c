@@ -160,13 +160,30 @@ static int read_address(const struct sockaddr *given, struct cm_address *out)
 	return 0;
 }
 
+static int share_port(struct id *id, struct cm_sharing sharing)
+{
+	int error = ask(id->context, &(struct call){CM_SHARE, id->handle, IN(&sharing)});
+
+	if (!error)
+		id->sharing = sharing;
+	return error;
+}
+
 int rdma_bind_addr(struct rdma_cm_id *public, struct sockaddr *given)
 {
 	struct id *id = (struct id *)public;
+	struct cm_sharing sharing = id->sharing;
 	struct cm_address address;
-	int error = read_address(given, &address)
-			    ?: ask(id->context, &(struct call){CM_BIND, id->handle, IN(&address), OUT(&id->link)});
+	int error = id->bound ? EINVAL : read_address(given, &address);
 
+	if (error)
+		return as_minus_one(error);
+	sharing.ipv6 = given->sa_family == AF_INET6;
+	/* As in Linux, IPv6 covers IPv4 too unless the program says otherwise. */
+	if (!id->has_one_family)
+		sharing.one_family = !sharing.ipv6;
+	error = share_port(id, sharing)
+			?: ask(id->context, &(struct call){CM_BIND, id->handle, IN(&address), OUT(&id->link)});
 	if (error)
 		return as_minus_one(error);
 	id->bound = true;
@@ -318,6 +335,7 @@ int rdma_disconnect(struct rdma_cm_id *public)
 int rdma_set_option(struct rdma_cm_id *public, int level, int name, void *value, size_t length)
 {
 	struct id *id = (struct id *)public;
+	struct cm_sharing sharing = id->sharing;
 
 	if (level != RDMA_OPTION_ID)
 		return as_minus_one(EOPNOTSUPP);
@@ -333,10 +351,17 @@ int rdma_set_option(struct rdma_cm_id *public, int level, int name, void *value,
 		id->ack_timeout = *(uint8_t *)value;
 		id->has_ack_timeout = true;
 		return 0;
-	/* A port is free again as soon as its id is destroyed, and there is only one address family. */
 	case RDMA_OPTION_ID_REUSEADDR:
+		if (length != sizeof(int))
+			return as_minus_one(EINVAL);
+		sharing.reuse = *(int *)value != 0;
+		return as_minus_one(share_port(id, sharing));
 	case RDMA_OPTION_ID_AFONLY:
-		return 0;
+		if (length != sizeof(int))
+			return as_minus_one(EINVAL);
+		sharing.one_family = *(int *)value != 0;
+		id->has_one_family = true;
+		return as_minus_one(share_port(id, sharing));
 	default:
 		return as_minus_one(EOPNOTSUPP);
 	}

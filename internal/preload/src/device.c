@@ -149,9 +149,9 @@ static void describe_rate(uint64_t rate, struct ibv_port_attr *attr)
 int ibv_query_port(struct ibv_context *context, uint8_t port, struct _compat_ibv_port_attr *out)
 {
 	const struct device_info *info = &context_of(context)->info;
-	const uint8_t link_up = 5;
+	const uint8_t polling = 2, link_up = 5;
+	bool up = false;
 	struct ibv_port_attr attr = {
-		.state = IBV_PORT_ACTIVE,
 		.max_mtu = mtu_code(info->mtu),
 		.active_mtu = mtu_code(info->mtu),
 		.gid_tbl_len = GIDS,
@@ -160,12 +160,16 @@ int ibv_query_port(struct ibv_context *context, uint8_t port, struct _compat_ibv
 		.pkey_tbl_len = 1,
 		.lid = lid_of(info->address),
 		.max_vl_num = 1,
-		.phys_state = link_up,
 		.link_layer = IBV_LINK_LAYER_ETHERNET,
 	};
 
 	if (port != PORT)
 		return as_errno(EINVAL);
+	int error = ask(context, &(struct call){QUERY_PORT, OUT(&up)});
+	if (error)
+		return as_errno(error);
+	attr.state = up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN;
+	attr.phys_state = up ? link_up : polling;
 	describe_rate(info->rate, &attr);
 	/* The callers of this symbol may have the structure as it once was. */
 	memcpy(out, &attr, offsetof(struct ibv_port_attr, port_cap_flags2));
@@ -230,15 +234,23 @@ int ibv_get_pkey_index(struct ibv_context *context, uint8_t port, __be16 pkey)
 	return as_minus_one(port == PORT && pkey == 0xffff ? 0 : ENOENT);
 }
 
+static bool is_about_port(enum ibv_event_type type)
+{
+	return type == IBV_EVENT_PORT_ACTIVE || type == IBV_EVENT_PORT_ERR;
+}
+
 int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *out)
 {
 	struct event event;
 	int error = next_event(context, context_of(context)->async_channel, context->async_fd, NULL, &event);
 
-	/* All members of the union are pointers to the start of our objects. */
-	if (!error)
-		*out = (struct ibv_async_event){.element.qp = (void *)event.cookie, .event_type = event.kind};
-	return as_minus_one(error);
+	if (error)
+		return as_minus_one(error);
+	/* The other members of the union are all pointers to the start of our objects. */
+	*out = (struct ibv_async_event){.element.qp = (void *)event.cookie, .event_type = event.kind};
+	if (is_about_port(out->event_type))
+		out->element.port_num = PORT;
+	return 0;
 }
 
 void ibv_ack_async_event(struct ibv_async_event *event)
@@ -247,6 +259,8 @@ void ibv_ack_async_event(struct ibv_async_event *event)
 	struct ibv_srq *srq = event->element.srq;
 	struct ibv_qp *qp = event->element.qp;
 
+	if (is_about_port(event->event_type))
+		return;
 	if (event->event_type == IBV_EVENT_CQ_ERR)
 		count_acknowledged(&cq->mutex, &cq->cond, &cq->async_events_completed, 1);
 	else if (event->event_type == IBV_EVENT_SRQ_LIMIT_REACHED)

@@ -12,6 +12,7 @@
 enum verb {
 	HELLO = 1,
 	DOORBELL,
+	QUERY_PORT,
 	DESTROY,
 	CREATE_CHANNEL,
 	GET_EVENT,
@@ -28,6 +29,7 @@ enum verb {
 	QUERY_QP,
 	CM_CREATE,
 	CM_MIGRATE,
+	CM_SHARE,
 	CM_BIND,
 	CM_LISTEN,
 	CM_RESOLVE_ADDRESS,
@@ -122,6 +124,10 @@ struct qp_attributes {
 struct cm_request {
 	uint64_t cookie;
 	uint32_t channel, space;
+};
+
+struct cm_sharing {
+	uint8_t reuse, one_family, ipv6;
 };
 
 struct cm_address {

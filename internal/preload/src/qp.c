@@ -157,7 +157,7 @@ static int check_step(const struct ibv_qp *qp, enum ibv_qp_state to, int mask)
 	if (to == IBV_QPS_SQD || mask & (IBV_QP_ALT_PATH | IBV_QP_RATE_LIMIT | IBV_QP_CAP))
 		return EOPNOTSUPP;
 	mask &= ~IBV_QP_STATE;
-	if (to == IBV_QPS_RESET || to == IBV_QPS_ERR)
+	if (to == IBV_QPS_RESET || (to == IBV_QPS_ERR && qp->state != IBV_QPS_RESET))
 		return mask ? EINVAL : 0;
 	for (const struct step *step = steps; step < steps + STEPS; step++)
 		if (step->from == qp->state && step->to == to)

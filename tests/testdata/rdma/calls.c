@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <rdma/rsocket.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -158,6 +159,7 @@ static void mistakes(void)
 	CHECK(!ibv_reg_mr(pd, pages, getpagesize() + 1, 0) && errno == EFAULT);
 	CHECK(!ibv_reg_mr(pd, pages, 1, IBV_ACCESS_LOCAL_WRITE) && errno == EFAULT);
 	CHECK((sender = make_qp(IBV_QPT_RC)) && post(1, IBV_WR_SEND, 1, 0) == EINVAL);
+	CHECK(ibv_modify_qp(sender, &(struct ibv_qp_attr){IBV_QPS_ERR}, IBV_QP_STATE) == EINVAL);
 	make_pair();
 	CHECK(ibv_dealloc_pd(pd) == EBUSY && ibv_destroy_cq(sent) == EBUSY);
 	CHECK(post(1, IBV_WR_SEND, 17, IBV_SEND_INLINE) == EINVAL);
@@ -250,6 +252,64 @@ static void late_reader(void)
 	CHECK(!pthread_cancel(reader) && !pthread_join(reader, &end) && end == PTHREAD_CANCELED);
 }
 
+static void many_endpoints(void)
+{
+	struct rdma_addrinfo *info, hints = {.ai_port_space = RDMA_PS_TCP};
+	struct rdma_cm_id *id;
+
+	CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){4096, 4096}));
+	CHECK(!rdma_getaddrinfo("198.18.0.4", "7000", &hints, &info));
+	for (int i = 0; i < 300; i++)
+		CHECK(!rdma_create_ep(&id, info, NULL, &(struct ibv_qp_init_attr){.cap = {1, 1, 1, 1}}));
+}
+
+/* It returns NULL if the port is taken. An option of -1 is none. */
+static struct rdma_cm_id *bind_with(int option, int family, int port)
+{
+	struct sockaddr_in6 any = {family, htons(port)};
+	struct rdma_cm_id *id;
+
+	CHECK(!rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP));
+	CHECK(option < 0 || !rdma_set_option(id, RDMA_OPTION_ID, option, &(int){1}, sizeof(int)));
+	if (!rdma_bind_addr(id, (struct sockaddr *)&any))
+		return id;
+	CHECK(errno == EADDRINUSE);
+	return NULL;
+}
+
+static void shared_ports(void)
+{
+	const int reuse = RDMA_OPTION_ID_REUSEADDR, one_family = RDMA_OPTION_ID_AFONLY;
+	struct rdma_cm_id *first, *second;
+
+	CHECK((first = bind_with(reuse, AF_INET, 7000)) && (second = bind_with(reuse, AF_INET, 7000)));
+	CHECK(!bind_with(-1, AF_INET, 7000) && rdma_listen(second, 1) && errno == EADDRINUSE);
+	CHECK(!rdma_destroy_id(first) && !rdma_listen(second, 1) && !bind_with(reuse, AF_INET, 7000));
+
+	CHECK((first = bind_with(one_family, AF_INET6, 7001)) && (second = bind_with(-1, AF_INET, 7001)));
+	CHECK(!rdma_listen(first, 1) && !rdma_listen(second, 1) && !bind_with(one_family, AF_INET, 7001));
+	CHECK(bind_with(-1, AF_INET6, 7002) && !bind_with(one_family, AF_INET, 7002));
+}
+
+static void await_port(enum ibv_event_type type, enum ibv_port_state state)
+{
+	struct ibv_async_event event;
+	struct ibv_port_attr port;
+
+	CHECK(!ibv_get_async_event(device, &event) && event.event_type == type && event.element.port_num == 1);
+	ibv_ack_async_event(&event);
+	CHECK(!ibv_query_port(device, 1, &port) && port.state == state);
+}
+
+/* The two variables hold shell commands. */
+static void link_flaps(void)
+{
+	CHECK(!system("eval \"$BREAK\""));
+	await_port(IBV_EVENT_PORT_ERR, IBV_PORT_DOWN);
+	CHECK(!system("eval \"$MEND\""));
+	await_port(IBV_EVENT_PORT_ACTIVE, IBV_PORT_ACTIVE);
+}
+
 static void outliving(void)
 {
 	struct ibv_wc wc;
@@ -276,6 +336,9 @@ int main(int count, char **arguments)
 		{"events", events},
 		{"forking", forking},
 		{"late-reader", late_reader},
+		{"many-endpoints", many_endpoints},
+		{"shared-ports", shared_ports},
+		{"link-flaps", link_flaps},
 		{"outliving", outliving},
 	};
 
