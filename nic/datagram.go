@@ -1,6 +1,7 @@
 package nic
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/rocelab/rocelab/recovery"
@@ -10,6 +11,11 @@ import (
 
 // routingHeaderLen is the room at the start of a datagram's receive. With IPv4 its second half is the IP header.
 const routingHeaderLen = 40
+
+// datagramClass returns the class of the datagram that goes next.
+func (r *requester) datagramClass() uint8 {
+	return cmp.Or(uint8(r.queue.At(0).request.Class), r.qp.connectedClass)
+}
 
 // transmitDatagram sends the oldest work, which completes as it leaves.
 func (r *requester) transmitDatagram(now units.Time) bool {

@@ -86,18 +86,18 @@ type QP struct {
 	// Context is for the owner's use.
 	Context int
 
-	nic        *NIC
-	behaviour  *Behaviour
-	state      State
-	datagram   bool
-	attended   bool
-	class      uint8
-	sourcePort uint16
-	number     uint32
-	qkey       uint32
-	domain     Domain
-	peer       Peer
-	mtu        int64
+	nic                   *NIC
+	behaviour             *Behaviour
+	state                 State
+	datagram              bool
+	attended              bool
+	class, connectedClass uint8
+	sourcePort            uint16
+	number                uint32
+	qkey                  uint32
+	domain                Domain
+	peer                  Peer
+	mtu                   int64
 
 	turn
 	controller congestion.Controller
@@ -147,7 +147,7 @@ func (qp *QP) Connect(c Connection) error {
 		qp.behaviour = cmp.Or(n.config.Towards(c.Peer.Address), qp.behaviour)
 	}
 	qp.state, qp.peer, qp.qkey, qp.mtu, qp.class = Receiving, c.Peer, c.QKey, int64(c.MTU), uint8(c.Class)
-	qp.sourcePort = firstSourcePort | c.Entropy&entropyMask
+	qp.connectedClass, qp.sourcePort = qp.class, firstSourcePort|c.Entropy&entropyMask
 	if qp.port = &n.ports[0]; !qp.datagram {
 		qp.port = n.portTowards(c.Peer.Address, qp.sourcePort)
 	}
@@ -197,6 +197,8 @@ func (qp *QP) PostSend(now units.Time, request *WorkRequest) error {
 		return errors.New("the queue pair is not ready to send")
 	case request.Operation >= Receive || qp.datagram && request.Operation != Send:
 		return errors.New("this queue pair has no such operation")
+	case request.Class < 0 || request.Class >= roce.ControlClass:
+		return fmt.Errorf("traffic class %d is not one for data", request.Class)
 	case request.Operation.fetches() && (request.Inline != nil || request.HasImmediate):
 		return errors.New("a READ or atomic has no inline or immediate data")
 	case request.Operation.fetches() && qp.behaviour.Recovery.NewTracker != nil:

@@ -93,6 +93,9 @@ func (n *NIC) Transmit(now units.Time, port int, blocked uint8) *Transmission {
 }
 
 func (p *port) enqueue(qp *QP) {
+	if qp.datagram {
+		qp.class = qp.requester.datagramClass()
+	}
 	p.ready[qp.class].Push(qp)
 	p.readyMask |= 1 << qp.class
 	qp.queuedAt = p

@@ -47,6 +47,8 @@ type WorkRequest struct {
 	// To and QKey address a datagram.
 	To   Peer
 	QKey uint32
+	// Class, unless 0, is a datagram's traffic class in place of its queue pair's. It is below roce.ControlClass.
+	Class int
 }
 
 // Peer is the far end of a connection, or the target of a datagram.
