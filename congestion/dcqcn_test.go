@@ -118,6 +118,16 @@ func TestDCQCNsByteCounterIsAnIncreaseLikeItsTimer(t *testing.T) {
 	s.wantGbps(609*us, 86.4765625)
 }
 
+func TestDCQCNTakesNoHyperStepUntilItsByteCounterHasFiredToo(t *testing.T) {
+	s := newSender(t, "dcqcn", "preset=paper fast_recovery=1 rate_ai=2Gbps rate_hai=10Gbps")
+	s.cnp(0)
+	s.cnp(0)
+	// The target is 50, 52, 54 and 56.
+	for i, want := range []float64{37.5, 44.75, 49.375, 52.6875} {
+		s.wantGbps(units.Time(i+1)*55*us, want)
+	}
+}
+
 func TestDCQCNStopsAtItsLowestRate(t *testing.T) {
 	s := newSender(t, "dcqcn", "")
 	for at := units.Time(0); at < 200*us; at += us {

@@ -92,6 +92,17 @@ func TestIRNSender(t *testing.T) {
 		{"the ns3 style also resends what is still in flight", "irn style=ns3", `
 			0  post 6   > 0 1 2 3 4 5
 			10 sack 1 2 > R1 r3 r4 r5`},
+		{"its recovery ends with the last packet sent before it began", "irn style=ns3", `
+			0  post 4   > 0 1 2 3
+			10 sack 0 1 > R0 r2 r3
+			11 post 3   > 4 5 6
+			20 sack 3 5 >
+			21 sack 4 6 > R4`},
+		{"or with any plain ACK", "irn style=ns3", `
+			0  post 4   > 0 1 2 3
+			10 sack 0 1 > R0 r2 r3
+			20 ack 2    >
+			21 sack 2 3 > R2`},
 	})
 }
 
@@ -109,13 +120,28 @@ func TestIRNReceiver(t *testing.T) {
 	})
 }
 
-func TestIRNResendsNothingIfTheHoleFillsBeforeItsTurn(t *testing.T) {
-	sender, flight := resolve[Scheme](t, catalog.Recovery, "irn").NewSender(), Flight{Sent: 5}
-	sender.OnAck(0, flight, Ack{Reply: Reply{Kind: NAK, LostCount: 1, Selective: true, Received: 1}})
-	flight.Acked = 2
-	sender.OnAck(0, flight, Ack{Reply: Reply{Kind: ACK}, Progress: true})
-	if turn := sender.Next(flight); turn != (Turn{Seq: 5}) {
-		t.Errorf("the next turn is %+v", turn)
+func TestWhatAnACKDoesToAnIRNResendThatWaitsForTheLink(t *testing.T) {
+	for _, c := range []struct {
+		claim       string
+		resentFirst bool
+		acked       Seq
+		want        Turn
+	}{
+		{"progress ends a recovery that has resent nothing", false, 2, Turn{Seq: 5}},
+		{"a repeated ACK does not", false, 0, Turn{Role: Selective, Count: 1}},
+		{"nor does progress after a timeout within a recovery", true, 2, Turn{Seq: 2, Role: Selective, Count: 1}},
+	} {
+		sender, flight := resolve[Scheme](t, catalog.Recovery, "irn").NewSender(), Flight{Sent: 5}
+		sender.OnAck(0, flight, Ack{Reply: Reply{Kind: NAK, LostCount: 1, Selective: true, Received: 1}})
+		if c.resentFirst {
+			sender.OnSent(0, flight, Sent{Turn: sender.Next(flight), End: 1})
+			sender.OnDeadline(sender.Deadline(), flight)
+		}
+		flight.Acked = c.acked
+		sender.OnAck(0, flight, Ack{Reply: Reply{Kind: ACK}, Progress: c.acked > 0})
+		if turn := sender.Next(flight); turn != c.want {
+			t.Errorf("%s: the next turn is %+v", c.claim, turn)
+		}
 	}
 }
 
