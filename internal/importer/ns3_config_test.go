@@ -54,7 +54,7 @@ func TestConfigsBecomeScenarios(t *testing.T) {
 			"seed=7", "stop=10.5s", "mtu=1000", "workload.file.time_zero=2s", "flow_control={name: none}", "lb.name=ecmp",
 			"wire={data_overhead: 48B, control_bytes: 60B, whole_nanoseconds: true}", "nic.ack_class=control", "nic.window=none",
 			"recovery={name: irn, style: ns3, retries: unlimited, timeout_low: 100us, timeout: 320us, window: 104KB, slow_down: true}",
-			"switch={buffer: 32MiB, ecn: {kmin: 400KB, kmax: 1.6MB, pmax: 20%}}", "congestion.increase_period=900us",
+			"switch={buffer: 32MiB, jitter: false, ecn: {kmin: 400KB, kmax: 1.6MB, pmax: 20%}}", "congestion.increase_period=900us",
 			"congestion.g=0.00390625", "congestion.signal=ack", "congestion.fast_recovery=1", "faults=",
 		}},
 		{"ConWeave with PFC", sampleConWeave + "ENABLE_IRN 0\nENABLE_PFC 1\nLB_MODE 6\nENABLE_QCN 0\n", sampleTopology, sampleFlows, []string{
@@ -84,11 +84,12 @@ func TestConfigsBecomeScenarios(t *testing.T) {
 		{"ASTRA-sim", sampleHPCC + "CC_MODE 12\nNIC_TOTAL_PAUSE_TIME 0\nGLOBAL_T 0\n", star, "1\n0 2 3 100 999 0\n", []string{
 			"congestion={name: none}", "nic.window=52KB", "wire.data_overhead=48B",
 		}},
+		{"a window for each path", sampleHPCC + "GLOBAL_T 0\n", sampleTopology, sampleFlows, []string{"nic.window=104KB", "nic.window_follows_path=true"}},
 		{"ACKs are paused only with priority 3", sampleHPCC, star, "1\n0 2 4 100 999 0\n", []string{"nic.ack_class=unpaused"}},
 		{"ns3-rdma", sampleNS3RDMA, sampleTopology, "1\n0 2 3 100 2 9\n", []string{
 			"stop=1.01s", "workload.file.layout=ns3-rdma", "workload.file.packet_size=1KB", "nic.window=none", "congestion.g=0.0625",
 			"congestion.byte_counter=10MB", "congestion.cnp_interval=50us", "congestion.decrease_period=0ns",
-			"switch={buffer: 9MB, alpha: 1024, ecn: {kmin: 5150B, kmax: 206KB, pmax: 1%}}",
+			"switch={buffer: 9MB, jitter: false, alpha: 1024, ecn: {kmin: 5150B, kmax: 206KB, pmax: 1%}}",
 		}},
 		{"a link fails", sampleHPCC + "LINK_DOWN 1500 4 6\n", sampleTopology, sampleFlows, []string{
 			"faults=[{from: s4, to: s6, action: down, start: 1.5ms}]", "switch.reroute_after=0ns",
@@ -148,6 +149,7 @@ func TestUnsupportedSettingsAreRefused(t *testing.T) {
 		{sampleHPCC + "L2_BACK_TO_ZERO 1", "start of a chunk"},
 		{sampleHPCC + "L2_ACK_INTERVAL 4000", "count of bytes"},
 		{sampleHPCC + "NIC_TOTAL_PAUSE_TIME 2", "NICs send no pauses"},
+		{sampleHPCC + "CC_MODE 3\nMULTI_RATE 0\nGLOBAL_T 0", "one base round trip"},
 		{sampleHPCC + "RATE_BOUND 0", "always paced"},
 		{sampleHPCC + "CC_MOD 1", `did you mean "CC_MODE"?`},
 		{sampleHPCC + "MY_FORKS_KNOB 1", "might change results; put # before it"},

@@ -138,6 +138,8 @@ func (t *translation) translateCongestion() {
 		t.setRate("RATE_AI", "rate_ai", 0)
 		t.setRate("RATE_HAI", "rate_hai", 0)
 		t.set("", "congestion.style", "ns3")
+		t.set("", "congestion.alpha", "0.875")
+		t.set("", "congestion.beta", "0.8")
 		t.set("", "congestion.t_low", "50us")
 		t.set("", "congestion.t_high", "500us")
 		t.set("", "congestion.min_rtt", "20us")
@@ -236,8 +238,10 @@ func (t *translation) translateGlobalWindow() {
 		t.ignore(key, "SimAI sets it to 1, whatever the config says")
 	case global || t.trips.alike:
 		t.applied(key, "the window is for the longest round trip, %v", t.trips.rtt)
+	case t.congestionMode() == modeHPCC:
+		t.refuse(key, "a config gives HPCC one base round trip, the longest, which is 1")
 	default:
-		t.refuse(key, "all queue pairs have the window of the longest round trip, which is 1")
+		t.set(key, "nic.window_follows_path", "true")
 	}
 }
 

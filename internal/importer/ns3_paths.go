@@ -127,7 +127,7 @@ func (c *config) search(inputs []inputPath) (paths []string) {
 	}
 	// A user who stands in the config's folder, and has its files there, has said where the simulator starts.
 	start, rivals := starts[0], starts[1:]
-	if start == folders[0] && start == folders[1] {
+	if own, working := folders[0], folders[1]; start == own && own == working {
 		rivals = nil
 	}
 	for _, input := range inputs {

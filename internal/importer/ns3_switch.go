@@ -74,6 +74,7 @@ func (t *translation) buffer() units.Bytes {
 
 func (t *translation) translateSwitch() {
 	t.set("BUFFER_SIZE", "switch.buffer", spelled(t.buffer()))
+	t.set("", "switch.jitter", "false")
 	if !t.flag("ENABLE_PFC", true) {
 		t.set("ENABLE_PFC", "flow_control.name", "none")
 		return

@@ -119,7 +119,7 @@ func TestShippedConfigsWithTheirInputs(t *testing.T) {
 		want                    []string
 	}{
 		{"hpcc/config.txt", "hpcc/topology.txt", "hpcc/flow.txt", []string{
-			"congestion.name=hpcc", "stop=2s", "nic.window=52KB", "switch={buffer: 32MiB, ecn: {kmin: 400KB, kmax: 1.6MB, pmax: 20%}}",
+			"congestion.name=hpcc", "stop=2s", "nic.window=52KB", "switch={buffer: 32MiB, jitter: false, ecn: {kmin: 400KB, kmax: 1.6MB, pmax: 20%}}",
 		}},
 		{"ns3-rdma/config.txt", "ns3-rdma/topology.txt", "ns3-rdma/flow.txt", []string{
 			"congestion.byte_counter=300MB", "stop=1.01s", "recovery.ack_every=256", "switch.ecn={kmin: 41200B, kmax: 1.03MB, pmax: 100%}",
