@@ -90,6 +90,9 @@ func (s *Story) totals() []string {
 	}
 	if len(drops)+len(trims) == 0 {
 		lines = append(lines, "None of its frames was lost.")
+		if resends["needed"] > 0 {
+			lines = append(lines, "The needed resends followed a receiver-not-ready NAK, or another flow's loss on its queue pair.")
+		}
 	}
 	return append(lines, s.waits(len(drops)+len(trims)+len(resends)+len(timeouts) == 0)...)
 }
@@ -114,7 +117,7 @@ func (s *Story) waits(untroubled bool) []string {
 	}
 	if end := len(s.Events) - 1; untroubled && s.Flow.Slowdown > slow && s.Flow.Status == outcome.Finished && firstSent >= 0 {
 		first, last := s.Events[firstSent].At, s.Events[lastSent].At
-		lines = append(lines, fmt.Sprintf("It waited %s for its first turn, sent for %s, and finished %s after that; the idle fabric's longest round trip is %s.",
+		lines = append(lines, fmt.Sprintf("It waited %s for its first turn, sent for %s, and finished %s after that; the longest idle round trip is %s.",
 			duration(first-s.Events[0].At), duration(last-first), duration(s.Events[end].At-last), results.Duration(results.Number(s.summary.Fabric.RTTNs))))
 	}
 	return lines

@@ -86,8 +86,6 @@ func (s *Story) tell(st *step, all bool) (verb, rest string) {
 		need := "needed"
 		if st.Spurious {
 			need = "spurious"
-		} else if st.Frame == "request" {
-			need = "asked for again"
 		}
 		return "resent", fmt.Sprintf("%s, %s: %s", st.subject(all), cmp.Or(resendReasons[st.Detail], st.Detail), need)
 	case outcome.Discarded:

@@ -23,7 +23,10 @@ func took(flow *results.FlowRow, summary *results.Summary) results.Number {
 // Worst returns at most count flows, the worst first. It leaves out those that never started.
 func Worst(flows []results.FlowRow, summary *results.Summary, count int) []results.FlowRow {
 	badness := func(flow *results.FlowRow) results.Number {
-		if flow.Status == outcome.Finished {
+		switch {
+		case !flow.IdealNs.Known():
+			return took(flow, summary)
+		case flow.Status == outcome.Finished:
 			return flow.Slowdown
 		}
 		return took(flow, summary) / max(1, flow.IdealNs)
@@ -51,6 +54,9 @@ func Table(flows []results.FlowRow, summary *results.Summary) [][]string {
 		fct, slowdown, status := results.Duration(flow.FCTNs), results.Rounded(flow.Slowdown), flow.Status.String()
 		if open := took(&flow, summary); flow.Status == outcome.Unfinished {
 			fct, slowdown = "> "+results.Duration(open), "> "+results.Rounded(open/max(1, flow.IdealNs))
+		}
+		if !flow.IdealNs.Known() {
+			slowdown = "-"
 		}
 		if flow.Warmup {
 			status += " (warm-up)"

@@ -1,6 +1,8 @@
 package metric
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -40,6 +42,7 @@ func (e Estimate) Text(show func(results.Number) string) string {
 }
 
 // Estimate returns the metric's mean over the runs that have it, with its confidence interval.
+// It is unknown if a run left no results, since the seeds that survive are apt to be the light ones.
 func (m Metric) Estimate(runs []*results.Run) (Estimate, error) {
 	var sample []float64
 	for _, run := range runs {
@@ -50,6 +53,9 @@ func (m Metric) Estimate(runs []*results.Run) (Estimate, error) {
 		if value.Known() {
 			sample = append(sample, float64(value))
 		}
+	}
+	if slices.Contains(runs, nil) {
+		return Estimate{Runs: len(sample), Mean: unknown(), Margin: unknown()}, nil
 	}
 	return EstimateOf(sample), nil
 }

@@ -101,7 +101,7 @@ func unknown() results.Number { return results.Number(math.NaN()) }
 
 // CountsLost reports whether the metric is a time, or a slowdown, that a flow which did not finish makes infinite.
 func (m Metric) CountsLost() bool {
-	return slices.ContainsFunc([]string{"all_flows.", ".fct_ns", ".slowdown", "jct_ns", "latency_ns"}, func(part string) bool {
+	return slices.ContainsFunc([]string{"all_flows.", ".fct_ns", ".slowdown", "jct_ns", "slowest_phase_ns", "latency_ns"}, func(part string) bool {
 		return strings.Contains(m.Name, part)
 	})
 }

@@ -61,6 +61,34 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestEachStatisticOfFlowsIsTheOneNamed(t *testing.T) {
+	for name, want := range map[string]results.Number{
+		"mean": 999.5, "min": 0, "p50": 1000, "p95": 1900, "p99": 1980, "p999": 1998, "max": 1999, "share": 0.9995,
+	} {
+		values := make([]float64, 2000)
+		for i := range values {
+			values[i] = float64(i * 7919 % len(values))
+		}
+		if got := statistics[name](values); got != want {
+			t.Errorf("%s is %v, want %v", name, got, want)
+		}
+	}
+}
+
+func TestTheIntervalOverSeedsIsStudents(t *testing.T) {
+	// The deviation is 2, and tables give t = 4.303 for two degrees of freedom.
+	if e := EstimateOf([]float64{8, 10, 12}); e.Mean != 10 || math.Abs(float64(e.Margin)-4.303*2/math.Sqrt(3)) > 0.001 {
+		t.Errorf("got %+v", e)
+	}
+}
+
+func TestThereIsNoMeanIfARunLeftNoResults(t *testing.T) {
+	run := sample(t)
+	if e, err := Key("flows.total").Estimate([]*results.Run{run, nil, run}); err != nil || e.Runs != 2 || e.Mean.Known() {
+		t.Errorf("got %+v, %v", e, err)
+	}
+}
+
 func TestLostTellsTheStopFromOtherEnds(t *testing.T) {
 	run := func(stopped bool, flows results.FlowCounts) *results.Run {
 		return &results.Run{Summary: &results.Summary{Stopped: stopped, Flows: flows}}

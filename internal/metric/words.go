@@ -21,9 +21,9 @@ const (
 
 func unitOf(key string) Unit {
 	switch {
-	case strings.HasSuffix(key, ".count"):
+	case strings.HasSuffix(key, ".count") || strings.HasSuffix(key, ".left_out"):
 		return Plain
-	case strings.HasSuffix(key, "share") || strings.HasPrefix(key, "uplink_imbalance."):
+	case results.IsShare(key):
 		return Share
 	case strings.Contains(key, "_ns"):
 		return Nanoseconds
@@ -113,7 +113,7 @@ func Endless(runs ...*results.Run) bool {
 
 var labels = map[string]string{
 	"fct_ns": "FCT", "jct_ns": "job time", "goodput_gbps": "goodput", "bus_bandwidth_gbps": "bus bandwidth", "iops": "IOPS",
-	"collective.jct_ns": "job time", "collective.bus_bandwidth_gbps": "bus bandwidth",
+	"collective.jct_ns": "job time", "collective.slowest_phase_ns": "slowest phase", "collective.bus_bandwidth_gbps": "bus bandwidth",
 	"storage.iops": "IOPS", "storage.latency_ns": "storage latency",
 	"retransmissions": "resends", "retransmissions.total": "resends", "retransmissions.spurious": "spurious resends",
 	"timeouts.total": "timeouts", "timeouts.setting_rtts": "timeout in round trips", "timeouts.setting_ns": "timeout",

@@ -42,6 +42,8 @@ type Port struct {
 	Marks int64
 	// Kmin is the depth of a class's queue above which the port may mark by ECN, or -1 if it never does.
 	Kmin units.Bytes
+	// Buffer is that of the port's switch, or 0 if it is the scale's.
+	Buffer units.Bytes
 	// Pauses counts the pause frames that the port obeyed, and Paused is how long they held it.
 	Pauses int64
 	Paused units.Time

@@ -85,7 +85,10 @@ func (c *completion) add(flows []results.FlowRow) {
 			band++
 		}
 		c.sizes[band] = [2]int64{min(c.sizes[band][0], flow.Bytes), max(c.sizes[band][1], flow.Bytes)}
-		if slowdowns[band] = append(slowdowns[band], float64(flow.Slowdown)); flow.Status == outcome.Finished {
+		if flow.IdealNs.Known() {
+			slowdowns[band] = append(slowdowns[band], float64(flow.Slowdown))
+		}
+		if flow.Status == outcome.Finished {
 			c.fcts = append(c.fcts, float64(flow.FCTNs))
 		} else {
 			c.lostByBand[band]++
@@ -97,6 +100,10 @@ func (c *completion) add(flows []results.FlowRow) {
 			c.byBand[band] = append(c.byBand[band], results.Describe(sample, 0))
 		}
 	}
+}
+
+func (c *completion) hasSlowdowns() bool {
+	return slices.ContainsFunc(c.byBand, func(runs []results.Statistics) bool { return len(runs) > 0 })
 }
 
 var bandColumns = []string{"least_bytes", "most_bytes", "flows", "not_finished"}
@@ -236,15 +243,19 @@ func completionCaption(caption, footnote string) string {
 }
 
 func bandCaption(completions []*completion) string {
-	const meaning = "Slowdown is FCT over the flow's time alone."
-	flows, samples := 0, 0
+	const fewFlows = 100
+	meaning, flows, samples, fewest := "Slowdown is FCT over the flow's time alone.", 0, 0, math.MaxInt
 	for _, c := range completions {
-		flows += c.flows
 		for _, runs := range c.byBand {
-			samples += len(runs)
+			for _, run := range runs {
+				flows, samples, fewest = flows+run.Count, samples+1, min(fewest, run.Count)
+			}
 		}
 	}
-	if oneBand(completions) {
+	if fewest <= fewFlows {
+		meaning += " Of 100 flows or fewer, p99 is the slowest one."
+	}
+	if oneBand(completions) || samples == 0 {
 		return meaning
 	}
 	return fmt.Sprintf("%s Each point is a band of sizes, with %s in a run on average.", meaning, metric.Count(flows/samples, "flow"))

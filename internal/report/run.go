@@ -106,9 +106,12 @@ func completionFigures(run *results.Run, flows []results.FlowRow) []figure.Figur
 	c.add(flows)
 	footnote := lostNote([]Variant{{Runs: []*results.Run{run}}})
 	slowdown.Footnote, slowdown.Caption = footnote, completionCaption(bandCaption([]*completion{c}), footnote)
-	if len(c.bands) == 1 {
+	switch {
+	case !flows[0].IdealNs.Known():
+		slowdown.Footnote, slowdown.Caption = "", noIdeal
+	case len(c.bands) == 1:
 		slowdown.Title, slowdown.Drawing = "Slowdown", slowdownBars([]string{metric.Count(c.flows, "flow")}, []*completion{c})
-	} else {
+	default:
 		var series []figure.Series
 		for style, p := range percentiles {
 			series = append(series, figure.Series{Name: p.name, Style: figure.Style(style), Mark: figure.Joined, Points: c.slowdown(p)})
@@ -118,7 +121,10 @@ func completionFigures(run *results.Run, flows []results.FlowRow) []figure.Figur
 	return []figure.Figure{slowdown, fctFigure([]figure.Series{{Points: c.distribution()}}, footnote)}
 }
 
-const noFlows = "There is no flow to measure outside the warm-up."
+const (
+	noFlows = "There is no flow to measure outside the warm-up."
+	noIdeal = "A fabric that has a link with no rate has no ideal times, and so no slowdowns."
+)
 
 // statementOn returns the summary's line on a topic, which explains a zero.
 func statementOn(summary *results.Summary, topic string) string {

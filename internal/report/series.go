@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/rocelab/rocelab/internal/figure"
@@ -99,10 +100,23 @@ func linkFigure(summary *results.Summary, ports []results.PortRow, samples []res
 	series := portSeries(ports, samples,
 		func(p results.PortRow) results.Number { return results.Number(p.Bytes) },
 		func(s *results.PortSample) results.Number {
-			return results.Number(8*s.SentBytes) / results.Number(summary.SeriesIntervalNs)
+			interval := results.Number(summary.SeriesIntervalNs)
+			if beyond := results.Number(s.TimeNs - summary.ElapsedNs); beyond > 0 && beyond < interval {
+				// The last interval is cut short, and its bytes include what drained after the run.
+				return min(results.Number(8*s.SentBytes)/(interval-beyond), rateOf(ports, s.Port))
+			}
+			return results.Number(8*s.SentBytes) / interval
 		})
 	caption := fmt.Sprintf("What each link carried, with headers and resends, averaged over %s.", intervalOf(summary))
 	return overTime(figure.Figure{Name: "links", Title: "The busiest links", Caption: caption}, "No link carried a frame.", rateAxis(), series, summary)
+}
+
+// rateOf is infinite for a link with no rate.
+func rateOf(ports []results.PortRow, port int) results.Number {
+	if i := slices.IndexFunc(ports, func(p results.PortRow) bool { return p.Port == port }); i >= 0 && ports[i].RateGbps > 0 {
+		return ports[i].RateGbps
+	}
+	return results.Number(math.Inf(1))
 }
 
 func rateAxis() figure.Axis { return figure.Axis{Label: "Rate", Column: "gbps", Unit: metric.Gbps} }

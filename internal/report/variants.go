@@ -24,12 +24,19 @@ func (c *Comparison) Completions() (slowdown, fct []figure.Figure, err error) {
 	return slowdown, fct, err
 }
 
+const leftOut = "A variant is left out if one of its runs left no results."
+
+func (v Variant) isIncomplete() bool { return slices.Contains(v.Runs, nil) }
+
 // gather takes a variant's bands from its first run. Variants with the same flows so get the same bands.
 // It returns nil if no variant has a flow to measure.
 func (c *Comparison) gather() ([]*completion, error) {
 	completions, flowCount := make([]*completion, len(c.variants)), 0
 	for i, v := range c.variants {
 		completions[i] = newCompletion(nil)
+		if v.isIncomplete() {
+			continue
+		}
 		for _, run := range v.results() {
 			flows, err := run.Flows()
 			if err != nil {
@@ -51,7 +58,11 @@ func (c *Comparison) gather() ([]*completion, error) {
 func (c *Comparison) completionFigures() ([]figure.Figure, error) {
 	completions, err := c.gather()
 	if completions == nil {
-		return []figure.Figure{{Name: "slowdown", Title: "Slowdown", Caption: noFlows}, {Name: "fct", Title: "Flow completion times", Caption: noFlows}}, err
+		why := noFlows
+		if slices.ContainsFunc(c.variants, Variant.isIncomplete) {
+			why = leftOut
+		}
+		return []figure.Figure{{Name: "slowdown", Title: "Slowdown", Caption: why}, {Name: "fct", Title: "Flow completion times", Caption: why}}, err
 	}
 	varying, footnote := c.varying(), lostNote(c.variants)
 	seriesOf := func(mark figure.Mark, points func(*completion) []figure.Point) []figure.Series {
@@ -62,10 +73,16 @@ func (c *Comparison) completionFigures() ([]figure.Figure, error) {
 		return distinct(series)
 	}
 	caption := completionCaption(bandCaption(completions)+" "+c.seedNote(), footnote)
+	if slices.ContainsFunc(c.variants, Variant.isIncomplete) {
+		caption += " " + leftOut
+	}
 	var figures []figure.Figure
-	if oneBand(completions) {
+	switch {
+	case !slices.ContainsFunc(completions, (*completion).hasSlowdowns):
+		figures = []figure.Figure{{Name: "slowdown", Title: "Slowdown", Caption: noIdeal}}
+	case oneBand(completions):
 		figures = []figure.Figure{{Name: "slowdown", Title: "Slowdown", Caption: caption, Footnote: footnote, Drawing: slowdownBars(c.names(), completions)}}
-	} else {
+	default:
 		for _, p := range percentiles {
 			series := seriesOf(figure.Joined, func(c *completion) []figure.Point { return c.slowdown(p) })
 			figures = append(figures, figure.Figure{

@@ -24,8 +24,9 @@ func newTally(expected int) *tally {
 }
 
 // slowdown divides the exact times, since whole nanoseconds are too coarse for a short flow on a fast link.
+// It is NaN if there is no ideal.
 func slowdown(result *outcome.FlowResult) float64 {
-	return float64(result.FCT) / float64(max(1, result.Ideal))
+	return float64(ratio(result.FCT, result.Ideal))
 }
 
 func (t *tally) add(flow *workload.Flow, result *outcome.FlowResult, warmup, elapsed units.Time) {
@@ -50,7 +51,9 @@ func (t *tally) add(flow *workload.Flow, result *outcome.FlowResult, warmup, ela
 	case inWarmup(flow, result, warmup):
 		t.counts.Warmup++
 	case result.Status == outcome.Finished:
-		t.fcts, t.slowdowns = append(t.fcts, float64(nanoseconds(result.FCT))), append(t.slowdowns, slowdown(result))
+		if t.fcts = append(t.fcts, float64(nanoseconds(result.FCT))); result.Ideal > 0 {
+			t.slowdowns = append(t.slowdowns, slowdown(result))
+		}
 	default:
 		t.lost++
 	}
@@ -61,7 +64,16 @@ func inWarmup(flow *workload.Flow, result *outcome.FlowResult, warmup units.Time
 }
 
 func (t *tally) completion(infinities int) Completion {
-	return Completion{Slowdown: Describe(t.slowdowns, infinities), FCTNs: Describe(t.fcts, infinities)}
+	c := Completion{Slowdown: Describe(t.slowdowns, infinities), FCTNs: Describe(t.fcts, infinities)}
+	if len(t.slowdowns) < len(t.fcts) {
+		c.Slowdown = Describe(nil, 0)
+	}
+	return c
+}
+
+func (s *Summary) countLeftOut() {
+	leftOut := s.AllFlows.FCTNs.Count - s.FCTNs.Count
+	s.Slowdown.LeftOut, s.FCTNs.LeftOut = leftOut, leftOut
 }
 
 // jobTime is in nanoseconds, with their fraction.
@@ -75,13 +87,7 @@ func (t *tally) jobTime() Number {
 	return Number((t.last - t.first).Nanoseconds())
 }
 
-// perSecond is the rate of finished operations after the warm-up. Time spent waiting for the last one counts.
-func (t *tally) perSecond(warmup units.Time) Number {
-	if t.first == units.Never {
-		return unknown()
-	}
-	return ratio(len(t.fcts), (t.last - max(t.first, warmup)).Seconds())
-}
+func (t *tally) wholeJobTime() Number { return Number(math.Round(float64(t.jobTime()))) }
 
 func isCollective(group workload.Group) bool {
 	return group.Kind == "allreduce" || group.Kind == "alltoall"
@@ -108,29 +114,32 @@ func (s *Summary) addFlows(source *Source, o *outcome.Outcome) {
 		}
 	}
 	s.Flows, s.Completion, s.AllFlows = all.counts, all.completion(0), all.completion(all.lost)
+	s.countLeftOut()
 	s.GoodputGbps = ratio(8*float64(s.DeliveredBytes), (all.last - all.first).Nanoseconds())
-	s.Storage = Storage{storage.perSecond(source.Warmup), Describe(storage.fcts, storage.lost)}
+	s.Storage.LatencyNs = Describe(storage.fcts, storage.lost)
 	s.Failures = map[string]int64{}
 	for _, reason := range o.Failures {
 		s.Failures[reason]++
 	}
 	s.addGroups(source, groups)
+	s.addIOPS(source, o, groups)
 }
 
 func (s *Summary) addGroups(source *Source, tallies []*tally) {
-	s.Groups, s.Collective = make([]Group, len(tallies)), Collective{unknown(), unknown()}
+	s.Groups, s.Collective = make([]Group, len(tallies)), Collective{unknown(), unknown(), unknown()}
+	job := newTally(0)
 	for i, t := range tallies {
-		group := Group{source.Groups[i].Kind, source.Groups[i].Name, t.counts, Number(math.Round(float64(t.jobTime()))), unknown(), unknown(), t.completion(t.lost)}
-		if isStorage(source.Groups[i]) {
-			group.IOPS = t.perSecond(source.Warmup)
-		}
+		group := Group{source.Groups[i].Kind, source.Groups[i].Name, t.counts, t.wholeJobTime(), unknown(), unknown(), t.completion(t.lost)}
 		if isCollective(source.Groups[i]) {
 			// What one member sends in the job's time. This is nccl-tests' bus bandwidth for both collectives.
 			group.BusBandwidthGbps = ratio(8*t.bytes/float64(source.Groups[i].Hosts), t.jobTime())
-			if !s.Collective.JCTNs.Known() || group.JCTNs > s.Collective.JCTNs {
-				s.Collective = Collective{group.JCTNs, group.BusBandwidthGbps}
+			if !s.Collective.SlowestPhaseNs.Known() || group.JCTNs > s.Collective.SlowestPhaseNs {
+				s.Collective.SlowestPhaseNs, s.Collective.BusBandwidthGbps = group.JCTNs, group.BusBandwidthGbps
 			}
+			job.counts.Total, job.counts.Finished = job.counts.Total+t.counts.Total, job.counts.Finished+t.counts.Finished
+			job.first, job.last = min(job.first, t.first), max(job.last, t.last)
 		}
 		s.Groups[i] = group
 	}
+	s.Collective.JCTNs = job.wholeJobTime()
 }

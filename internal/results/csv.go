@@ -35,6 +35,14 @@ func (l *line) whole(value int64) *line {
 	return l
 }
 
+// wholeIf leaves the cell empty unless the value is known.
+func (l *line) wholeIf(known bool, value int64) *line {
+	if known {
+		return l.whole(value)
+	}
+	return l.word("")
+}
+
 // decimal writes the value with at most six decimals, and nothing if it is not finite.
 func (l *line) decimal(value Number) *line {
 	const million, largest = 1_000_000, 1e12

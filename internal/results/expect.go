@@ -103,12 +103,18 @@ func parseWanted(subject Value, text string) (Value, error) {
 	return Value{Text: text}, nil
 }
 
+// IsShare reports whether a key's figure is printed in per cent.
+func IsShare(key string) bool {
+	return strings.HasSuffix(key, "share") || strings.HasPrefix(key, "uplink_imbalance.")
+}
+
 // parseQuantity reads a plain number, or one with a unit of the kind that the key's name gives.
 func parseQuantity(key, text string) (float64, error) {
 	if number, err := strconv.ParseFloat(text, 64); err == nil && !math.IsNaN(number) {
 		return number, nil
 	}
 	switch {
+	case strings.HasSuffix(key, ".count") || strings.HasSuffix(key, ".left_out"):
 	case strings.Contains(key, "_ns"):
 		t, err := units.ParseTime(text)
 		return t.Nanoseconds(), err
@@ -118,9 +124,12 @@ func parseQuantity(key, text string) (float64, error) {
 	case strings.HasSuffix(key, "_gbps"):
 		rate, err := units.ParseRate(text)
 		return float64(rate) / float64(units.Gbps), err
-	case strings.HasSuffix(text, "%") && strings.HasSuffix(key, "share"):
-		share, err := units.ParseFraction(text)
-		return float64(share), err
+	case strings.HasSuffix(text, "%") && IsShare(key):
+		// A share may pass 100%, as an imbalance does. Shifting the point keeps 0.7% equal to 0.007.
+		if share, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(text, "%"))+"e-2", 64); err == nil {
+			return share, nil
+		}
+		return 0, fmt.Errorf("%q is not a number of per cent, such as 5%%", text)
 	}
 	return 0, errors.New(key + " is a plain number, and " + strconv.Quote(text) + " is neither one nor a summary key")
 }
@@ -136,6 +145,10 @@ func (s *Summary) Check(lines []Expectation) {
 		values[value.Key] = value
 	}
 	for _, e := range lines {
+		if s.Invalid {
+			s.Expect = append(s.Expect, Checked{e.line, false, "an invalid run"})
+			continue
+		}
 		got, want := values[e.key], e.want
 		found := shown(got)
 		if e.otherKey != "" {

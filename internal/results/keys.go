@@ -21,7 +21,7 @@ type Value struct {
 // The stall report, the reasons for failure, the idle faults and the expect lines are left out, being of any length.
 func (s *Summary) Values() []Value {
 	trimmed := *s
-	trimmed.Stall, trimmed.Failures, trimmed.IdleFaults, trimmed.Expect = nil, nil, nil, nil
+	trimmed.Stall, trimmed.InvalidBecause, trimmed.Failures, trimmed.IdleFaults, trimmed.Expect = nil, nil, nil, nil, nil
 	return appendValues(nil, "", reflect.ValueOf(trimmed))
 }
 

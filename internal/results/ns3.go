@@ -70,7 +70,20 @@ func (t *tables) completions() []completion {
 	return order
 }
 
-func (t *tables) writeFCT(out io.Writer) {
+func (t *tables) writeFCT(out io.Writer) { t.writeFlowTimes(out, t.completions()) }
+
+// writeFCTLeftOut lists the flows that fct.txt lacks, since scripts would not read a note in that file.
+func (t *tables) writeFCTLeftOut(out io.Writer) {
+	var others []completion
+	for id := range t.Results {
+		if t.Results[id].Status != outcome.Finished {
+			others = append(others, completion{units.Never, id})
+		}
+	}
+	t.writeFlowTimes(out, others)
+}
+
+func (t *tables) writeFlowTimes(out io.Writer, flows []completion) {
 	hosts := make([]string, len(t.names))
 	for node := range hosts {
 		if hosts[node] = strconv.Itoa(node); t.Dialect.HexAddresses {
@@ -79,14 +92,20 @@ func (t *tables) writeFCT(out io.Writer) {
 	}
 	ideals := simulatorIdeals{graph: t.Graph, payload: t.Scale.MTU}
 	row, ports := &line{separator: ' '}, t.simulatorPorts()
-	for _, done := range t.completions() {
+	for _, done := range flows {
 		flow, result := &t.Flows[done.id], &t.Results[done.id]
 		ideal := nanoseconds(result.Ideal)
 		if t.Dialect.SimulatorIdeal {
 			ideal = ideals.nanoseconds(flow)
 		}
 		row.word(hosts[flow.Src]).word(hosts[flow.Dst]).whole(int64(ports[done.id].source)).whole(int64(ports[done.id].destination))
-		row.whole(int64(flow.Bytes)).whole(nanoseconds(t.Dialect.TimeZero + flow.Start)).whole(nanoseconds(result.FCT)).whole(ideal).end(out)
+		row.whole(int64(flow.Bytes)).whole(nanoseconds(t.Dialect.TimeZero + flow.Start))
+		if result.Status == outcome.Finished {
+			row.whole(nanoseconds(result.FCT))
+		} else {
+			row.word("inf")
+		}
+		row.whole(ideal).end(out)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/internal/workload"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -20,14 +19,6 @@ const (
 	// shareTolerance is how near to its fair share a converged flow's rate is.
 	shareTolerance = 0.10
 )
-
-// sender is the part of a flow's life in which it sends.
-type sender struct {
-	host        int
-	join, leave units.Time
-	// sent has the bytes of each interval from the one in which the flow joined, for flows long enough to be judged.
-	sent []units.Bytes
-}
 
 // sharing follows the flows to each receiver through the periods in which none joins or leaves.
 type sharing struct {
@@ -46,7 +37,7 @@ func measureSharing(source *Source, o *outcome.Outcome) (Fairness, Convergence) 
 	if o.Series != nil && o.Series.Interval > 0 {
 		s.interval = o.Series.Interval
 		s.window = max(1, s.intervalsIn(windowRTTs*source.Scale.RTT))
-		for receiver, senders := range s.sendersByReceiver(o, len(source.Graph.Nodes)) {
+		for receiver, senders := range s.sendersByReceiver(o) {
 			if len(senders) > 1 {
 				s.follow(senders, receiver)
 			}
@@ -79,79 +70,28 @@ func (s *sharing) sharedRate(active []*sender, receiver int) units.Rate {
 	}
 }
 
-func receiverOf(flow *workload.Flow) int32 {
-	if flow.Verb == workload.Read {
-		return flow.Src
+// fairShares returns each sender's max-min share of that link. What a sender's own link does not let it use goes to the others.
+func (s *sharing) fairShares(active []*sender, receiver int) []units.Rate {
+	perHost, order := map[int]units.Rate{}, make([]int, len(active))
+	for _, flow := range active {
+		perHost[flow.host]++
 	}
-	return flow.Dst
-}
-
-func senderOf(flow *workload.Flow) int32 {
-	if flow.Verb == workload.Read {
-		return flow.Dst
+	shares := make([]units.Rate, len(active))
+	for i, flow := range active {
+		shares[i], order[i] = s.graph.Capacity(flow.host)/perHost[flow.host], i
 	}
-	return flow.Src
-}
-
-// sendersByReceiver is indexed by node. It leaves out the receivers that have no flow long enough to be judged.
-func (s *sharing) sendersByReceiver(o *outcome.Outcome, nodes int) [][]sender {
-	long, senders, counts := s.longSenders(o), make([][]sender, nodes), make([]int, nodes)
-	for id := range o.Flows {
-		counts[receiverOf(&o.Flows[id])]++
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(shares[a], shares[b]) })
+	left := s.sharedRate(active, receiver)
+	for place, i := range order {
+		shares[i] = min(shares[i], left/units.Rate(len(order)-place))
+		left -= shares[i]
 	}
-	for id := range long {
-		if receiver := receiverOf(&o.Flows[id]); senders[receiver] == nil {
-			senders[receiver] = make([]sender, 0, counts[receiver])
-		}
-	}
-	for id := range o.Flows {
-		receiver := receiverOf(&o.Flows[id])
-		if senders[receiver] == nil || !o.Results[id].Released {
-			continue
-		}
-		if flow, isLong := long[int32(id)]; isLong {
-			senders[receiver] = append(senders[receiver], *flow)
-		} else {
-			senders[receiver] = append(senders[receiver], wholeLife(o, id))
-		}
-	}
-	return senders
-}
-
-func wholeLife(o *outcome.Outcome, id int) sender {
-	flow := sender{host: int(senderOf(&o.Flows[id])), join: o.Flows[id].Start, leave: o.Elapsed}
-	if o.Results[id].Status == outcome.Finished {
-		flow.leave = flow.join + o.Results[id].FCT
-	}
-	return flow
-}
-
-func (s *sharing) longSenders(o *outcome.Outcome) map[int32]*sender {
-	long := map[int32]*sender{}
-	for id := range o.Flows {
-		if flow := wholeLife(o, id); o.Results[id].Released && flow.leave-flow.join >= s.shortestPeriod() {
-			long[int32(id)] = &sender{host: flow.host, join: flow.join, leave: flow.leave}
-		}
-	}
-	for _, sample := range o.Series.Flows {
-		flow, isLong := long[sample.Flow]
-		if !isLong || sample.Sent == 0 {
-			continue
-		}
-		index := max(0, s.intervalsIn(sample.At)-1-int(flow.join/s.interval))
-		flow.sent = append(flow.sent, make([]units.Bytes, max(0, index+1-len(flow.sent)))...)
-		flow.sent[index] += sample.Sent
-		// A flow that ends falls silent before its last ACK arrives, somewhere in its last interval with data.
-		if o.Results[sample.Flow].Status != outcome.Unfinished {
-			flow.leave = max(flow.join, units.Time(s.intervalsIn(sample.At)-1)*s.interval)
-		}
-	}
-	return long
+	return shares
 }
 
 // follow walks through the periods of one receiver.
 func (s *sharing) follow(senders []sender, receiver int) {
-	slices.SortFunc(senders, func(a, b sender) int { return cmp.Compare(a.join, b.join) })
+	slices.SortFunc(senders, byJoin)
 	leaves := make([]units.Time, len(senders))
 	for i, flow := range senders {
 		leaves[i] = flow.leave
@@ -175,26 +115,25 @@ func (s *sharing) follow(senders []sender, receiver int) {
 		}
 		if end-start >= s.shortestPeriod() && present > 0 && max(present, before) > 1 {
 			active = slices.DeleteFunc(active, func(flow *sender) bool { return flow.leave <= start })
-			s.judge(active, start, end, s.sharedRate(active, receiver))
+			s.judge(active, start, end, s.fairShares(active, receiver))
 		}
 		start = end
 	}
 }
 
 // judge slides the window over one period.
-func (s *sharing) judge(active []*sender, start, end units.Time, rate units.Rate) {
+func (s *sharing) judge(active []*sender, start, end units.Time, shares []units.Rate) {
 	first, limit := s.intervalsIn(start), int(end/s.interval)
-	share := float64(rate.BytesIn(units.Time(s.window)*s.interval)) / float64(len(active))
 	inWindow, secondHalf := make([]float64, len(active)), make([]float64, len(active))
 	convergedAt := units.Never
 	for index := first; index < limit; index++ {
 		for i := range active {
-			sent := s.sentIn(active[i], index)
-			if inWindow[i] += sent; index-s.window >= first {
-				inWindow[i] -= s.sentIn(active[i], index-s.window)
+			carried := s.carriedIn(active[i], index)
+			if inWindow[i] += carried; index-s.window >= first {
+				inWindow[i] -= s.carriedIn(active[i], index-s.window)
 			}
 			if index >= (first+limit)/2 {
-				secondHalf[i] += sent
+				secondHalf[i] += carried
 			}
 		}
 		if index-first+1 < s.window {
@@ -204,8 +143,10 @@ func (s *sharing) judge(active []*sender, start, end units.Time, rate units.Rate
 			s.jainSum, s.windows = s.jainSum+float64(fairness), s.windows+1
 		}
 		convergedAt = min(convergedAt, units.Time(index+1)*s.interval)
-		if slices.ContainsFunc(inWindow, func(sent float64) bool { return math.Abs(sent-share) > shareTolerance*share }) {
-			convergedAt = units.Never
+		for i, carried := range inWindow {
+			if share := float64(shares[i].BytesIn(units.Time(s.window) * s.interval)); math.Abs(carried-share) > shareTolerance*share {
+				convergedAt = units.Never
+			}
 		}
 	}
 	if fairness := jain(secondHalf); fairness.Known() {
@@ -219,9 +160,9 @@ func (s *sharing) judge(active []*sender, start, end units.Time, rate units.Rate
 	}
 }
 
-func (s *sharing) sentIn(flow *sender, index int) float64 {
-	if index -= int(flow.join / s.interval); index < len(flow.sent) {
-		return float64(flow.sent[index])
+func (s *sharing) carriedIn(flow *sender, index int) float64 {
+	if index -= int(flow.join / s.interval); index < len(flow.carried) {
+		return float64(flow.carried[index])
 	}
 	return 0
 }

@@ -75,6 +75,8 @@ type Statistics struct {
 	P99   Number `json:"p99"`
 	P999  Number `json:"p999"`
 	Max   Number `json:"max"`
+	// LeftOut counts the failed and unfinished flows that the figures do not cover.
+	LeftOut int `json:"left_out"`
 }
 
 // Describe sorts values in place and describes them, together with so many more that are infinite.
@@ -83,7 +85,7 @@ type Statistics struct {
 func Describe(values []float64, infinities int) Statistics {
 	count := len(values) + infinities
 	if count == 0 {
-		return Statistics{0, unknown(), unknown(), unknown(), unknown(), unknown(), unknown()}
+		return Statistics{0, unknown(), unknown(), unknown(), unknown(), unknown(), unknown(), 0}
 	}
 	slices.Sort(values)
 	at := func(perMille int) Number {
@@ -96,7 +98,7 @@ func Describe(values []float64, infinities int) Statistics {
 	if infinities == 0 {
 		mean = meanOf(values)
 	}
-	return Statistics{count, mean, at(500), at(950), at(990), at(999), at(1000)}
+	return Statistics{count, mean, at(500), at(950), at(990), at(999), at(1000), 0}
 }
 
 func meanOf(values []float64) Number {

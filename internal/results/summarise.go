@@ -3,6 +3,7 @@ package results
 import (
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/outcome"
@@ -40,7 +41,8 @@ func Summarise(source *Source, o *outcome.Outcome) *Summary {
 		Datapath: o.Datapath, Clock: o.Clock, Seed: source.Seed, Digest: fmt.Sprintf("%016x", o.Digest), Schemes: source.Schemes,
 		ElapsedNs: nanoseconds(o.Elapsed), WarmupNs: nanoseconds(source.Warmup),
 		Partial: o.Partial, Stopped: o.Stopped, Stalled: len(o.Stall) > 0, Stall: append([]string{}, o.Stall...),
-		VerifiedBytes: o.VerifiedBytes, PauseLogCut: o.PauseLogCut, IdleFaults: idleFaults(source.Faults, o),
+		Invalid: len(o.Invalid) > 0, InvalidBecause: append([]string{}, o.Invalid...),
+		VerifiedBytes: o.VerifiedBytes, PauseLogCut: o.PauseLogCut, IdleFaults: idleFaults(source.Faults, source.Graph, o),
 		Lateness: Lateness{unknown(), unknown(), unknown()},
 	}
 	if late := o.Lateness; late != nil {
@@ -86,11 +88,11 @@ func (s *Summary) addCounters(source *Source, o *outcome.Outcome) {
 }
 
 // idleFaults returns the numbers of the faults that could have acted and never did.
-func idleFaults(faults []fault.Spec, o *outcome.Outcome) []int {
+func idleFaults(faults []fault.Spec, graph *topology.Graph, o *outcome.Outcome) []int {
 	idle := []int{}
 	for i, spec := range faults[:min(len(faults), len(o.FaultHits))] {
 		// A slow link hits no frame, nor does a dead one that routing avoids.
-		acted := o.FaultHits[i] > 0 || (spec.Action == fault.Down || spec.Action == fault.Slow) && spec.Start <= o.Elapsed
+		acted := o.FaultHits[i] > 0 || (spec.Action == fault.Down || spec.SlowsAny(graph)) && spec.Start <= o.Elapsed
 		if !acted && spec.Probability > 0 {
 			idle = append(idle, i)
 		}
@@ -113,47 +115,11 @@ func total(counts map[string]int64) (sum int64) {
 	return sum
 }
 
-func (s *Summary) addFabric(source *Source, o *outcome.Outcome) {
-	graph, scale := source.Graph, source.Scale
-	s.Fabric = Fabric{
-		Hosts: len(graph.Hosts), Switches: len(graph.Nodes) - len(graph.Hosts), Links: len(graph.Links),
-		RateGbps: ratio(scale.Rate, units.Gbps), RTTNs: nanoseconds(scale.RTT), BDPBytes: int64(scale.BDP),
-		MTUBytes: int64(scale.MTU), BufferBytes: int64(scale.Buffer), KminBytes: int64(scale.Kmin),
-	}
-	for index, counters := range o.Ports {
-		port := topology.Port(index)
-		s.PausedNs += nanoseconds(counters.Paused)
-		if graph.Nodes[graph.Owner(port)].Switch && int64(counters.PeakQueue) > s.PeakQueue.Bytes {
-			s.PeakQueue = PeakQueue{int64(counters.PeakQueue), graph.PortName(port)}
-		}
-	}
-	var imbalances []float64
-	for _, node := range graph.Nodes {
-		if imbalance := uplinkImbalance(graph, node, o.Ports); imbalance.Known() {
-			imbalances = append(imbalances, float64(imbalance))
-		}
-	}
-	described := Describe(imbalances, 0)
-	s.UplinkImbalance = Imbalance{described.Mean, described.Max}
-}
-
-// uplinkImbalance compares busy time and not bytes, so that a slow uplink's smaller share counts as balance.
-func uplinkImbalance(graph *topology.Graph, node topology.Node, ports []outcome.Port) Number {
-	var busy []float64
-	for _, port := range node.Ports {
-		if graph.Nodes[graph.Neighbour(port)].Switch && int(port) < len(ports) {
-			busy = append(busy, float64(ports[port].Bytes)/float64(max(1, graph.Link(port).Rate)))
-		}
-	}
-	if hasHosts := len(busy) < len(node.Ports); !node.Switch || !hasHosts || len(busy) < 2 {
-		return unknown()
-	}
-	described := Describe(busy, 0)
-	return ratio(described.Max-Number(busy[0]), described.Mean)
-}
-
 // Faults lists why the run counts as failed: failed flows, a stall, false expect lines. It is empty for a good run.
 func (s *Summary) Faults() []string {
+	if s.Invalid {
+		return []string{"the run is invalid: " + strings.Join(s.InvalidBecause, "; ")}
+	}
 	var faults []string
 	if s.Flows.Failed > 0 {
 		faults = append(faults, counted(s.Flows.Failed, "flow")+" failed")

@@ -1,6 +1,8 @@
 // Package results turns what a run measured into a results folder and a summary, and reads such a folder again.
 package results
 
+import "encoding/json"
+
 // The files of a results folder. Only a complete folder has SummaryFile.
 const (
 	SummaryFile    = "summary.json"
@@ -11,6 +13,7 @@ const (
 	portSeriesFile = "port_series.csv"
 	flowSeriesFile = "flow_series.csv"
 	fctFile        = "fct.txt"
+	fctLeftOutFile = "fct_left_out.txt"
 	pfcFile        = "pfc.txt"
 )
 
@@ -34,6 +37,9 @@ type Summary struct {
 	Stopped   bool     `json:"stopped"`
 	Stalled   bool     `json:"stalled"`
 	Stall     []string `json:"stall"`
+	// Invalid says that the machine changed the result of a live run.
+	Invalid        bool     `json:"invalid"`
+	InvalidBecause []string `json:"invalid_because"`
 
 	Flows FlowCounts `json:"flows"`
 	// Failures counts the failed flows by reason.
@@ -46,7 +52,7 @@ type Summary struct {
 	VerifiedBytes  int64      `json:"verified_bytes"`
 	GoodputGbps    Number     `json:"goodput_gbps"`
 
-	// Collective is the slowest of the collectives in Groups, and Storage is all storage groups together.
+	// Collective is all the collectives in Groups together, and Storage all storage groups.
 	Collective Collective `json:"collective"`
 	Storage    Storage    `json:"storage"`
 	Groups     []Group    `json:"groups"`
@@ -71,6 +77,7 @@ type Summary struct {
 	Fairness        Fairness    `json:"fairness"`
 	Convergence     Convergence `json:"convergence"`
 	PeakQueue       PeakQueue   `json:"peak_queue"`
+	NearestKmin     NearestKmin `json:"nearest_kmin"`
 	Fabric          Fabric      `json:"fabric"`
 	// Lateness is known on the wall clock only.
 	Lateness Lateness `json:"lateness_ns"`
@@ -82,6 +89,16 @@ type Summary struct {
 	IdleFaults []int `json:"idle_faults"`
 
 	Expect []Checked `json:"expect"`
+}
+
+// UnmarshalJSON leaves unknown, and not zero, the figures that an earlier release did not write.
+func (s *Summary) UnmarshalJSON(text []byte) error {
+	type fields Summary
+	s.Collective.SlowestPhaseNs, s.Fabric.MinRateGbps, s.PeakQueue.BufferBytes = unknown(), unknown(), unknown()
+	s.NearestKmin = NearestKmin{QueueBytes: unknown(), KminBytes: unknown()}
+	err := json.Unmarshal(text, (*fields)(s))
+	s.countLeftOut()
+	return err
 }
 
 // Schemes names the algorithms of a run.
@@ -125,9 +142,12 @@ type Group struct {
 	AllFlows         Completion `json:"all_flows"`
 }
 
-// Collective is the time and the bus bandwidth of an all-reduce or all-to-all.
+// Collective is a job of all-reduces and all-to-alls.
 type Collective struct {
-	JCTNs            Number `json:"jct_ns"`
+	// JCTNs runs from the first start of any of them to the last completion.
+	JCTNs Number `json:"jct_ns"`
+	// SlowestPhaseNs and BusBandwidthGbps are those of the one that took longest.
+	SlowestPhaseNs   Number `json:"slowest_phase_ns"`
 	BusBandwidthGbps Number `json:"bus_bandwidth_gbps"`
 }
 
@@ -186,7 +206,7 @@ type Imbalance struct {
 	Max  Number `json:"max"`
 }
 
-// Fairness is Jain's index of the sending rates of flows that share a receiver.
+// Fairness is Jain's index of the goodput of queue pairs that share a receiver.
 type Fairness struct {
 	Jain Number `json:"jain"`
 	// JainSettled is the lowest index in the second half of any period between joins and leaves.
@@ -206,6 +226,16 @@ type Convergence struct {
 type PeakQueue struct {
 	Bytes int64  `json:"bytes"`
 	Link  string `json:"link"`
+	// BufferBytes is that of the queue's switch.
+	BufferBytes Number `json:"buffer_bytes"`
+}
+
+// NearestKmin is the port whose queue came nearest to its own kmin, or went furthest past it.
+// Link is empty if no port that marks has sent a frame.
+type NearestKmin struct {
+	Link       string `json:"link"`
+	QueueBytes Number `json:"queue_bytes"`
+	KminBytes  Number `json:"kmin_bytes"`
 }
 
 // Fabric gives the sizes that a reader needs to judge the rest.
@@ -214,6 +244,7 @@ type Fabric struct {
 	Switches    int    `json:"switches"`
 	Links       int    `json:"links"`
 	RateGbps    Number `json:"rate_gbps"`
+	MinRateGbps Number `json:"min_rate_gbps"`
 	RTTNs       int64  `json:"rtt_ns"`
 	BDPBytes    int64  `json:"bdp_bytes"`
 	MTUBytes    int64  `json:"mtu_bytes"`

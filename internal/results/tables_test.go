@@ -1,6 +1,7 @@
 package results
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,11 +47,11 @@ func eventfulRun() *run {
 	r.add(3*us, 0, outcome.Failed)
 	r.add(4*us, 0, outcome.Unfinished)
 	r.Results[2].Delivered, r.Results[2].Retransmissions, r.Results[2].Timeouts, r.Results[3].Released = 500, 7, 8, false
-	r.Ports[5] = outcome.Port{Frames: 2, Bytes: 1_250_000, PeakQueue: 3, Marks: 4, Pauses: 5, Paused: 6 * us, Drops: map[string]int64{"buffer": 7}}
+	r.Ports[5] = outcome.Port{Frames: 2, Bytes: 1_250_000, Busy: 100 * us, PeakQueue: 3, Marks: 4, Pauses: 5, Paused: 6 * us, Drops: map[string]int64{"buffer": 7}}
 	r.PauseLog = []outcome.Pause{{At: us, Port: 2}, {At: 2 * us, Port: 10, Resume: true}}
 	r.Series = &outcome.Series{
 		Interval: 10 * us,
-		Ports:    []outcome.PortSample{{At: 10 * us, Port: 5, Queue: 9, Sent: 62_500, Marks: 1, Pauses: 2, Drops: 3}},
+		Ports:    []outcome.PortSample{{At: 10 * us, Port: 5, Queue: 9, Sent: 62_500, Busy: 5 * us, Marks: 1, Pauses: 2, Drops: 3}},
 		Flows:    []outcome.FlowSample{{At: 10 * us, Flow: 1, Sent: 62_500, Delivered: 1000, Rate: 60 * units.Gbps, RTT: 9 * us}},
 	}
 	return r
@@ -67,10 +68,29 @@ func TestTables(t *testing.T) {
 	wantFile(t, dir, portSeriesFile, portSeriesColumns, "10000,5,leaf1,h2,9,62500,0.5,1,2,3")
 	wantFile(t, dir, flowSeriesFile, flowSeriesColumns, "10000,1,50,0.8,60,,9000")
 	wantFile(t, dir, fctFile, "0 1 10001 200 1000 2000 10001 10000", "0 2 10000 100 1000000 0 100000 10000")
+	wantFile(t, dir, fctLeftOutFile, "0 2 10002 101 1000 3000 inf 10000", "0 2 10003 102 1000 4000 inf 10000")
 	wantFile(t, dir, pfcFile, "1000 1 0 1 1", "2000 4 1 4 0")
 	if ports := content(t, dir, portsFile); !strings.Contains(ports, "\n5,leaf1,h2,100,1000,2,1250000,0.1,3,4,5,6000,7,0,7,0,") {
 		t.Errorf("got %s", ports)
 	}
+}
+
+func TestTheLastIntervalEndsWithTheRun(t *testing.T) {
+	r := eventfulRun()
+	r.Elapsed = 8 * us
+	dir := r.write(t, t.TempDir())
+	wantFile(t, dir, portSeriesFile, portSeriesColumns, "10000,5,leaf1,h2,9,62500,0.625,1,2,3")
+	wantFile(t, dir, flowSeriesFile, flowSeriesColumns, "10000,1,62.5,1,60,,9000")
+	// The bytes take 5 µs on the sender's link.
+	r.Elapsed = 4 * us
+	wantFile(t, r.write(t, t.TempDir()), flowSeriesFile, flowSeriesColumns, "10000,1,100,2,60,,9000")
+}
+
+func TestKeysThatAnEarlierReleaseLackedAreUnknown(t *testing.T) {
+	var s Summary
+	must(t, json.Unmarshal([]byte(`{"fct_ns": {"count": 3}, "all_flows": {"fct_ns": {"count": 5}}, "fabric": {"hosts": 2, "switches": 1, "rate_gbps": 100}}`), &s))
+	wantValues(t, &s, map[string]string{"collective.slowest_phase_ns": "", "fabric.min_rate_gbps": "", "fct_ns.left_out": "2"})
+	wantText(t, &s, "2 hosts at 100 Gb/s", "no marks; the deepest")
 }
 
 // The ideals are those that ns-3 writes for two and for four hops.

@@ -44,15 +44,33 @@ func (s *Summary) stateRun(list *statements) {
 	if s.Fabric.Switches == 1 {
 		switches = "switch"
 	}
-	list.add("fabric", "%s at %s, %s %s, round trip %s", counted(s.Fabric.Hosts, "host"), Bandwidth(s.Fabric.RateGbps),
+	list.add("fabric", "%s %s, %s %s, round trip %s", counted(s.Fabric.Hosts, "host"), s.Fabric.hostRates(),
 		grouped(s.Fabric.Switches), switches, Duration(Number(s.Fabric.RTTNs)))
-	list.add("run", "%s on the %s clock, datapath %s, seed %d, digest %s", Duration(Number(s.ElapsedNs)), s.Clock, s.Datapath, s.Seed, s.Digest)
+	clock := "the virtual clock"
+	if s.Clock == "wall" {
+		// A live lab's time may be far from the wall clock's.
+		clock = "the live lab's clock"
+	}
+	list.add("run", "%s on %s, datapath %s, seed %d, digest %s", Duration(Number(s.ElapsedNs)), clock, s.Datapath, s.Seed, s.Digest)
+	for _, reason := range s.InvalidBecause {
+		list.add("INVALID", "%s", reason)
+	}
 	if s.Partial {
 		list.add("", "PARTIAL: the run was interrupted")
 	}
 	if s.Lateness.Max.Known() {
 		list.add("lateness", "p50 %s, p99 %s, max %s", Duration(s.Lateness.P50), Duration(s.Lateness.P99), Duration(s.Lateness.Max))
 	}
+}
+
+func (f *Fabric) hostRates() string {
+	switch {
+	case !f.RateGbps.Known():
+		return "on links with no rate"
+	case f.MinRateGbps < f.RateGbps:
+		return "with links of " + Bandwidth(f.MinRateGbps) + " to " + Bandwidth(f.RateGbps)
+	}
+	return "at " + Bandwidth(f.RateGbps)
 }
 
 func (s *Summary) stateFlows(list *statements) {
@@ -71,7 +89,11 @@ func (s *Summary) stateFlows(list *statements) {
 	if flows.Warmup > 0 {
 		list.add("", "the statistics leave out %s that started in the warm-up of %s", counted(flows.Warmup, "flow"), Duration(Number(s.WarmupNs)))
 	}
-	s.stateStatistics(list, "slowdown", s.Slowdown, s.AllFlows.Slowdown, Rounded)
+	if s.Slowdown.Count == 0 && s.FCTNs.Count > 0 {
+		list.add("slowdown", "none: a link with no rate has no ideal time")
+	} else {
+		s.stateStatistics(list, "slowdown", s.Slowdown, s.AllFlows.Slowdown, Rounded)
+	}
 	s.stateStatistics(list, "FCT", s.FCTNs, s.AllFlows.FCTNs, Duration)
 	if s.GoodputGbps.Known() {
 		list.add("payload", "%s delivered at %s, %s verified", Size(s.DeliveredBytes), Bandwidth(s.GoodputGbps), Size(s.VerifiedBytes))
@@ -139,6 +161,9 @@ func (s *Summary) stateJobs(list *statements) {
 	if len(jobs) > mostShown {
 		list.add("", "%s has the other %s, none of them slower", SummaryFile, grouped(len(jobs)-mostShown))
 	}
+	if job := s.Collective; job.JCTNs > job.SlowestPhaseNs {
+		list.add("job", "done in %s, from the first start to the last completion", Duration(job.JCTNs))
+	}
 	if s.Storage.IOPS.Known() {
 		list.add("storage", "%s IOPS; latency %s", Rounded(s.Storage.IOPS), percentiles(s.Storage.LatencyNs, Duration))
 	}
@@ -147,10 +172,15 @@ func (s *Summary) stateJobs(list *statements) {
 func (s *Summary) stateLoss(list *statements) {
 	frames := s.Frames
 	list.add("frames", "%s sent, %s delivered, %s in flight, %s", grouped(frames.Sent), grouped(frames.Delivered), grouped(frames.InFlight), counted(frames.Hops, "hop"))
-	if frames.Dropped > 0 {
+	switch {
+	case frames.Dropped > 0:
 		list.add("drops", "%s%s", grouped(frames.Dropped), breakdown(s.Drops))
-	} else {
-		list.add("drops", "none: the deepest queue was %s, in a buffer of %s", Size(s.PeakQueue.Bytes), Size(s.Fabric.BufferBytes))
+	case s.Fabric.Switches == 0:
+		list.add("drops", "none")
+	case s.PeakQueue.BufferBytes.Known():
+		list.add("drops", "none: the deepest queue was %s, in a buffer of %s", Size(s.PeakQueue.Bytes), Size(int64(s.PeakQueue.BufferBytes)))
+	default:
+		list.add("drops", "none: the deepest queue was %s", Size(s.PeakQueue.Bytes))
 	}
 	lossless := frames.Dropped == 0 && s.Trims == 0
 	switch resent := s.Retransmissions; {
@@ -158,8 +188,12 @@ func (s *Summary) stateLoss(list *statements) {
 		list.add("resends", "%s, of which %s spurious; %s", grouped(resent.Total), grouped(resent.Spurious), counted(s.NAKs, "NAK"))
 	case lossless:
 		list.add("resends", "none: nothing was lost")
+	case s.Flows.Finished == s.Flows.Total:
+		list.add("resends", "none: no lost frame needed one")
+	case s.Flows.Unfinished > 0:
+		list.add("resends", "none before the run ended")
 	default:
-		list.add("resends", "none: no sender missed a lost frame before the run ended")
+		list.add("resends", "none")
 	}
 	timer := ""
 	if s.Timeouts.SettingRTTs.Known() {
@@ -179,22 +213,21 @@ func (s *Summary) stateLoss(list *statements) {
 
 func (s *Summary) stateQueues(list *statements) {
 	deepest := "the deepest queue was " + Size(s.PeakQueue.Bytes)
-	switch kmin := s.Fabric.KminBytes; {
+	switch {
 	case s.MarksReceived > 0 && s.CNPs == 0:
 		list.add("ECN", "%s; %s, at %s", counted(s.Marks, "mark"), deepest, s.PeakQueue.Link)
 		list.add("", "no CNPs: congestion %s, as set here, hears of marks in ACKs or not at all", s.Congestion)
 	case s.Marks > 0:
 		list.add("ECN", "%s, %s; %s, at %s", counted(s.Marks, "mark"), counted(s.CNPs, "CNP"), deepest, s.PeakQueue.Link)
-	case kmin < 0:
-		list.add("ECN", "no marks: marking is off; %s", deepest)
-	case s.PeakQueue.Bytes <= kmin:
-		list.add("ECN", "no marks: %s, below kmin (%s)", deepest, Size(kmin))
 	default:
-		list.add("ECN", "no marks, though %s, above kmin (%s): marking there is by chance, and of ECN-capable packets only", deepest, Size(kmin))
+		list.add("ECN", "no marks%s", s.whyNoMarks(deepest))
 	}
 	switch {
 	case s.Pauses > 0:
 		list.add("PFC", "%s, which held links for %s in all", counted(s.Pauses, "pause"), Duration(Number(s.PausedNs)))
+	case s.FlowControl == "pfc" && s.Drops["buffer"] > 0:
+		list.add("PFC", "no pauses, though the buffer dropped %s: a frame that finds no headroom, or its egress queue at its limit, draws no pause",
+			counted(s.Drops["buffer"], "frame"))
 	case s.FlowControl == "pfc":
 		list.add("PFC", "no pauses: no ingress port filled its share of the buffer; %s", deepest)
 	default:
@@ -202,11 +235,39 @@ func (s *Summary) stateQueues(list *statements) {
 	}
 }
 
+func (s *Summary) whyNoMarks(deepest string) string {
+	near := s.NearestKmin
+	queue, kmin := Size(int64(near.QueueBytes)), Size(int64(near.KminBytes))
+	switch byCredits := s.FlowControl != "none" && s.FlowControl != "pfc"; {
+	case s.Fabric.Switches == 0:
+		return ": the fabric has no switch"
+	case s.Fabric.KminBytes < 0 && byCredits:
+		// Congestion control for credits has rules of its own for marking.
+		return ": no port marks by kmin; " + deepest
+	case s.Fabric.KminBytes < 0:
+		return ": marking is off; " + deepest
+	case near.Link == "" && s.PeakQueue.BufferBytes.Known():
+		return ": no frame left by a port that marks; " + deepest
+	case near.Link == "":
+		return "; " + deepest
+	case near.QueueBytes > near.KminBytes:
+		return fmt.Sprintf(", though the queue at %s reached %s, above its kmin (%s): "+
+			"a mark goes by what waits behind a packet in its own class, and below kmax by chance", near.Link, queue, kmin)
+	case near.QueueBytes == Number(s.PeakQueue.Bytes) && near.QueueBytes < near.KminBytes:
+		return fmt.Sprintf(": %s, below kmin (%s)", deepest, kmin)
+	}
+	return fmt.Sprintf(": no queue passed its port's kmin; the nearest was %s at %s, whose kmin is %s; %s", queue, near.Link, kmin, deepest)
+}
+
 // stateSchemes has the lines that matter to some systems only.
 func (s *Summary) stateSchemes(list *statements) {
-	if s.Trims > 0 {
+	switch {
+	case s.Trims > 0:
 		list.add("trims", "%s", counted(s.Trims, "packet"))
-	} else if s.Schemes.Protection == "trim" {
+	case s.Schemes.Protection != "trim":
+	case s.Drops["buffer"]+s.Drops["header_queue"] > 0:
+		list.add("trims", "none: the frames that found a queue full were dropped")
+	default:
 		list.add("trims", "none: no queue reached the trimming threshold; the deepest was %s", Size(s.PeakQueue.Bytes))
 	}
 	if p := s.Protection; p.Protected > 0 {

@@ -27,13 +27,18 @@ func Write(folder *Folder, source *Source, o *outcome.Outcome, summary *Summary)
 		t.names = append(t.names, nameCell(node.Name))
 	}
 	var writers errgroup.Group
-	for _, file := range []struct {
+	type table struct {
 		name  string
 		write func(io.Writer)
-	}{
+	}
+	files := []table{
 		{flowsFile, t.writeFlows}, {portsFile, t.writePorts}, {portSeriesFile, t.writePortSeries},
 		{flowSeriesFile, t.writeFlowSeries}, {fctFile, t.writeFCT}, {pfcFile, t.writePFC},
-	} {
+	}
+	if summary.Flows.Finished < summary.Flows.Total {
+		files = append(files, table{fctLeftOutFile, t.writeFCTLeftOut})
+	}
+	for _, file := range files {
 		writers.Go(func() error {
 			return folder.Write(file.name, func(out io.Writer) error { file.write(out); return nil })
 		})
@@ -65,15 +70,13 @@ func (t *tables) writeFlows(out io.Writer) {
 		flow, result := &t.Flows[id], &t.Results[id]
 		row.whole(int64(id)).word(t.names[flow.Src]).word(t.names[flow.Dst]).word(flow.Verb.String())
 		row.whole(int64(flow.Bytes)).word(result.Status.String())
-		if result.Released {
-			row.whole(nanoseconds(flow.Start))
+		row.wholeIf(result.Released, nanoseconds(flow.Start))
+		finished := result.Status == outcome.Finished
+		row.wholeIf(finished, nanoseconds(result.FCT)).wholeIf(result.Ideal > 0, nanoseconds(result.Ideal))
+		if finished {
+			row.decimal(Number(slowdown(result)))
 		} else {
 			row.word("")
-		}
-		if result.Status == outcome.Finished {
-			row.whole(nanoseconds(result.FCT)).whole(nanoseconds(result.Ideal)).decimal(Number(slowdown(result)))
-		} else {
-			row.word("").whole(nanoseconds(result.Ideal)).word("")
 		}
 		row.whole(int64(result.Delivered)).whole(int64(result.Retransmissions)).whole(int64(result.Timeouts)).end(out)
 	}
@@ -83,9 +86,15 @@ func (t *tables) link(row *line, port topology.Port) *line {
 	return row.whole(int64(port)).word(t.names[t.Graph.Owner(port)]).word(t.names[t.Graph.Neighbour(port)])
 }
 
-func (t *tables) utilisation(port topology.Port, sent units.Bytes, period units.Time) Number {
-	return ratio(8*float64(sent), float64(t.Graph.Link(port).Rate)*period.Seconds())
+func (t *tables) utilisation(port topology.Port, busy, period units.Time) Number {
+	if t.Graph.Link(port).Rate == 0 {
+		return unknown()
+	}
+	return ratio(busy, period)
 }
+
+// span is the length of the interval that ends at a time, without what lies beyond the end of the run.
+func (t *tables) span(at units.Time) units.Time { return t.Series.Interval - max(0, at-t.Elapsed) }
 
 func (t *tables) writePorts(out io.Writer) {
 	row, reasons := newCSVLine().word(portColumns), dropReasons()
@@ -97,7 +106,7 @@ func (t *tables) writePorts(out io.Writer) {
 		port := topology.Port(index)
 		link := t.Graph.Link(port)
 		t.link(row, port).decimal(ratio(link.Rate, units.Gbps)).whole(nanoseconds(link.Delay))
-		row.whole(counters.Frames).whole(counters.Bytes).decimal(t.utilisation(port, units.Bytes(counters.Bytes), t.Elapsed))
+		row.whole(counters.Frames).whole(counters.Bytes).decimal(t.utilisation(port, counters.Busy, t.Elapsed))
 		row.whole(int64(counters.PeakQueue)).whole(counters.Marks).whole(counters.Pauses).whole(nanoseconds(counters.Paused))
 		row.whole(total(counters.Drops))
 		for _, reason := range reasons {
@@ -116,7 +125,7 @@ func (t *tables) writePortSeries(out io.Writer) {
 	for _, sample := range t.Series.Ports {
 		port := topology.Port(sample.Port)
 		t.link(row.whole(nanoseconds(sample.At)), port).whole(int64(sample.Queue)).whole(int64(sample.Sent))
-		row.decimal(t.utilisation(port, sample.Sent, t.Series.Interval))
+		row.decimal(t.utilisation(port, sample.Busy, t.span(sample.At)))
 		row.whole(int64(sample.Marks)).whole(int64(sample.Pauses)).whole(int64(sample.Drops)).end(out)
 	}
 }
@@ -127,17 +136,20 @@ func (t *tables) writeFlowSeries(out io.Writer) {
 	if t.Series == nil {
 		return
 	}
-	interval := t.Series.Interval.Nanoseconds()
 	for _, sample := range t.Series.Flows {
 		row.whole(nanoseconds(sample.At)).whole(int64(sample.Flow))
-		row.decimal(ratio(8*sample.Sent, interval)).decimal(ratio(8*sample.Delivered, interval)).decimal(ratio(sample.Rate, units.Gbps))
-		for _, value := range [...]int64{int64(sample.Window), nanoseconds(sample.RTT)} {
-			if value > 0 {
-				row.whole(value)
-			} else {
-				row.word("")
-			}
-		}
-		row.end(out)
+		life := lifeOf(t.Outcome, int(sample.Flow))
+		row.decimal(t.gbps(sample.Sent, sample.At, life.host)).decimal(t.gbps(sample.Delivered, sample.At, life.receiver)).decimal(ratio(sample.Rate, units.Gbps))
+		row.wholeIf(sample.Window > 0, int64(sample.Window)).wholeIf(nanoseconds(sample.RTT) > 0, nanoseconds(sample.RTT)).end(out)
 	}
+}
+
+// gbps is the rate of some bytes at a host in the interval that ends at a time. A frame counts whole, so in a last
+// interval that is cut short the bytes are given at least the time that they take on the host's links.
+func (t *tables) gbps(bytes units.Bytes, at units.Time, host int) Number {
+	span := t.span(at)
+	if rate := t.Graph.Capacity(host); rate > 0 {
+		span = max(span, min(rate.TimeFor(bytes), t.Series.Interval))
+	}
+	return ratio(8*bytes, span.Nanoseconds())
 }
