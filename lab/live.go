@@ -109,6 +109,8 @@ func (l *Live) Run(ctx context.Context, yaml string) (*Summary, error) {
 		return nil, err
 	case summary.Partial:
 		return &Summary{summary}, ctx.Err()
+	case summary.Invalid:
+		return &Summary{summary}, errors.New(strings.Join(summary.Faults(), "; "))
 	}
 	return &Summary{summary}, nil
 }

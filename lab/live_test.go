@@ -60,3 +60,17 @@ func TestALiveLabServesSeveralGoroutines(t *testing.T) {
 		t.Error("a lab that is down still answers")
 	}
 }
+
+func TestAnInvalidRunComesWithAnError(t *testing.T) {
+	testenv.Root(t)
+	// No machine keeps up with this core, so the hosts' links, which have no rate, set the pace.
+	live, err := lab.Up(t.Context(), lab.UpOptions{Set: []string{"topology.leaf_spine.rate=", "topology.leaf_spine.fabric_rate=100Gbps"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = live.Close() }()
+	summary, err := live.Run(t.Context(), "workload: [{flow: {src: h0, dst: h3, size: 100KB}}]")
+	if err == nil || !strings.Contains(err.Error(), "invalid") || summary == nil || len(summary.Faults()) == 0 {
+		t.Errorf("%v\n%v", err, summary)
+	}
+}

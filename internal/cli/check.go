@@ -206,7 +206,7 @@ func (f *findings) writeFabric(out io.Writer, s *scenario.Scenario) {
 	if f.shortest != f.longest {
 		propagation = fmt.Sprintf("%v to %v", f.shortest, f.longest)
 	}
-	row("round trip", "%v on the longest path, for a full packet and its ACK (propagation alone: %s)", s.Scale.RTT, propagation)
+	row("round trip", "%v on the longest path in use, for a full packet and its ACK (propagation alone: %s)", s.Scale.RTT, propagation)
 	row("BDP", "%d bytes at %v (propagation alone: %d)", f.BDPBytes, s.Scale.Rate, f.PropagationBDPBytes)
 	switch {
 	case s.Workload.Grows():

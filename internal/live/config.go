@@ -30,6 +30,8 @@ const defaultFabric = "topology: {leaf_spine: {leaves: 2, spines: 2, hosts_per_l
 
 // LoadFabric loads a scenario file, or the default lab if the path is empty.
 func LoadFabric(path string, options scenario.Options) (*scenario.Scenario, error) {
+	// Any host may come to send to any other.
+	options.EveryPath = true
 	if path == "" {
 		return scenario.Parse("the default lab", []byte(defaultFabric), options)
 	}

@@ -42,6 +42,9 @@ func (l *Lab) inject(r request) (string, error) {
 		return "", exit.BadInput(err)
 	}
 	l.noteOtherFaults(l.run)
+	if spec.Action == fault.Slow && !spec.SlowsAny(l.graph) {
+		lines = append(lines, "No chosen link is faster than that rate, so this fault slows none.")
+	}
 	ports, _ := spec.Ports(l.graph) // it was checked
 	return strings.Join(append(lines, fmt.Sprintf("Added %v, on %s.", spec, plural(len(ports), "link direction"))), "\n"), nil
 }

@@ -40,7 +40,7 @@ type run struct {
 
 func (l *Lab) serveRun(ctx context.Context, request request, send func(*reply) error, last *reply) error {
 	const progressPeriod = 100 * time.Millisecond
-	s, err := scenario.Load(request.Scenario, scenario.Options{})
+	s, err := scenario.Load(request.Scenario, scenario.Options{EveryPath: true})
 	if err == nil {
 		err = l.checkRun(s)
 	}

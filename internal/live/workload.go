@@ -36,7 +36,7 @@ func (f Folder) Fabric() (*scenario.Scenario, error) {
 	if !f.listening() {
 		return nil, f.absent()
 	}
-	return scenario.Load(filepath.Join(f.Path(scenarioDir), results.ScenarioFile), scenario.Options{})
+	return LoadFabric(filepath.Join(f.Path(scenarioDir), results.ScenarioFile), scenario.Options{})
 }
 
 // sameFabric refuses a scenario whose results would claim settings that the lab does not have.
