@@ -216,6 +216,20 @@ func TestSweepsOnSlurm(t *testing.T) {
 			t.Errorf("got status %d, and the jobs %q", held.ProcessState.ExitCode(), jobs("pending"))
 		}
 	})
+	t.Run("--force cancels the job that a killed sweep left", func(t *testing.T) {
+		held := sweep("forced", "--sbatch=--hold")
+		noError(t, held.Start())
+		waitUntil(t, "the job is queued", func() bool { return jobs("pending") != "" })
+		noError(t, held.Process.Kill())
+		_ = held.Wait()
+		// The second time there is no job to cancel.
+		for range 2 {
+			succeed(t, sweep("forced", "--force", "--seeds=1"))
+		}
+		if cells := finishedCells(t, dir, "forced"); jobs("pending") != "" || len(cells) != 2 {
+			t.Errorf("got the jobs %q and the runs %v", jobs("pending"), cells)
+		}
+	})
 	t.Run("a refusal is passed on", func(t *testing.T) {
 		if got := invoke(t, sweep("refused", "--sbatch=--partition=none")); got.status != 3 || !strings.Contains(got.stderr, "invalid partition") {
 			t.Errorf("got %+v", got)

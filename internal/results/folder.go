@@ -51,7 +51,7 @@ func Create(path string, force bool) (*Folder, error) {
 	}
 	if !force {
 		err = RequireEmpty(path)
-	} else if err = requirePartsUnlocked(path, sortedKeys(readManifest(path).parts)); err != nil {
+	} else if err = requireUnlocked(path, sortedKeys(readManifest(path).parts)...); err != nil {
 		err = cannotWrite(path, err)
 	}
 	if err != nil {
@@ -134,15 +134,6 @@ func RequireEmpty(dir string) error {
 		}
 	}
 	return err
-}
-
-func requirePartsUnlocked(dir string, parts []string) error {
-	for _, part := range parts {
-		if err := requireUnlocked(filepath.Join(dir, part)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // HoldsComplete reports whether Commit would replace results other than those of an interrupted run.
@@ -254,7 +245,7 @@ func (f *Folder) seal() error {
 // It returns the new names of the files that it set aside.
 func (l *Lock) ReplaceWith(hidden string) (setAside []string, err error) {
 	if err = l.held(); err == nil {
-		err = requirePartsUnlocked(l.dir, leavingParts(hidden, readManifest(l.dir), readManifest(hidden)))
+		err = requireUnlocked(l.dir, leavingParts(hidden, readManifest(l.dir), readManifest(hidden))...)
 	}
 	if err == nil {
 		err = os.Rename(hidden, filepath.Join(l.dir, landingDir))

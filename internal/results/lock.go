@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -56,6 +57,7 @@ func LockFolder(dir, subfolder string) (*Lock, error) {
 func takeLock(dir, subfolder string) (lock *Lock, err error) {
 	// Two that come at once may both step back, and one that leaves takes the empty locksDir with it.
 	const attempts, longestPause = 5, 20 * time.Millisecond
+	began := time.Now()
 	for range attempts {
 		lock = &Lock{dir: dir, released: make(chan struct{})}
 		if err = lock.announce(subfolder); err == nil {
@@ -65,7 +67,7 @@ func takeLock(dir, subfolder string) (lock *Lock, err error) {
 			return lock, nil
 		}
 		lock.Release()
-		if !errors.Is(err, errBusy) && !errors.Is(err, fs.ErrNotExist) {
+		if !errors.Is(err, errBusy) && !errors.Is(err, fs.ErrNotExist) || time.Since(began) > beat/2 {
 			break
 		}
 		time.Sleep(rand.N(longestPause))
@@ -133,8 +135,16 @@ func requireUncovered(dir string) error {
 	return err
 }
 
-func requireUnlocked(dir string) error {
-	return requireNoHolder(dir, func(string) bool { return true })
+// requireUnlocked fails if one of the folders in dir is locked. It looks at many at once, since a job that was
+// killed leaves a lock for each task, and each must be watched.
+func requireUnlocked(dir string, folders ...string) error {
+	const atOnce = 256
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, folder := range folders {
+		group.Go(func() error { return requireNoHolder(filepath.Join(dir, folder), func(string) bool { return true }) })
+	}
+	return group.Wait()
 }
 
 // requireNoHolder fails if one of the folder's locks that counts has a living holder. It removes those of dead ones.

@@ -74,10 +74,10 @@ func TestAnotherMachinesLockLastsWhileItIsTouched(t *testing.T) {
 		touch := func() { must(t, os.Chtimes(theirs, time.Now(), time.Now())) }
 		touch()
 		time.AfterFunc(lease-beat, touch)
-		if err := requireUnlocked(dir); !errors.Is(err, errBusy) {
+		if err := requireUnlocked(dir, "."); !errors.Is(err, errBusy) {
 			t.Errorf("got %v", err)
 		}
-		must(t, requireUnlocked(dir))
+		must(t, requireUnlocked(dir, "."))
 	})
 }
 
