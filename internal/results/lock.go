@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -115,8 +116,8 @@ func (l *Lock) Release() {
 	}
 	_ = os.Remove(l.file) // a file that stays is that of a dead process soon
 	_ = syscall.Rmdir(filepath.Join(l.dir, locksDir))
-	for i := len(l.made) - 1; i >= 0; i-- {
-		_ = syscall.Rmdir(l.made[i])
+	for _, dir := range slices.Backward(l.made) {
+		_ = syscall.Rmdir(dir)
 	}
 }
 

@@ -85,11 +85,12 @@ func TestResultsAreOnTheDiskBeforeTheyCount(t *testing.T) {
 	synced := map[string][]string{}
 	watchSyncs(t, func(path string) error {
 		phase := "staged"
-		if exists(filepath.Join(dir, SummaryFile)) {
+		switch {
+		case exists(filepath.Join(dir, SummaryFile)):
 			phase = "complete"
-		} else if exists(filepath.Join(dir, flowsFile)) {
+		case exists(filepath.Join(dir, flowsFile)):
 			phase = "moved"
-		} else if exists(filepath.Join(dir, landingDir)) {
+		case exists(filepath.Join(dir, landingDir)):
 			phase = "sealed"
 		}
 		name, err := filepath.Rel(dir, path)

@@ -102,12 +102,19 @@ func (w *Work) warnOfSetAside(names []string) {
 	}
 }
 
-// RequireInstallable fails if a forced sweep has nothing to put in the place of the earlier results.
+// RequireInstallable fails if a forced sweep would replace earlier results although one of its runs was cut short,
+// as by a full disk or Slurm's time limit.
 func (w *Work) RequireInstallable() error {
-	if w.replaces() && !slices.ContainsFunc(w.Result.Cells, func(c Cell) bool { return c.Run != nil }) {
-		return exit.Failed(fmt.Errorf("no run left results, so %s is as it was; the first says: %s", w.options.Out, w.Result.Cells[0].Reason))
+	cut := slices.DeleteFunc(w.Result.Troubled(), func(c Cell) bool { return c.Run != nil || c.Variant.Refused != "" })
+	if !w.replaces() || len(cut) == 0 {
+		return nil
 	}
-	return nil
+	if _, holdsResults := results.Origin(w.options.Out); !holdsResults {
+		return nil
+	}
+	return exit.Failed(fmt.Errorf("%d of %d runs left no results (%s, seed %d: %s), so the earlier results in %s stay; "+
+		"repeat the command to try them again, or take the new sweep as it is from %s",
+		len(cut), len(w.Result.Cells), cut[0].Variant.Name(), cut[0].Seed, cut[0].Reason, w.options.Out, w.dir))
 }
 
 // Install puts a sweep that was forced in the place of the earlier results. Any other is in its place already.

@@ -149,10 +149,10 @@ func spoilAt(t *testing.T, dir string, count int) func(done, total int) {
 	}
 }
 
-func TestAForcedSweepWithoutResultsReplacesNothing(t *testing.T) {
+func TestAForcedSweepThatMissesARunReplacesNothing(t *testing.T) {
 	out := mustRun(t, twoSeeds, Options{Out: t.TempDir()}).Dir
 	before := tree(t, out)
-	_, err := runSpec(t, twoSeeds, Options{Out: out, Force: true, Progress: spoilAt(t, filepath.Join(out, nextDir), 0)})
+	_, err := runSpec(t, twoSeeds, Options{Out: out, Force: true, Jobs: 1, Progress: spoilAt(t, filepath.Join(out, nextDir), 1)})
 	if err == nil || !strings.Contains(err.Error(), "scenario.yaml has changed") {
 		t.Errorf("got %v", err)
 	}
