@@ -33,6 +33,10 @@ func TestTheCornersOfTheVerbsInterface(t *testing.T) {
 			}
 		})
 	}
+	t.Run("the host's link fails", func(t *testing.T) {
+		inject := binary(t) + " inject --name " + l.name
+		succeed(t, l.in("h0", "env", "BREAK="+inject+" --from h0 --action down", "MEND="+inject+" --clear", calls, "link-flaps"))
+	})
 	t.Run("a switch has no device", func(t *testing.T) {
 		if strings.Contains(invoke(t, l.in("leaf0", testenv.Program(t, "ibv_devices"))).stdout, "rocelab0") {
 			t.Error("ibv_devices lists one")

@@ -11,7 +11,8 @@ import (
 
 var pinningCases = []string{
 	"unmapped", "mapped-over", "raw-calls", "partly-unmapped", "moved", "discarded", "heap-shrunk", "freed", "forked", "replaced-by-exec",
-	"shared-memory", "shared-file", "private-file", "mixed-mappings", "read-only", "static-with-threads", "huge", "many", "unprivileged",
+	"shared-memory", "shared-file", "private-file", "mixed-mappings", "read-only", "static-with-threads", "private-file-with-threads",
+	"huge", "many", "unprivileged",
 }
 
 func TestARegionIsThePagesThatWereRegistered(t *testing.T) {
@@ -28,13 +29,13 @@ func TestARegionIsThePagesThatWereRegistered(t *testing.T) {
 // Linux 6.1 pins no page of a file. ramfs stands in for a disk, as its pages are not shared memory.
 func TestARegionIsItsPagesOnDebiansKernel(t *testing.T) {
 	said := guest.Run(t, `set -e
-rmmod rdma_rxe
+uname -sr; rmmod rdma_rxe
 mkdir -p /disk /var/cache; mount -t ramfs disk /disk; cp pinning /disk; cd /disk
 ip link add eth0 type veth; ip address add 198.18.0.1/24 dev eth0
 for name in lo eth0 $(ls /sys/class/net); do ip link set $name up; done
 /files/rocelab agent --interface eth0 -- sh -ec 'for name in `+strings.Join(pinningCases, " ")+`; do ./pinning $name; echo passed $name; done'`,
 		binary(t), compileRDMA(t, "pinning"))
-	if strings.Count(said, "passed ") != len(pinningCases) {
+	if strings.Count(said, "passed ") != len(pinningCases) || strings.Contains(said, "Linux 6.1.") != strings.Contains(said, "other threads") {
 		t.Error(said)
 	}
 }

@@ -39,6 +39,12 @@ func (l *Lab) startServices() error {
 			return err
 		}
 	}
+	l.fabric.OnCarrier = func() {
+		for host, server := range servers {
+			server.SetLink(l.fabric.HasCarrier(host))
+		}
+	}
+	l.fabric.OnCarrier()
 	return nil
 }
 

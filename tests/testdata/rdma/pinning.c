@@ -13,6 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -351,6 +352,20 @@ static void static_with_threads(void)
 	check_shared_until_replaced(initialised);
 }
 
+/* Linux before 6.5 needs a copy of the pages, which could lose what the other thread writes. */
+static void private_file_with_threads(void)
+{
+	char *memory = map(NULL, SIZE, WRITABLE, MAP_PRIVATE, file_on_disk());
+	struct utsname kernel;
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, idle, NULL) && !uname(&kernel));
+	if (ibv_reg_mr(pd, memory, SIZE, ALL_RIGHTS))
+		check_shared_until_replaced(memory);
+	else
+		CHECK(errno == EOPNOTSUPP && strverscmp(kernel.release, "6.5") < 0 && holds(memory, 'O', SIZE));
+}
+
 /* The work crosses the 1 GiB that io_uring pins in one piece. Every 4 MiB of the region are the same pages. */
 static void huge(void)
 {
@@ -441,6 +456,7 @@ int main(int count, char **arguments)
 		{"mixed-mappings", mixed_mappings},
 		{"read-only", read_only},
 		{"static-with-threads", static_with_threads},
+		{"private-file-with-threads", private_file_with_threads},
 		{"huge", huge},
 		{"many", many},
 		{"numbers", numbers},
