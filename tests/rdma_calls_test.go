@@ -16,7 +16,8 @@ import (
 func TestTheCornersOfTheVerbsInterface(t *testing.T) {
 	l, calls := upLab(t), compileRDMA(t, "calls")
 	for _, name := range []string{
-		"unsupported-verbs", "unsupported-builders", "mistakes", "failure-and-reset", "events", "forking", "late-reader", "many-endpoints", "shared-ports",
+		"unsupported-verbs", "unsupported-builders", "mistakes", "failure-and-reset", "events", "forking", "late-reader",
+		"datagram-classes", "many-endpoints", "shared-ports",
 	} {
 		t.Run(name, func(t *testing.T) { succeed(t, l.in("h0", calls, name)) })
 	}

@@ -122,7 +122,7 @@ func playScript(p *program, script []byte) {
 		case kind == stepPost && len(data) > 1:
 			q := qps[int(data[0])%len(qps)]
 			q.postReceive(p.key)
-			slot := sendSlot{Operation: uint32(data[1] & 7), Flags: uint32(data[1] >> 3), Count: 1, RemoteKey: p.key, Peer: uint32(p.host), PeerQP: q.number}
+			slot := sendSlot{Operation: uint32(data[1] & 7), Flags: uint16(data[1] >> 3), Count: 1, RemoteKey: p.key, Peer: uint32(p.host), PeerQP: q.number}
 			produce(&q.sends, slot, nic.Segment{Length: 8, Key: p.key})
 			q.ring()
 		case kind == stepWait:

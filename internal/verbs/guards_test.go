@@ -204,6 +204,7 @@ func TestAProgramThatBreaksTheProtocolIsDroppedWithAllItHas(t *testing.T) {
 		"more segments than a slot":    badSend(sendSlot{Count: 3}),
 		"a count that wraps":           badSend(sendSlot{Count: 1 << 28}),
 		"more inline data than a slot": badSend(sendSlot{Flags: workInline, Count: 33}),
+		"the control class":            badSend(sendSlot{TrafficClass: 192}),
 		"an inline READ":               badSend(sendSlot{Operation: uint32(nic.Read), Flags: workInline}),
 		"more sends than the ring holds": func(own, _ *programQP) {
 			own.sends.header.Produced = math.MaxUint32

@@ -176,8 +176,10 @@ const (
 // The slots hold a nic.Operation and a nic.Status, and are followed by nic.Segments.
 
 type sendSlot struct {
-	ID, RemoteAddress, Compare, SwapOrAdd                             uint64
-	Operation, Flags, Count, RemoteKey, Immediate, Peer, PeerQP, QKey uint32
+	ID, RemoteAddress, Compare, SwapOrAdd           uint64
+	Operation                                       uint32
+	Flags, TrafficClass                             uint16
+	Count, RemoteKey, Immediate, Peer, PeerQP, QKey uint32
 }
 
 type receiveSlot struct {

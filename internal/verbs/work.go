@@ -44,12 +44,13 @@ func (q *queuePair) postSend() (valid bool) {
 	s := q.client.server
 	shared, rest := slotAt[sendSlot](&q.sends, q.sends.count)
 	slot := *shared
-	has := func(bit uint32) bool { return slot.Flags&bit != 0 }
+	has := func(bit uint16) bool { return slot.Flags&bit != 0 }
 	request := nic.WorkRequest{
 		ID: uint64(q.sends.count), Operation: nic.Operation(slot.Operation), RemoteAddress: slot.RemoteAddress, RemoteKey: slot.RemoteKey,
 		Immediate: slot.Immediate, HasImmediate: has(workImmediate), Compare: slot.Compare, SwapOrAdd: slot.SwapOrAdd,
 		Unsignalled: !has(workSignalled), Fence: has(workFence), Solicited: has(workSolicited),
 		To: nic.Peer{Address: roce.IPv4(slot.Peer), MAC: roce.IPv4(slot.Peer).MAC(), QP: slot.PeerQP}, QKey: slot.QKey,
+		Class: int(slot.TrafficClass >> 5),
 	}
 	if slot.QKey&useOwnQKey != 0 {
 		request.QKey = q.attributes.QKey

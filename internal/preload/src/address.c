@@ -22,13 +22,16 @@ int peer_of(struct ibv_context *context, const struct ibv_ah_attr *attr, uint32_
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	uint32_t peer;
+	uint8_t traffic_class = attr->is_global ? attr->grh.traffic_class : 0;
 	int error = peer_of(pd->context, attr, &peer);
 
+	if (!error && traffic_class >= 192)
+		error = explain(EINVAL, "traffic classes from 192 up are kept for congestion notifications");
 	if (error)
 		return fail_with(error);
 	struct address_handle *ah = malloc(sizeof(*ah));
 	if (ah)
-		*ah = (struct address_handle){{pd->context, pd}, peer};
+		*ah = (struct address_handle){{pd->context, pd}, peer, traffic_class};
 	return (struct ibv_ah *)ah;
 }
 

@@ -101,6 +101,7 @@ enum ibv_mtu mtu_code(uint32_t bytes);
 struct address_handle {
 	struct ibv_ah public;
 	uint32_t peer;
+	uint8_t traffic_class;
 };
 
 int peer_of(struct ibv_context *context, const struct ibv_ah_attr *attr, uint32_t *peer);

@@ -205,7 +205,9 @@ struct segment {
 /* count segments follow it, or as many bytes of inline data. */
 struct send_slot {
 	uint64_t id, remote_address, compare, swap_or_add;
-	uint32_t operation, flags, count, remote_key, immediate, peer, peer_qp, qkey;
+	uint32_t operation;
+	uint16_t flags, traffic_class;
+	uint32_t count, remote_key, immediate, peer, peer_qp, qkey;
 };
 
 /* count segments follow it. */

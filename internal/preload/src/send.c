@@ -78,6 +78,7 @@ static void set_ud_addr(struct ibv_qp_ex *public, struct ibv_ah *ah, uint32_t pe
 	if (!may_go_on(qp, ah))
 		return;
 	qp->open_slot->peer = ((struct address_handle *)ah)->peer;
+	qp->open_slot->traffic_class = ((struct address_handle *)ah)->traffic_class;
 	qp->open_slot->peer_qp = peer_qp;
 	qp->open_slot->qkey = qkey;
 }

@@ -252,6 +252,30 @@ static void late_reader(void)
 	CHECK(!pthread_cancel(reader) && !pthread_join(reader, &end) && end == PTHREAD_CANCELED);
 }
 
+/* A receive starts with the datagram's IP header. Class 0 goes as a workload's data does, with DSCP 24. */
+static void datagram_classes(void)
+{
+	const int tos_in_receive = 21, asked[] = {40, 0, 8}, got[] = {40, 24, 8};
+	struct ibv_qp_attr attr = {IBV_QPS_INIT, .qkey = 1, .port_num = 1};
+	struct ibv_ah_attr path = {.is_global = 1, .port_num = 1};
+	struct ibv_send_wr *bad, wr = {.opcode = IBV_WR_SEND, .send_flags = IBV_SEND_SIGNALED};
+
+	CHECK((receiver = make_qp(IBV_QPT_UD)) && !ibv_query_gid(device, 1, 0, &path.grh.dgid));
+	CHECK(!ibv_modify_qp(receiver, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY));
+	CHECK(!ibv_modify_qp(receiver, &(struct ibv_qp_attr){IBV_QPS_RTR}, IBV_QP_STATE));
+	CHECK(!ibv_modify_qp(receiver, &(struct ibv_qp_attr){IBV_QPS_RTS}, IBV_QP_STATE | IBV_QP_SQ_PSN));
+	wr.wr.ud.remote_qpn = receiver->qp_num;
+	wr.wr.ud.remote_qkey = attr.qkey;
+	for (int i = 0; i < 3; i++) {
+		path.grh.traffic_class = asked[i] << 2;
+		CHECK((wr.wr.ud.ah = ibv_create_ah(pd, &path)) && !post_receive(i) &&
+		      !ibv_post_send(receiver, &wr, &bad));
+		CHECK(completes(received, i, IBV_WC_SUCCESS) && (uint8_t)memory[tos_in_receive] >> 2 == got[i]);
+	}
+	path.grh.traffic_class = 192;
+	CHECK(!ibv_create_ah(pd, &path) && errno == EINVAL);
+}
+
 static void many_endpoints(void)
 {
 	struct rdma_addrinfo *info, hints = {.ai_port_space = RDMA_PS_TCP};
@@ -336,6 +360,7 @@ int main(int count, char **arguments)
 		{"events", events},
 		{"forking", forking},
 		{"late-reader", late_reader},
+		{"datagram-classes", datagram_classes},
 		{"many-endpoints", many_endpoints},
 		{"shared-ports", shared_ports},
 		{"link-flaps", link_flaps},
