@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"github.com/rocelab/rocelab/internal/exit"
-	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/preload"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/internal/verbs"
@@ -27,7 +26,7 @@ func (l *Lab) startServices() error {
 		port := g.Nodes[host].Ports[0]
 		server, err := verbs.Listen(l.Folder.verbsSocket(g.Nodes[host].Name), verbs.Device{
 			NIC: l.fabric.NIC(host), Behaviour: behaviour, Address: g.Address(host), MTU: l.Engine.Setup.MTU,
-			Rate: fabric.NominalRate(g.Link(port)), Ifindex: netnslab.FirstIfindex + int(port),
+			Rate: g.Link(port).NominalRate(), Ifindex: netnslab.FirstIfindex + int(port),
 			Reaches: func(address roce.IPv4) bool { return address-topology.FirstAddress < roce.IPv4(len(g.Hosts)) },
 		})
 		if err != nil {
