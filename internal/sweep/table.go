@@ -3,7 +3,6 @@ package sweep
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,7 +50,7 @@ func (r *Result) RunsOf(variant int) []*results.Run {
 	return runs
 }
 
-// estimate fills the table. A variant that misses a run has no means, since the hardest seeds are those that crash.
+// estimate fills the table.
 func (r *Result) estimate() error {
 	metrics := r.TableMetrics()
 	r.table = make([][]metric.Estimate, len(r.Variants))
@@ -60,9 +59,6 @@ func (r *Result) estimate() error {
 			e, err := m.Estimate(r.RunsOf(variant))
 			if err != nil {
 				return err
-			}
-			if slices.Contains(r.RunsOf(variant), nil) {
-				e.Mean, e.Margin = results.Number(math.NaN()), results.Number(math.NaN())
 			}
 			r.table[variant] = append(r.table[variant], e)
 		}
