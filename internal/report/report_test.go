@@ -86,7 +86,9 @@ func column(t *testing.T, f figure.Figure, series, name string) []float64 {
 }
 
 func TestFiguresAgreeWithTheSummary(t *testing.T) {
-	run := runWith(t, "workload.0.incast.size=200KB", "switch.buffer=400KB", "recovery.timeout=100us")
+	run := runWith(t, "workload.0.incast.size=200KB", "switch.buffer=400KB", "recovery.timeout=100us",
+		// The last packet is lost in every round that one flow makes in its first 150 µs, which needs the timer.
+		"faults=[{from: s0, action: drop, match: {flow: 0, packet: 195, type: data}, end: 150us}]")
 	s, figures := run.Summary, figuresOf(t, run)
 	if s.Frames.Dropped == 0 || s.Timeouts.Total == 0 || s.Marks == 0 {
 		t.Fatalf("the scenario is too gentle to test much: %v", s.Statements())

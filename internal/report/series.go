@@ -91,7 +91,10 @@ func queueFigure(summary *results.Summary, ports []results.PortRow, samples []re
 	series := portSeries(ports, samples,
 		func(p results.PortRow) results.Number { return results.Number(p.PeakQueueBytes) },
 		func(s *results.PortSample) results.Number { return results.Number(s.QueueBytes) })
-	caption := fmt.Sprintf("The greatest depth in each %s. A switch's buffer holds %s.", intervalOf(summary), results.Size(summary.Fabric.BufferBytes))
+	caption := fmt.Sprintf("The greatest depth in each %s.", intervalOf(summary))
+	if buffer := summary.PeakQueue.BufferBytes; buffer.Known() {
+		caption += fmt.Sprintf(" The buffer of the switch with the deepest queue holds %s.", results.Size(int64(buffer)))
+	}
 	return overTime(figure.Figure{Name: "queues", Title: "The deepest queues", Caption: caption}, "No frame had to wait in a queue.",
 		figure.Axis{Label: "Queue", Column: "queue_bytes", Unit: metric.Bytes}, series, summary)
 }
