@@ -56,8 +56,8 @@ func TestSchemesFromAModuleOutside(t *testing.T) {
 	}
 	for _, yaml := range []string{
 		oneLongFlow + "faults: [{from: h0, action: drop, match: {flow: 0, packet: 7}, count: 1}]\nexpect: [timeouts.total == 1, naks == 0]",
-		// On one path the flow has half of its host's rate.
-		oneLongFlow + "lb: rotate\nexpect: [slowdown.mean < 0.6, reordering.packets > 0, retransmissions.total == 0]",
+		// On one path the flow would have half of its host's rate, and take over 320 µs.
+		oneLongFlow + "lb: rotate\nexpect: [fct_ns.mean < 200000, reordering.packets > 0, retransmissions.total == 0]",
 		`{topology: {star: {hosts: 5, rate: 100Gbps, delay: 1us}}, congestion: {name: aimd, cut: 60%},
 		  workload: [{incast: {senders: 4, dst: h0, size: 10MB}}], expect: [drops.buffer == 0, marks > 0, slowdown.p99 < 8]}`,
 	} {

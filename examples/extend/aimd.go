@@ -6,7 +6,7 @@ import (
 )
 
 type aimdParams struct {
-	Cut  units.Fraction `key:"cut" doc:"The share of the rate that a round trip with a mark or a loss takes away."`
+	Cut  units.Fraction `key:"cut" doc:"The share of the rate that a marked round trip takes away. A loss counts as a mark."`
 	Step units.Rate     `key:"step" min:"1bps" doc:"What any other round trip adds."`
 }
 
