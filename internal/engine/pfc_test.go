@@ -122,7 +122,9 @@ func runInjecting(t *testing.T, yaml, from, to string, rate units.Rate) (*outcom
 		}
 	}
 	s := load(t, yaml)
-	lab, err := engine.NewLab(&s.Setup, 1, func(plan *pipeline.Plan) (pipeline.Datapath, error) { return pipeline.Open(string(loader.Native), plan) })
+	lab, err := engine.NewLab(&s.Setup, 1, func(plan *pipeline.Plan) (pipeline.Datapath, error) {
+		return pipeline.Open(string(loader.Native), plan)
+	})
 	must(err)
 	defer lab.Fabric.Close()
 	job, err := lab.Start(s.Workload, nil)
