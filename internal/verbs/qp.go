@@ -155,7 +155,8 @@ func (q *queuePair) connect(a *qpAttributes) error {
 		Entropy: uint16(a.FlowLabel ^ a.FlowLabel>>14),
 	}
 	if a.FlowLabel == 0 {
-		c.Entropy = uint16(random.Mix(uint64(q.config.Number)<<24 | uint64(a.PeerQP)))
+		// Both ends come to the same port, by which a switch can match a NAK with its data.
+		c.Entropy = uint16(random.Mix(uint64(q.config.Number) * uint64(a.PeerQP)))
 	}
 	if c.Class == 0 {
 		c.Class = roce.DefaultClass
