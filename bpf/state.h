@@ -80,6 +80,7 @@ struct node {
 	u32 policy_table, policy_bytes;
 	u32 loss_table, loss_sets;
 	u64 collisions;
+	u64 unused[6]; /* to whole cache lines, since the next node may be another thread's */
 };
 
 #define ROUTE_COUNT_BITS 10

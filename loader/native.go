@@ -9,11 +9,16 @@ package loader
 #include "crossing.h"
 #include "pipeline.h"
 
+struct lane {
+	struct packet packet;
+	struct hop hop;
+};
+
 // The pointers come as integers, which spares each call cgo's check for nested Go pointers.
-static void run_pipeline(uintptr_t packet, uintptr_t port, uintptr_t frame, uintptr_t length)
+static void run_pipeline(uintptr_t lane, uintptr_t port, uintptr_t frame, uintptr_t length)
 {
-	struct packet *p = (struct packet *)packet;
-	const struct hop *hop = (const struct hop *)p->arena;
+	struct packet *p = &((struct lane *)lane)->packet;
+	const struct hop *hop = &((struct lane *)lane)->hop;
 	memcpy(p->header, (void *)frame, HEADER_WINDOW);
 	p->now = hop->now;
 	p->in_port = port;
@@ -54,31 +59,39 @@ var (
 type native struct {
 	state *pipeline.State
 	// Holding the frame here keeps it on the heap, where it cannot move while C has its address.
-	frame  *byte
-	packet C.struct_packet
+	frame *byte
+	lane  C.struct_lane
+	_     [64]byte // the next lane is another thread's
 }
 
 var pipelineAddress = uintptr(C.pipeline_address())
 
 func openNative(l *pipeline.Layout) (pipeline.Datapath, error) {
 	words := make([]uint64, l.Size()/8)
-	n := &native{state: l.Build(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), l.Size()))}
-	n.packet.arena, n.packet.arena_mask = (*C.u8)(unsafe.Pointer(&words[0])), C.u32(n.state.Mask)
-	return n, nil
+	return newNative(*l.Build(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), l.Size()))), nil
 }
+
+func newNative(state pipeline.State) *native {
+	n := &native{state: &state}
+	state.Hop = (*pipeline.Hop)(unsafe.Pointer(&n.lane.hop))
+	n.lane.packet.arena, n.lane.packet.arena_mask = (*C.u8)(&state.Arena[0]), C.u32(state.Mask)
+	return n
+}
+
+func (n *native) Lane(int) (pipeline.Datapath, error) { return newNative(*n.state), nil }
 
 func (n *native) State() *pipeline.State { return n.state }
 
 func (n *native) Hop(port int32, frame []byte) (*pipeline.Verdict, error) {
 	n.frame = &frame[:minBuffer][0]
-	packet, bytes := uintptr(unsafe.Pointer(&n.packet)), uintptr(unsafe.Pointer(n.frame))
+	lane, bytes := uintptr(unsafe.Pointer(&n.lane)), uintptr(unsafe.Pointer(n.frame))
 	// BPF's rules keep the pipeline short, and its stack small.
 	if leafcall.Available {
-		leafcall.Call(pipelineAddress, packet, uintptr(port), bytes, uintptr(len(frame)))
+		leafcall.Call(pipelineAddress, lane, uintptr(port), bytes, uintptr(len(frame)))
 	} else {
-		C.run_pipeline(C.uintptr_t(packet), C.uintptr_t(port), C.uintptr_t(bytes), C.uintptr_t(len(frame)))
+		C.run_pipeline(C.uintptr_t(lane), C.uintptr_t(port), C.uintptr_t(bytes), C.uintptr_t(len(frame)))
 	}
-	return (*pipeline.Verdict)(unsafe.Pointer(&n.packet.verdict)), nil
+	return (*pipeline.Verdict)(unsafe.Pointer(&n.lane.packet.verdict)), nil
 }
 
 func (n *native) Close() error { return nil }

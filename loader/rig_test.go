@@ -73,9 +73,9 @@ func rebuild(t testing.TB, state *pipeline.State, plan *pipeline.Plan) {
 	l, err := pipeline.NewLayout(plan)
 	must(t, err)
 	clear(state.Arena[:state.Used])
-	mask := state.Mask
+	mask, hop := state.Mask, state.Hop
 	*state = *l.Build(state.Arena)
-	state.Mask = mask
+	state.Mask, state.Hop, *hop = mask, hop, pipeline.Hop{}
 }
 
 func must(t testing.TB, err error) {

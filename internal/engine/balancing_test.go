@@ -95,7 +95,8 @@ func TestDLBFUsesWhatASlowLinkLeaves(t *testing.T) {
 		expectNoRecovery(t, o)
 	}
 	t.Run(twoTiers128.name, func(t *testing.T) { check(t, twoTiers128.permutation("write"), twoTiers128.trouble) })
-	onSmallFabrics(t, check)
+	// With about one seed in eight, a chance mark has DCQCN halve one flow's rate, which says nothing of the balancer.
+	onSmallFabrics(t, func(t *testing.T, yaml string, link troubledLink) { check(t, yaml+"congestion: none\n", link) })
 }
 
 func TestDLBFRecoversBlindLossBesideASlowLink(t *testing.T) {

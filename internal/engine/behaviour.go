@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"sync"
 
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/nic"
@@ -21,15 +22,21 @@ func (s *Setup) Behaviour() *nic.Behaviour {
 	return behaviour
 }
 
-// pathBehaviours fits the schemes' defaults to each queue pair's own path.
+// pathBehaviours fits the schemes' defaults to each queue pair's own path. Any thread may use it.
 type pathBehaviours struct {
 	setup  *Setup
-	byEnds map[[2]int32]*nic.Behaviour
-	known  map[pathKind]*nic.Behaviour
+	mutex  sync.RWMutex
+	byEnds map[[2]int32]*pathBehaviour
+	known  map[pathKind]*pathBehaviour
+}
+
+type pathBehaviour struct {
+	nic.Behaviour
+	rtt units.Time
 }
 
 func newPathBehaviours(s *Setup) *pathBehaviours {
-	return &pathBehaviours{s, map[[2]int32]*nic.Behaviour{}, map[pathKind]*nic.Behaviour{}}
+	return &pathBehaviours{setup: s, byEnds: map[[2]int32]*pathBehaviour{}, known: map[pathKind]*pathBehaviour{}}
 }
 
 type pathKind struct {
@@ -38,18 +45,28 @@ type pathKind struct {
 }
 
 func (p *pathBehaviours) towards(node, peer int) *nic.Behaviour {
-	s := p.setup
 	if node == peer {
 		return nil
 	}
+	return &p.between(node, peer).Behaviour
+}
+
+func (p *pathBehaviours) between(node, peer int) *pathBehaviour {
+	s := p.setup
 	ends := [2]int32{s.survey.Kind(node), s.survey.Kind(peer)}
-	if p.byEnds[ends] == nil {
-		p.byEnds[ends] = p.fit(pathKind{s.pathScale(node, peer), s.windowBetween(node, peer)})
+	p.mutex.RLock()
+	found := p.byEnds[ends]
+	if p.mutex.RUnlock(); found != nil {
+		return found
 	}
+	kind := pathKind{s.pathScale(node, peer), s.windowBetween(node, peer)}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.byEnds[ends] = p.fit(kind)
 	return p.byEnds[ends]
 }
 
-func (p *pathBehaviours) fit(kind pathKind) *nic.Behaviour {
+func (p *pathBehaviours) fit(kind pathKind) *pathBehaviour {
 	s := p.setup
 	if known := p.known[kind]; known != nil {
 		return known
@@ -59,7 +76,7 @@ func (p *pathBehaviours) fit(kind pathKind) *nic.Behaviour {
 	if s.Congestion.Scheme.Trailer > 0 {
 		format = s.Scale
 	}
-	b := s.Behaviour()
+	b := &pathBehaviour{*s.Behaviour(), kind.scale.RTT}
 	b.Recovery, b.Paths, b.Window = s.Recovery.Refit(kind.scale, kind.scale), s.LB.Refit(kind.scale, kind.scale), kind.window
 	if fitted := s.Congestion.Refit(kind.scale, format); fitted.Trailer == b.Congestion.Trailer {
 		b.Congestion = fitted

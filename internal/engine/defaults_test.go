@@ -63,7 +63,7 @@ func TestMarkingFollowsEachPort(t *testing.T) {
 	fitted := kmins()
 	expect(t, "at 25 Gb/s", fitted["leaf1>h1"], 25*units.KB)
 	expect(t, "at 100 Gb/s", fitted["leaf0>spine0"], 100*units.KB)
-	expect(t, "one that was set holds everywhere", kmins("switch.ecn.kmin=200KB")["leaf1>h1"], 200*units.KB)
+	expect(t, "one that was set holds everywhere", kmins("switch.ecn.kmin=60KB")["leaf0>spine0"], 60*units.KB)
 	expect(t, "a long path's stays within the buffer", kmins("topology.delay=500us", "switch.buffer=8MB")["leaf0>spine0"], units.MB)
 	expect(t, "as does that of a tiny buffer", kmins("switch.buffer=100KB")["leaf0>spine0"], 12_500)
 }

@@ -43,8 +43,8 @@ func TestJitterLeavesAloneAFlowThatMeetsNoOther(t *testing.T) {
 	const lone = "topology: {delay: 1us, links: [{a: h0, b: s0, rate: 100Gbps}, {a: h1, b: s0, rate: 25Gbps}]}\n" +
 		"system: dcp\ncongestion: none\nswitch: {buffer: 256KiB}\nworkload: [{flow: {src: h0, dst: h1, size: 1MB}}]"
 	with, without := finish(t, lone), finish(t, lone, "switch.jitter=false")
-	if with.Trims == 0 || with.Digest != without.Digest {
-		t.Errorf("%d trims; digests %x and %x", with.Trims, with.Digest, without.Digest)
+	if with.Trims == 0 || with.Results[0] != without.Results[0] {
+		t.Errorf("%d trims; results %+v and %+v", with.Trims, with.Results[0], without.Results[0])
 	}
 	o := finish(t, star9+"congestion: none\nrecovery: irn\nswitch: {buffer: 64KiB}\n"+
 		"workload: [{flow: {src: h7, dst: h8, size: 20KB, start: 30us}}, {incast: {senders: h1-h4, dst: h0, size: 1MB}}]")

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/outcome"
@@ -28,9 +29,9 @@ func takeBaseline(f *fabric.Fabric, g *topology.Graph) baseline {
 // noteBusy keeps the ports' busy times as the run ends, since the frames that drain after that are sent in time
 // that is no part of the run.
 func (j *Job) noteBusy() {
-	j.recorder.busyAtEnd = make([]units.Time, len(j.before.ports))
-	for id := range j.recorder.busyAtEnd {
-		j.recorder.busyAtEnd[id] = j.fabric.Port(topology.Port(id)).Busy
+	j.busyAtEnd = make([]units.Time, len(j.before.ports))
+	for id := range j.busyAtEnd {
+		j.busyAtEnd[id] = j.fabric.Busy(topology.Port(id))
 	}
 }
 
@@ -39,30 +40,21 @@ func (j *Job) noteBusy() {
 func (j *Job) Finish() (*outcome.Outcome, error) {
 	j.finish()
 	o := &j.outcome
-	o.Series = j.sampler.finish()
-	j.eachOpen(func(f *openFlow) { j.settle(f) })
-	for _, conn := range j.byContext {
-		for conn != nil && conn.flows.Len() > 0 {
-			j.retire(conn, *conn.flows.At(0))
-		}
+	if j.err == nil {
+		o.Series = j.sampler.finish()
 	}
-	for _, conn := range j.byContext {
-		if conn != nil {
-			j.disconnect(conn)
-		}
+	for i := range j.hosts {
+		j.hosts[i].closeAll()
 	}
-	j.lab.job, j.fabric.Observer = nil, nil
+	j.lab.job, j.fabric.Program = nil, nil
 	if j.err != nil {
 		return nil, j.err
 	}
 
-	j.learnFlows()
-	o.Flows, o.VerifiedBytes, o.Digest = j.schedule.Flows(), int64(j.progress.Delivered), j.fabric.Digest()
+	j.countFlows()
+	o.Flows, o.VerifiedBytes, o.Digest = j.schedule.Flows(), int64(j.total().delivered), j.fabric.Digest()
 	for i := range o.Flows {
 		o.Results[i].Ideal = j.lab.ideals.of(&o.Flows[i])
-	}
-	if o.Reordering.Packets > 0 {
-		o.Reordering.MeanDistance = float64(j.recorder.distances) / float64(o.Reordering.Packets)
 	}
 	j.countPorts()
 	if err := j.countFrames(); err != nil {
@@ -71,6 +63,39 @@ func (j *Job) Finish() (*outcome.Outcome, error) {
 	// A copy, so that the outcome does not keep the whole lab in memory.
 	result := *o
 	return &result, nil
+}
+
+// closeAll frees a host's queue pairs. The flows that its targets still hold are all that have no result yet.
+func (h *host) closeAll() {
+	for _, e := range h.ends {
+		if e == nil {
+			continue
+		}
+		for i := 0; !e.isPoster() && i < e.flows.Len() && h.job.err == nil; i++ {
+			f := *e.flows.At(i)
+			h.settle(f)
+			h.job.fabric.BindFlow(f.id, 0, 0, 0)
+		}
+		e.close()
+	}
+}
+
+func (j *Job) countFlows() {
+	o, total := &j.outcome, j.total()
+	o.Retransmissions, o.Timeouts, o.Reordering.PeakBuffer = total.retransmissions, total.timeouts, total.peakHeld
+	var distances int64
+	for _, s := range j.shards {
+		r := &s.recorder
+		o.SpuriousRetransmissions, distances = o.SpuriousRetransmissions+r.Spurious, distances+r.Distances
+		o.Reordering.Packets, o.Reordering.MaxDistance = o.Reordering.Packets+r.Reordered, max(o.Reordering.MaxDistance, r.MaxDistance)
+		for cause, count := range r.Causes {
+			o.TimeoutsByCause[cause] += count
+		}
+		maps.Copy(o.Failures, s.failures)
+	}
+	if o.Reordering.Packets > 0 {
+		o.Reordering.MeanDistance = float64(distances) / float64(o.Reordering.Packets)
+	}
 }
 
 func (j *Job) countPorts() {
@@ -83,7 +108,7 @@ func (j *Job) countPorts() {
 	for id, before := range j.before.ports {
 		p := j.fabric.Port(topology.Port(id))
 		p.Frames, p.Bytes, p.Marks = p.Frames-before.Frames, p.Bytes-before.Bytes, p.Marks-before.Marks
-		p.Pauses, p.Paused, p.Busy = p.Pauses-before.Pauses, p.Paused-before.Paused, j.recorder.busyAtEnd[id]-before.Busy
+		p.Pauses, p.Paused, p.Busy = p.Pauses-before.Pauses, p.Paused-before.Paused, j.busyAtEnd[id]-before.Busy
 		for reason := range p.Drops {
 			p.Drops[reason] -= before.Drops[reason]
 			o.Drops[reason] += p.Drops[reason]
@@ -97,18 +122,12 @@ func (j *Job) countPorts() {
 }
 
 func (j *Job) countFrames() error {
-	o, now, before := &j.outcome, j.fabric.Counts(), &j.before.counts
+	o, c := &j.outcome, j.fabric.Counts()
+	c.Add(&j.before.counts, -1)
 	// What was in flight at the start counts as sent, so that the sum holds in a live lab too.
-	o.Frames = outcome.Frames{
-		Sent: now.Sent - before.Sent + before.InFlight, Delivered: now.Delivered - before.Delivered, InFlight: now.InFlight, Hops: now.Hops - before.Hops,
-	}
-	o.ACKs, o.NAKs, o.CNPs, o.Trims = now.ACKs-before.ACKs, now.NAKs-before.NAKs, now.CNPs-before.CNPs, now.Trims-before.Trims
-	o.Pauses, o.MarksReceived, o.TableCollisions = now.Pauses-before.Pauses, now.MarksReceived-before.MarksReceived, now.Collisions-before.Collisions
-	p, q := &now.Protection, &before.Protection
-	o.Protection = outcome.Protection{
-		Packets: p.Packets - q.Packets, Protected: p.Protected - q.Protected, DataPackets: p.DataPackets - q.DataPackets,
-		ProtectedData: p.ProtectedData - q.ProtectedData, DroppedByBuffer: p.DroppedByBuffer - q.DroppedByBuffer, DroppedByFault: p.DroppedByFault - q.DroppedByFault,
-	}
+	c.Sent, c.InFlight = c.Sent+j.before.counts.InFlight, c.InFlight+j.before.counts.InFlight
+	o.Frames, o.ACKs, o.NAKs, o.CNPs, o.Trims = c.Frames, c.ACKs, c.NAKs, c.CNPs, c.Trims
+	o.Pauses, o.MarksReceived, o.TableCollisions, o.Protection = c.Pauses, c.MarksReceived, c.Collisions, c.Protection
 	accounted := o.Frames.Delivered + o.Frames.InFlight
 	for _, count := range o.Drops {
 		accounted += count

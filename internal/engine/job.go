@@ -4,41 +4,48 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/memory"
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/workload"
-	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/units"
 )
 
 // Job is one workload as it runs in a lab. Its times count from its start.
+//
+// Each host runs its own part, and each shard counts for its own hosts. The job itself changes only while one thread runs.
 type Job struct {
 	lab      *Lab
 	fabric   *fabric.Fabric
 	setup    *Setup
-	schedule workload.Schedule
+	plan     *workload.Plan
+	schedule *workload.Schedule
 	origin   units.Time
 	mtu      int64
 	pattern  []byte
 	// placed says that the scheme stores packets in any order, and may store one again.
 	placed bool
+	names  names
+	// crosses says that the end of a flow on one host may start a flow on another.
+	crosses bool
+	// startable counts the plan's flows that start if none fails.
+	startable int
 
-	connections
-	// releaseAt is when an event will next release flows.
-	releaseAt units.Time
-	release   func()
-	open      int
+	hosts  []host // by node
+	shards []*shard
 
-	recorder recorder
+	guarding sync.Mutex
+	tracer   tracer
 	sampler  *sampler
-	watchdog watchdog
 	before   baseline
-	outcome  outcome.Outcome
-	progress Progress
-	done     bool
-	err      error
+	// busyAtEnd has each port's busy time when the run ended.
+	busyAtEnd []units.Time
+	outcome   outcome.Outcome
+	bytes     units.Bytes
+	done      bool
+	err       error
 }
 
 // ErrTransport is wrapped by the error of a run in which the transport broke its promise. That is a fault in
@@ -55,19 +62,30 @@ func (l *Lab) Start(plan *workload.Plan, trace *int) (*Job, error) {
 	}
 	f := l.Fabric
 	j := &Job{
-		lab: l, fabric: f, setup: l.Setup, schedule: plan.Start(), origin: f.Now(), mtu: int64(l.Setup.MTU), pattern: pattern(),
-		placed: l.Setup.Recovery.Scheme.NewTracker != nil, releaseAt: units.Never, connections: newConnections(),
+		lab: l, fabric: f, setup: l.Setup, plan: plan, schedule: plan.Start(), origin: f.Now(), mtu: int64(l.Setup.MTU), pattern: pattern(),
+		placed: l.Setup.Recovery.Scheme.NewTracker != nil, names: l.takeNames(plan), crosses: plan.Crosses(), startable: len(plan.Flows),
+		hosts: make([]host, len(l.Setup.Graph.Nodes)),
+	}
+	for range f.Shards() {
+		j.shards = append(j.shards, newShard(j))
+	}
+	if f.Shards() > 1 {
+		j.startable -= len(plan.Stranded())
+	}
+	for _, node := range l.Setup.Graph.Hosts {
+		j.hosts[node] = host{Node: f.Node(node), job: j, shard: j.shards[f.Node(node).Shard()]}
 	}
 	j.outcome.Failures, j.outcome.TimeoutsByCause = map[int]string{}, map[string]int64{}
-	j.release, j.before = j.releaseDue, takeBaseline(f, l.Setup.Graph)
-	j.recorder, j.sampler = newRecorder(j, trace), newSampler(j)
-	l.job, f.Observer = j, &j.recorder
+	j.before, j.tracer = takeBaseline(f, l.Setup.Graph), newTracer(j, trace)
+	l.job, f.Program = j, program{j}
 	j.learnFlows()
-	j.watchdog.start(j)
-	j.planRelease()
+	j.sampler = startSampler(j)
+	watchdog{j}.Act()
+	j.finishIfOver()
 	return j, nil
 }
 
+// now is for use between windows.
 func (j *Job) now() units.Time { return j.fabric.Now() - j.origin }
 
 // Done reports whether the job has nothing more to wait for. It halts the fabric's Advance when that comes about.
@@ -75,8 +93,11 @@ func (j *Job) Done() bool { return j.done }
 
 // Progress says how far the job has got.
 func (j *Job) Progress() Progress {
-	j.progress.Now, j.progress.Hops = j.now(), j.fabric.Hops()-j.before.counts.Hops
-	return j.progress
+	total := j.total()
+	return Progress{
+		Now: j.now(), Ended: total.ended, Flows: len(j.outcome.Results), Delivered: total.delivered, Bytes: j.bytes,
+		Hops: j.fabric.Hops() - j.before.counts.Hops,
+	}
 }
 
 func (j *Job) finish() {
@@ -87,145 +108,78 @@ func (j *Job) finish() {
 	}
 }
 
-func (j *Job) fail(err error) {
-	if j.err == nil {
-		j.err = fmt.Errorf("%w at %v: %w", ErrTransport, j.now(), err)
+func (j *Job) finishIfOver() {
+	if j.schedule.NextStart() == units.Never && j.total().live == 0 {
+		j.finish()
 	}
-	j.finish()
 }
 
-// guard ends the job if the lab's Guard objects.
-func (j *Job) guard() {
-	if j.lab.Guard != nil && j.err == nil {
-		if j.err = j.lab.Guard(); j.err != nil {
-			j.finish()
-		}
+// abort ends the job with an error, unless that is nil.
+func (j *Job) abort(err error) {
+	if err != nil && j.err == nil {
+		j.err = err
+		j.finish()
 	}
+}
+
+// guard asks the lab's Guard. Any thread may call it.
+func (j *Job) guard() error {
+	if j.lab.Guard == nil {
+		return nil
+	}
+	j.guarding.Lock()
+	defer j.guarding.Unlock()
+	return j.lab.Guard()
 }
 
 // learnFlows makes room for the flows that the schedule has added.
 func (j *Job) learnFlows() {
 	flows, results := j.schedule.Flows(), &j.outcome.Results
-	if len(flows) > cap(*results) && len(*results) > 0 && j.err == nil {
+	if len(flows) > cap(*results) && len(*results) > 0 {
 		// The schedule's flows are about to be copied to a larger slice too.
 		const bytesPerFlow = 110
-		if j.err = memory.Require("a closed loop's further flows", bytesPerFlow*int64(len(flows))); j.err != nil {
-			j.finish()
-		}
+		j.abort(memory.Require("a closed loop's further flows", bytesPerFlow*int64(len(flows))))
 	}
 	*results = slices.Grow(*results, len(flows)-len(*results))
 	for i := len(*results); i < len(flows); i++ {
 		*results = append(*results, outcome.FlowResult{})
-		j.progress.Bytes += flows[i].Bytes
-	}
-	j.progress.Flows = len(flows)
-}
-
-// planRelease arranges for the next flows to start from an event of their own, or ends the job.
-func (j *Job) planRelease() {
-	next := j.schedule.NextStart()
-	if next == units.Never {
-		if j.open == 0 {
-			j.finish()
-		}
-		return
-	}
-	if next = max(next, j.now()); next < j.releaseAt {
-		j.releaseAt = next
-		j.fabric.At(j.origin+next, j.release)
+		j.bytes += flows[i].Bytes
 	}
 }
 
-func (j *Job) releaseDue() {
-	if j.done || j.releaseAt != j.now() {
-		return
-	}
-	for j.schedule.NextStart() <= j.now() {
-		if j.guard(); j.done {
-			return
-		}
-		id := j.schedule.Release()
-		j.learnFlows()
-		j.post(id)
-	}
-	j.releaseAt = units.Never
-	j.watchdog.noteProgress(j.now())
-	j.sampler.run()
-	j.planRelease()
+// release puts a flow of the plan on its poster's agenda. Its start is not in the past.
+func (j *Job) release(id int) {
+	f := &flow{Flow: j.schedule.Flows()[id], id: id, slot: j.plan.SlotOf(id)}
+	h := &j.hosts[f.Src]
+	h.shard.released++
+	h.queue(f, uint64(id))
 }
 
-func (j *Job) delivered(f *openFlow, bytes int) {
-	f.delivered += units.Bytes(bytes)
-	j.progress.Delivered += units.Bytes(bytes)
-	if j.watchdog.noteProgress(j.now()); f.delivered == f.Bytes {
-		j.schedule.Delivered(f.id, j.now())
-		j.planRelease()
-	}
+// number gives a closed loop's flow its place among the others.
+func (j *Job) number(f *flow) {
+	f.id = j.schedule.Add(f.Flow)
+	j.learnFlows()
 }
 
-func (j *Job) onCompletion(c *nic.Completion) {
-	conn := j.byContext[c.QP.Context]
-	switch {
-	case conn == nil || c.QP != conn.poster && c.QP != conn.target:
-	case c.Operation == nic.Receive:
-		j.onReceive(conn, c)
-	case conn.flows.Len() == 0 || c.ID != (*conn.flows.At(0)).nextID():
-		j.fail(fmt.Errorf("message %d of flow %d completed twice or out of order", uint32(c.ID), c.ID>>32))
-	default:
-		f := *conn.flows.At(0)
-		if c.Status != nic.Success && f.failure == nic.Success {
-			f.failure = c.Status
+// eachOpen visits the flows that have started and not ended. Their order differs with the number of shards.
+func (j *Job) eachOpen(visit func(*flow)) {
+	j.eachConnection(func(c *connection) {
+		for i := range c.poster.flows.Len() {
+			visit(*c.poster.flows.At(i))
 		}
-		if f.completed++; j.postSends(conn) {
-			j.fabric.At(j.fabric.Now(), func() { j.fabric.Kick(int(f.Src)) })
-		}
-		if f.completed == f.messages {
-			j.end(conn, f)
+	})
+}
+
+func (j *Job) eachConnection(visit func(*connection)) {
+	for i := range j.hosts {
+		for _, e := range j.hosts[i].ends {
+			if e != nil && e.isPoster() {
+				visit(e.conn)
+			}
 		}
 	}
 }
 
-// onReceive checks that a SEND completes at its target once, in order and whole.
-func (j *Job) onReceive(conn *connection, c *nic.Completion) {
-	f := conn.flowByID(int(c.ID >> 32))
-	if f == nil || c.Status != nic.Success {
-		return
-	}
-	start, length := f.message(f.received)
-	if uint32(c.ID) != uint32(f.received) || c.Bytes != length || f.written.next*j.mtu < start+length {
-		j.fail(fmt.Errorf("message %d of flow %d was received twice, out of order or with a hole", uint32(c.ID), f.id))
-	}
-	f.received++
-	j.postReceives(conn)
-}
-
-func (j *Job) end(conn *connection, f *openFlow) {
-	result, detail := j.settle(f), "finished"
-	switch {
-	case f.failure != nic.Success:
-		detail = f.failure.String()
-		result.Status, j.outcome.Failures[f.id] = outcome.Failed, detail
-	case f.delivered != f.Bytes || f.Verb == workload.Send && f.received != f.messages:
-		j.fail(fmt.Errorf("flow %d completed with %d of its %d bytes delivered", f.id, f.delivered, f.Bytes))
-	default:
-		result.Status, result.FCT = outcome.Finished, j.now()-f.postedAt
-		if f.Bytes == 0 {
-			j.schedule.Delivered(f.id, j.now())
-		}
-	}
-	j.recorder.trace(f, outcome.Event{Kind: outcome.Ended, Packet: -1, Port: -1, Detail: detail})
-	j.sampler.flowEnded(f)
-	j.retire(conn, f)
-	j.open--
-	j.progress.Ended++
-	j.watchdog.noteProgress(j.now())
-	j.schedule.Ended(f.id, j.now(), result.Status == outcome.Finished)
-	j.planRelease()
-}
-
-// settle copies an open flow's counters into its result.
-func (j *Job) settle(f *openFlow) *outcome.FlowResult {
-	result := &j.outcome.Results[f.id]
-	result.Delivered, result.Retransmissions, result.Timeouts = f.delivered, f.retransmissions, f.timeouts
-	return result
+func transportError(now units.Time, err error) error {
+	return fmt.Errorf("%w at %v: %w", ErrTransport, now, err)
 }

@@ -17,9 +17,11 @@ type Lab struct {
 	// Guard, if set, is asked before each flow opens. Its error ends the job.
 	Guard func() error
 
-	job     *Job
-	ideals  *ideals
-	lastQPN uint32
+	job        *Job
+	ideals     *ideals
+	behaviours *pathBehaviours
+	// pairsTaken counts the pairs of queue pair numbers that jobs have had.
+	pairsTaken int
 	// entropySeed is where source ports come from.
 	entropySeed uint64
 }
@@ -29,7 +31,7 @@ func (s *Setup) fabricConfig() fabric.Config {
 	config := fabric.Config{
 		Graph: s.Graph, Seed: s.Seed, Scale: s.Scale, Switch: s.Switch, Wire: s.Wire, FlowControl: s.FlowControl.Scheme,
 		NICLatency: s.NIC.Latency, Faults: s.Faults,
-		NIC: *s.Behaviour(), Towards: newPathBehaviours(s).towards,
+		NIC: *s.Behaviour(), Idle: s.survey.Idle,
 	}
 	if s.Workload != nil {
 		for i := range s.Workload.Flows {
@@ -47,38 +49,23 @@ func (s *Setup) fabricConfig() fabric.Config {
 func NewLab(setup *Setup, spareFaults int, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Lab, error) {
 	config := setup.fabricConfig()
 	config.SpareFaults = spareFaults
+	return newLab(setup, config, open)
+}
+
+func newLab(setup *Setup, config fabric.Config, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Lab, error) {
+	behaviours := newPathBehaviours(setup)
+	config.Towards = behaviours.towards
 	f, err := fabric.New(config, open)
 	if err != nil {
 		return nil, err
 	}
-	lab := &Lab{Setup: setup, Fabric: f, ideals: newIdeals(setup), entropySeed: random.Seed(setup.Seed, "source ports")}
-	f.Completed = func(host int, c nic.Completion) {
+	lab := &Lab{Setup: setup, Fabric: f, ideals: newIdeals(setup), behaviours: behaviours, entropySeed: random.Seed(setup.Seed, "source ports")}
+	f.Completed = func(host *fabric.Node, c nic.Completion) {
 		if c.QP.Context > 0 && lab.job != nil {
-			lab.job.onCompletion(&c)
+			lab.job.hosts[host.Index()].onCompletion(&c)
 		} else if c.QP.Context <= 0 && lab.OnCompletion != nil {
-			lab.OnCompletion(host, c)
+			lab.OnCompletion(host.Index(), c)
 		}
 	}
 	return lab, nil
-}
-
-// The lowest queue pair numbers have fixed uses in the standard.
-const firstQPN = 0x100
-
-// newQPPair makes a queue pair on each of two NICs. Their numbers differ in the lowest bit only, which lets a
-// fault match a flow in both directions.
-func (l *Lab) newQPPair(a, b *nic.NIC, context int) (*nic.QP, *nic.QP) {
-	for {
-		if l.lastQPN += 2; l.lastQPN < firstQPN || l.lastQPN >= 1<<24-2 {
-			l.lastQPN = firstQPN
-		}
-		first, err := a.CreateQP(nic.QPConfig{Number: l.lastQPN, Context: context})
-		if err != nil {
-			continue
-		}
-		if second, err := b.CreateQP(nic.QPConfig{Number: l.lastQPN + 1, Context: context}); err == nil {
-			return first, second
-		}
-		first.Close()
-	}
 }

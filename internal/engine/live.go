@@ -3,7 +3,6 @@ package engine
 import (
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/random"
-	"github.com/rocelab/rocelab/roce"
 )
 
 // StartLive begins the workload of a setup that has the lab's fabric. Its times are on the fabric's clock, however
@@ -20,8 +19,6 @@ func (l *Lab) AddFault(spec fault.Spec) error {
 	if err := l.Fabric.AddFault(spec); err != nil || l.job == nil {
 		return err
 	}
-	l.job.eachOpen(func(f *openFlow) {
-		l.Fabric.BindFlow(f.id, f.conn.poster.Number(), roce.PSN(l.Setup.NIC.FirstPSN).Add(int64(f.start)), int64(f.end-f.start))
-	})
+	l.job.eachOpen(l.job.bindFaults)
 	return nil
 }

@@ -2,14 +2,17 @@ package engine
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/rocelab/rocelab/internal/random"
-	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/internal/workload"
+	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/units"
 )
 
-// A flow's payload is one random pattern, repeated from a place that the flow's number gives. So a flow of any
+// A connection's payload is one random pattern, repeated from a place that its name gives. So a flow of any
 // size needs no memory. The period is prime, so no shift by fewer than that many packets leaves it the same.
 const patternPeriod = 16381
 
@@ -21,58 +24,47 @@ var pattern = sync.OnceValue(func() []byte {
 	return append(table, table[:MaxMTU]...)
 })
 
-// coverage is a set of numbers from 0 that mostly fills in order.
-type coverage struct {
-	// next is the first number missing.
-	next  int64
-	ahead ring.Window[int64, bool]
+// payloadAt returns at most MaxMTU bytes of the connection.
+func (e *end) payloadAt(address int64, length int) []byte {
+	start := (e.conn.patternStart + uint64(address)) % patternPeriod
+	return e.host.job.pattern[start : start+uint64(length)]
 }
 
-func (c *coverage) has(i int64) bool { return i < c.next || c.ahead.Get(i) }
+// ReadAt makes the end the memory that its sender reads.
+func (e *end) ReadAt(p []byte, address int64) (int, error) {
+	return copy(p, e.payloadAt(address, len(p))), nil
+}
 
-// add reports whether the number is new.
-func (c *coverage) add(i int64) bool {
-	switch {
-	case i == c.next:
-		for c.next++; c.ahead.Get(c.next); {
-			c.next++
-		}
-		return true
-	case c.has(i):
-		return false
+var errFlowGone = errors.New("the flow has failed, and its memory is gone")
+
+// WriteAt makes the end the memory that its receiver writes. It keeps nothing, and checks everything.
+func (e *end) WriteAt(p []byte, address int64) (int, error) {
+	if address < e.failedBelow {
+		return 0, errFlowGone
 	}
-	c.ahead.Advance(c.next)
-	c.ahead.Set(i, true)
-	return true
-}
-
-// payloadAt returns at most MaxMTU bytes of the flow.
-func (f *openFlow) payloadAt(offset int64, length int) []byte {
-	start := (f.patternStart + uint64(offset)) % patternPeriod
-	return f.job.pattern[start : start+uint64(length)]
-}
-
-// ReadAt makes the flow the memory that its sender reads.
-func (f *openFlow) ReadAt(p []byte, offset int64) (int, error) {
-	return copy(p, f.payloadAt(offset, len(p))), nil
-}
-
-// WriteAt makes the flow the memory that its receiver writes. It keeps nothing, and checks everything.
-func (f *openFlow) WriteAt(p []byte, offset int64) (int, error) {
-	j := f.job
-	index := f.written.next
-	if offset != index*j.mtu {
-		if index = offset / j.mtu; !f.anyOrder || offset%j.mtu != 0 {
-			j.fail(fmt.Errorf("flow %d was written at byte %d, out of order or twice", f.id, offset))
-		}
-	}
-	if int64(len(p)) != min(j.mtu, int64(f.Bytes)-offset) || !bytes.Equal(p, f.payloadAt(offset, len(p))) {
-		j.fail(fmt.Errorf("flow %d delivered wrong bytes at offset %d", f.id, offset))
-	}
-	if f.written.add(index) {
-		j.delivered(f, len(p))
-	} else if !j.placed {
-		j.fail(fmt.Errorf("flow %d delivered the bytes at offset %d twice", f.id, offset))
+	f, isNew, err := e.check(p, address)
+	if e.host.must(err); isNew {
+		e.onDelivered(f, units.Bytes(len(p)))
 	}
 	return len(p), nil
+}
+
+// check returns the flow that a packet's payload belongs to, and whether that is new.
+func (e *end) check(p []byte, address int64) (f *flow, isNew bool, err error) {
+	j := e.host.job
+	seq := recovery.Seq(address / j.mtu)
+	if f = e.flowAt(seq); f == nil || f.sender() == e {
+		return nil, false, fmt.Errorf("queue pair %#x was written at byte %d, where it expects nothing", e.conn.qpn, address)
+	}
+	index, offset := int64(seq-f.start), address-int64(f.start)*j.mtu
+	switch anyOrder := j.placed || f.Verb == workload.Read; {
+	case offset != index*j.mtu || index != f.written.Next() && !anyOrder:
+		return f, false, fmt.Errorf("flow %d was written at byte %d, out of order or twice", f.id, offset)
+	case int64(len(p)) != min(j.mtu, int64(f.Bytes)-offset) || !bytes.Equal(p, e.payloadAt(address, len(p))):
+		return f, false, fmt.Errorf("flow %d delivered wrong bytes at offset %d", f.id, offset)
+	}
+	if isNew = f.written.Add(index); !isNew && !j.placed {
+		return f, false, fmt.Errorf("flow %d delivered the bytes at offset %d twice", f.id, offset)
+	}
+	return f, isNew, nil
 }

@@ -1,12 +1,12 @@
 package engine
 
 import (
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/fabric"
+	"github.com/rocelab/rocelab/internal/workload"
 )
 
 // No sound scheme gives these checks anything to find, so only this test shows that they can fail.
@@ -24,17 +24,21 @@ func TestAWrongDeliveryFailsTheRun(t *testing.T) {
 		{name: "a flipped bit", want: "wrong bytes", at: mtu, from: mtu, length: mtu, flip: 1},
 		{name: "another packet's bytes", want: "wrong bytes", at: mtu, from: 2 * mtu, length: mtu},
 		{name: "a short packet", want: "wrong bytes", at: mtu, from: mtu, length: mtu - 1},
+		{name: "beyond the flow", want: "expects nothing", at: 4 * mtu, from: 4 * mtu, length: mtu},
 		{name: "the first again", want: "twice", anyOrder: true, length: mtu},
 	} {
-		j := &Job{fabric: &fabric.Fabric{}, mtu: mtu, pattern: pattern()}
-		f := &openFlow{job: j, anyOrder: c.anyOrder}
-		f.Bytes = 4 * mtu
-		payload := slices.Clone(f.payloadAt(c.from, c.length))
+		conn := &connection{}
+		f, e := &flow{conn: conn, end: 4}, &conn.target
+		if f.Bytes = 4 * mtu; c.anyOrder {
+			f.Verb, e = workload.Read, &conn.poster
+		}
+		e.conn, e.host = conn, &host{job: &Job{mtu: mtu, pattern: pattern()}}
+		e.flows.Push(f)
+		payload := slices.Clone(e.payloadAt(c.from, c.length))
 		payload[c.length-1] ^= byte(c.flip)
-		_, _ = f.WriteAt(f.payloadAt(0, mtu), 0)
-		_, _ = f.WriteAt(payload, c.at)
-		if c.want == "" && j.err != nil || c.want != "" && (!errors.Is(j.err, ErrTransport) || !strings.Contains(j.err.Error(), c.want)) {
-			t.Errorf("%s: got %v, want %q", c.name, j.err, c.want)
+		_, _, _ = e.check(e.payloadAt(0, mtu), 0)
+		if _, isNew, err := e.check(payload, c.at); isNew != (c.want == "") || !isNew && !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%s: got %v, want %q", c.name, err, c.want)
 		}
 	}
 }

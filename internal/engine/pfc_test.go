@@ -131,8 +131,9 @@ func runInjecting(t *testing.T, yaml, from, to string, rate units.Rate) (*outcom
 	must(err)
 	spec := fault.New()
 	spec.From, spec.To, spec.Action, spec.Rate = from, to, fault.Slow, rate
-	var refusal error
-	lab.Fabric.At(20*units.Microsecond, func() { refusal = lab.AddFault(spec) })
+	_, err = lab.Fabric.Advance(20*units.Microsecond, 1<<30)
+	must(err)
+	refusal := lab.AddFault(spec)
 	for late := false; !job.Done() && !late; must(err) {
 		late, err = lab.Fabric.Advance(units.Second, 1)
 	}

@@ -19,7 +19,7 @@ func TestATimeoutNamesTheLossThatItWaitedFor(t *testing.T) {
 	const last = "{from: h0, action: drop, match: {flow: 0, packet: 9}, count: 1}"
 	for _, c := range []struct{ schemes, faults, cause string }{
 		{"system: dcp", last, "tail"},
-		{"recovery: irn", "{from: h0, action: drop, match: {flow: 0, packet: 3}, count: 1}, " + last, "tail"},
+		{"recovery: {name: rack, probes: false}", "{from: h0, action: drop, match: {flow: 0, packet: 3}, count: 1}, " + last, "tail"},
 		{"system: dcp", "{from: h0, action: drop, match: {flow: 0, packet: 3}, count: 1}", "unreported"},
 		{"system: dcp", "{from: h0, action: trim, match: {flow: 0, packet: 3}, count: 1}, {from: h1, action: drop, count: 1}", "header"},
 		// The timer runs out for the late packet, before the loss of the last one matters.

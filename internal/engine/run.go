@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/rocelab/rocelab/internal/outcome"
@@ -32,6 +33,12 @@ type Options struct {
 	Progress func(Progress)
 	// Guard, if set, is called often, and its error ends the run.
 	Guard func() error
+	// Workers is how many threads run the nodes. 0 is one.
+	Workers int
+	// Shuffle, if set, gives every node a shard of its own, and runs each window's shards in an order that it draws.
+	Shuffle *rand.Rand
+	// Worked, if set, is told at the end how the work fell on the workers.
+	Worked func(Work)
 	// TraceFlow, if set, names the flow whose story goes into the outcome.
 	TraceFlow *int
 }
@@ -44,7 +51,7 @@ func Run(ctx context.Context, setup *Setup, options Options) (result *outcome.Ou
 	if err := setup.CheckDatapath(options.Datapath); err != nil {
 		return nil, err
 	}
-	lab, err := NewLab(setup, 0, func(plan *pipeline.Plan) (pipeline.Datapath, error) {
+	lab, err := newLab(setup, setup.dividedConfig(&options), func(plan *pipeline.Plan) (pipeline.Datapath, error) {
 		return pipeline.Open(string(options.Datapath), plan)
 	})
 	if err != nil {
@@ -69,6 +76,9 @@ func Run(ctx context.Context, setup *Setup, options Options) (result *outcome.Ou
 	if result, err = job.Finish(); err != nil {
 		return nil, err
 	}
+	if options.Worked != nil {
+		options.Worked(Work{lab.Fabric.Shards(), lab.Fabric.Load()})
+	}
 	for _, status := range lab.Fabric.Faults() {
 		result.FaultHits = append(result.FaultHits, status.Hits)
 	}
@@ -84,7 +94,7 @@ func drive(ctx context.Context, job *Job, report func(Progress)) (stopped bool, 
 	const reportEvery = 30 * time.Millisecond
 	stop, reported := cmp.Or(job.setup.Stop, endOfTime), time.Now()
 	for !job.Done() && !stopped && err == nil && ctx.Err() == nil {
-		if job.guard(); job.Done() {
+		if job.abort(job.guard()); job.Done() {
 			break
 		}
 		stopped, err = job.fabric.Advance(stop, eventsPerBatch)
@@ -103,9 +113,14 @@ const endOfTime = 4_000_000 * units.Second
 func drain(ctx context.Context, job *Job) error {
 	f := job.fabric
 	until := min(f.Now()+2*job.setup.Scale.LoadedRTT, cmp.Or(job.setup.Stop, endOfTime))
-	for f.InFlight() > 0 && ctx.Err() == nil {
-		if reached, err := f.Advance(until, 1); reached || err != nil {
-			return err
+	// It looks at fixed times, so that where it ends does not depend on the windows.
+	for look := f.Now(); f.InFlight() > 0 && look < until; {
+		look = min(look+job.setup.Scale.RTT, until)
+		for reached := false; !reached; {
+			var err error
+			if reached, err = f.Advance(look, eventsPerBatch); err != nil || ctx.Err() != nil {
+				return err
+			}
 		}
 	}
 	return nil

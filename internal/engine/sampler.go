@@ -3,10 +3,10 @@ package engine
 import (
 	"slices"
 
+	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/topology"
-	"github.com/rocelab/rocelab/internal/workload"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -16,20 +16,18 @@ type sampler struct {
 	series outcome.Series
 	// totals has each port's counters at the last sample.
 	totals  []outcome.PortSample
-	shares  shares
-	running bool
-	tick    func()
+	resting bool
 }
 
-func newSampler(j *Job) *sampler {
+func startSampler(j *Job) *sampler {
 	if j.setup.Series.Interval == param.None || j.setup.Series.Interval == 0 {
 		return nil
 	}
-	s := &sampler{job: j, shares: shares{}, series: outcome.Series{Interval: j.setup.Series.Interval}, totals: make([]outcome.PortSample, j.setup.Graph.PortCount())}
+	s := &sampler{job: j, series: outcome.Series{Interval: j.setup.Series.Interval}, totals: make([]outcome.PortSample, j.setup.Graph.PortCount())}
 	for id := range s.totals {
 		s.totals[id] = s.portTotals(id)
 	}
-	s.tick = s.onTick
+	s.await()
 	return s
 }
 
@@ -41,43 +39,46 @@ func (s *sampler) intervalEnd(at units.Time) units.Time {
 func (s *sampler) portTotals(id int) outcome.PortSample {
 	total := s.job.fabric.SamplePort(topology.Port(id))
 	if s.job.done {
-		total.Busy = s.job.recorder.busyAtEnd[id]
-	} else {
-		total.Busy = s.job.fabric.Port(topology.Port(id)).Busy
+		total.Busy = s.job.busyAtEnd[id]
 	}
 	return total
 }
 
-// run ends a rest.
-func (s *sampler) run() {
-	if s == nil || s.running {
-		return
+// await plans the next sample, or else a rest until the interval in which something next happens.
+func (s *sampler) await() {
+	j := s.job
+	at := s.intervalEnd(j.now() + 1)
+	if j.total().open == 0 && j.fabric.InFlight() == 0 {
+		next := j.fabric.NextNodeEvent()
+		if next == units.Never {
+			return
+		}
+		if from := s.intervalEnd(next-j.origin+1) - s.series.Interval; from >= at {
+			at, s.resting = from, true
+		}
 	}
-	// What a link sent meanwhile, such as a pause frame, belongs to no later interval.
-	for id := range s.totals {
-		s.totals[id].Busy = s.job.fabric.Port(topology.Port(id)).Busy
+	j.fabric.At(j.origin+at, fabric.Sampling, s)
+}
+
+func (s *sampler) Act() {
+	j := s.job
+	switch {
+	case j.done:
+		return
+	case s.resting:
+		// What a link sent meanwhile, for a real program in a live lab, belongs to no later interval.
+		for id := range s.totals {
+			s.totals[id].Busy = j.fabric.Busy(topology.Port(id))
+		}
+		s.resting = false
+	default:
+		s.sample(j.now())
+		// Only a time on both grids can end an interval of twice the length.
+		if max(len(s.series.Ports)+len(s.series.Flows), len(s.series.Shares)) > j.setup.Series.Samples && j.now()%(2*s.series.Interval) == 0 {
+			s.coarsen()
+		}
 	}
 	s.await()
-}
-
-func (s *sampler) await() {
-	s.running = true
-	s.job.fabric.At(s.job.origin+s.intervalEnd(s.job.now()+1), s.tick)
-}
-
-func (s *sampler) onTick() {
-	j := s.job
-	if s.running = false; j.done {
-		return
-	}
-	s.sample(j.now())
-	// Only a time on both grids can end an interval of twice the length.
-	if max(len(s.series.Ports)+len(s.series.Flows), len(s.series.Shares)) > j.setup.Series.Samples && j.now()%(2*s.series.Interval) == 0 {
-		s.coarsen()
-	}
-	if j.open > 0 || j.fabric.InFlight() > 0 {
-		s.await()
-	}
 }
 
 func (s *sampler) sample(at units.Time) {
@@ -91,68 +92,80 @@ func (s *sampler) sample(at units.Time) {
 			s.series.Ports = append(s.series.Ports, sample)
 		}
 	}
-	s.job.eachOpen(func(f *openFlow) {
-		// Of the many flows that may wait on one queue pair, only the one at its head has a rate to show.
-		if f == *f.conn.flows.At(0) || f.sent > f.sampledSent || f.delivered > f.sampledDelivered {
-			s.sampleFlow(f, at)
-		}
-	})
+	flows, shares := len(s.series.Flows), len(s.series.Shares)
+	s.sampleFlows(at)
+	slices.SortFunc(s.series.Flows[flows:], func(a, b outcome.FlowSample) int { return int(a.Flow - b.Flow) })
+	slices.SortFunc(s.series.Shares[shares:], func(a, b outcome.ShareSample) int { return int(a.Flow - b.Flow) })
 }
 
-func (s *sampler) sampleFlow(f *openFlow, at units.Time) {
-	s.sampleShare(f, at)
-	gauges := f.sender().Gauges(s.job.fabric.Now())
-	s.series.Flows = append(s.series.Flows, outcome.FlowSample{
-		At: at, Flow: int32(f.id), Sent: f.sent - f.sampledSent, Delivered: f.delivered - f.sampledDelivered,
-		Rate: gauges.Rate, Window: gauges.Window, RTT: gauges.RTT,
-	})
-	f.sampledSent, f.sampledDelivered = f.sent, f.delivered
-}
-
-// flowEnded takes a flow's last sample. A flow that lived within one interval has no series: one sample for
-// each would grow with the run, and flows.csv has all that it would say.
-func (s *sampler) flowEnded(f *openFlow) {
-	if s == nil {
-		return
-	}
-	if at := s.intervalEnd(s.job.now()); s.intervalEnd(f.postedAt+1) < at {
-		s.sampleFlow(f, at)
-	} else if f.Connection != 0 {
-		s.sampleShare(f, at)
-	}
-}
-
-// shares remembers, for each direction of each queue pair that flows share, its first flow and its latest sample.
-type shares map[shareKey]shareState
-
-type shareKey struct {
-	connection int32
-	isRead     bool
-}
-
-type shareState struct {
-	flow   int32
-	latest int
-}
-
-// sampleShare adds what a flow delivered since its last sample to the sample of its queue pair.
-func (s *sampler) sampleShare(f *openFlow, at units.Time) {
-	if f.sent == f.sampledSent && f.delivered == f.sampledDelivered {
-		return
-	}
-	headers := float64(f.conn.freshCharge) / float64(max(1, f.conn.freshPayload))
-	sample := outcome.ShareSample{At: at, Flow: int32(f.id), Carried: units.Bytes(float64(f.delivered-f.sampledDelivered) * headers)}
-	if samples := s.series.Shares; f.Connection != 0 {
-		key := shareKey{f.Connection, f.Verb == workload.Read}
-		if state, known := s.shares[key]; known {
-			if sample.Flow = state.flow; state.latest < len(samples) && samples[state.latest].At == at && samples[state.latest].Flow == state.flow {
-				samples[state.latest].Carried += sample.Carried
-				return
+func (s *sampler) sampleFlows(at units.Time) {
+	s.job.eachConnection(func(c *connection) {
+		s.sampleShares(c, at)
+		for i := range c.poster.flows.Len() {
+			// Of the many flows that may wait on one queue pair, only the one at its head has a rate to show.
+			if f := *c.poster.flows.At(i); i == 0 || f.sent() > f.sampledSent || f.delivered > f.sampledDelivered {
+				f.readGauges(s.job.fabric.Now())
+				s.sampleFlow(f, at)
 			}
 		}
-		s.shares[key] = shareState{sample.Flow, len(samples)}
+	})
+	for _, shard := range s.job.shards {
+		for _, f := range shard.sampled {
+			s.sampleShares(f.conn, at)
+			s.sampleFlow(f, at)
+		}
+		clear(shard.sampled)
+		shard.sampled = shard.sampled[:0]
 	}
-	s.series.Shares = append(s.series.Shares, sample)
+}
+
+// gauges is what congestion control allows a flow.
+type gauges struct {
+	rate   units.Rate
+	window units.Bytes
+	rtt    units.Time
+}
+
+func (f *flow) readGauges(now units.Time) {
+	read := f.sender().qp.Gauges(now)
+	f.gauges = gauges{read.Rate, read.Window, read.RTT}
+}
+
+func (f *flow) sent() units.Bytes { return f.atPoster.sent + f.atTarget.sent }
+
+func (s *sampler) sampleFlow(f *flow, at units.Time) {
+	s.series.Flows = append(s.series.Flows, outcome.FlowSample{
+		At: at, Flow: int32(f.id), Sent: f.sent() - f.sampledSent, Delivered: f.delivered - f.sampledDelivered,
+		Rate: f.gauges.rate, Window: f.gauges.window, RTT: f.gauges.rtt,
+	})
+	f.sampledSent, f.sampledDelivered = f.sent(), f.delivered
+}
+
+// onEnd keeps a flow for its last sample. A flow that lived within one interval has no series: one sample for
+// each would grow with the run, and flows.csv has all that it would say.
+func (s *sampler) onEnd(h *host, f *flow) {
+	if s == nil || s.intervalEnd(f.Start+1) >= s.intervalEnd(h.now()) {
+		return
+	}
+	if f.sender().isPoster() {
+		f.readGauges(h.Now())
+	}
+	h.shard.sampled = append(h.shard.sampled, f)
+}
+
+// shareCounts are the counters of one direction of a connection.
+type shareCounts struct{ sent, delivered units.Bytes }
+
+// sampleShares samples each direction of a connection that has sent or delivered since its last sample.
+func (s *sampler) sampleShares(c *connection, at units.Time) {
+	headers := float64(c.poster.freshCharge+c.target.freshCharge) / float64(max(1, c.poster.freshPayload+c.target.freshPayload))
+	for direction, receiver := range [...]*end{&c.target, &c.poster} {
+		now, before := shareCounts{c.poster.sent[direction] + c.target.sent[direction], receiver.delivered}, c.sampled[direction]
+		if c.sampled[direction] = now; now != before {
+			carried := units.Bytes(float64(now.delivered-before.delivered) * headers)
+			s.series.Shares = append(s.series.Shares, outcome.ShareSample{At: at, Flow: int32(c.firsts[direction].id), Carried: carried})
+		}
+	}
 }
 
 // coarsen doubles the interval, and joins the samples that then fall together.

@@ -67,6 +67,9 @@ func (s *Setup) curveFor(trip paths.Trip, buffer units.Bytes) fabric.ECN {
 	if s.Given.Kmax {
 		curve.Kmax = given.Kmax
 	}
+	if !s.Given.Kmin && curve.Kmin > curve.Kmax {
+		curve.Kmin = curve.Kmax / 4
+	}
 	return curve
 }
 
@@ -106,11 +109,8 @@ func (s *Setup) fitSwitches(config *fabric.Config) {
 			if !listed {
 				curve = s.curveFor(trip, s.buffers[i])
 			}
-			// Where only one end of the curve was set, the other gives way on a port that it does not suit.
-			if s.Given.Kmin {
-				curve.Kmax = max(curve.Kmax, curve.Kmin)
-			}
-			curve.Kmin = min(curve.Kmin, curve.Kmax)
+			// A kmin that was set may be above the default kmax of a slow port.
+			curve.Kmax = max(curve.Kmax, curve.Kmin)
 			scale := s.scaleOf(trip, s.buffers[i], curve)
 			limits, found := known[scale]
 			if !found {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"github.com/rocelab/rocelab/internal/outcome"
-	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
@@ -14,21 +13,22 @@ const mostRoutineEvents, mostEvents = 1_000_000, 2_000_000
 // tracer writes the story of one flow.
 type tracer struct {
 	job *Job
-	// flow is its number, or -1 for none.
+	// A job that is traced has one shard.
+	on   bool
 	flow int
 	// traced is the flow from its start on, also after it has ended.
-	traced *openFlow
+	traced *flow
 }
 
-func newTracer(j *Job, flow *int) tracer {
-	if flow == nil {
-		return tracer{job: j, flow: -1}
+func newTracer(j *Job, number *int) tracer {
+	if number == nil {
+		return tracer{job: j}
 	}
-	return tracer{job: j, flow: *flow}
+	return tracer{job: j, on: true, flow: *number}
 }
 
-func (t *tracer) trace(f *openFlow, event outcome.Event) {
-	if f == nil || f.id != t.flow {
+func (t *tracer) trace(f *flow, event outcome.Event) {
+	if !t.on || f.id != t.flow {
 		return
 	}
 	story, limit := &t.job.outcome.Trace, mostEvents
@@ -40,9 +40,11 @@ func (t *tracer) trace(f *openFlow, event outcome.Event) {
 	}
 }
 
+func (t *tracer) follows(c *connection) bool { return t.traced != nil && t.traced.conn == c }
+
 // packetOf returns a packet's index in the traced flow, if it is one of that flow's.
-func (t *tracer) packetOf(conn *connection, seq recovery.Seq) (int64, bool) {
-	if f := t.traced; f != nil && f.conn == conn && seq >= f.start && seq < f.end {
+func (t *tracer) packetOf(seq recovery.Seq) (int64, bool) {
+	if f := t.traced; seq >= f.start && seq < f.end {
 		return int64(seq - f.start), true
 	}
 	return 0, false
@@ -67,19 +69,19 @@ func frameName(p *roce.Packet) string {
 }
 
 // frameEvent starts the event for a frame, if the frame concerns the traced flow.
-func (t *tracer) frameEvent(conn *connection, seq recovery.Seq, p *roce.Packet) (outcome.Event, bool) {
+func (t *tracer) frameEvent(seq recovery.Seq, p *roce.Packet) (outcome.Event, bool) {
 	event := outcome.Event{Frame: frameName(p), Packet: -1, Port: -1}
 	if event.Frame == "cnp" {
-		return event, t.traced != nil && conn.flowByID(t.flow) != nil
+		return event, t.traced.completed < t.traced.messages
 	}
 	var concerned bool
-	if event.Packet, concerned = t.packetOf(conn, seq); p.Opcode != roce.Acknowledge {
+	if event.Packet, concerned = t.packetOf(seq); p.Opcode != roce.Acknowledge {
 		event.Attempt = int(p.ID)
 	}
 	return event, concerned
 }
 
-func (t *tracer) traceSent(f *openFlow, sent *nic.Transmission, spurious bool) {
+func (t *tracer) traceSent(f *flow, sent *nic.Transmission, spurious bool) {
 	event := outcome.Event{Kind: outcome.Sent, Frame: "data", Packet: int64(sent.Seq - f.start), Attempt: sent.Attempt, Port: -1, Spurious: spurious}
 	if !sent.Opcode.IsData() {
 		event.Frame = "request"
@@ -94,10 +96,10 @@ var discardReasons = map[nic.Fate]string{
 	nic.Discarded: "it came past a hole", nic.Duplicate: "it was a duplicate", nic.NotReady: "no receive was posted", nic.Invalid: "it was invalid",
 }
 
-func (t *tracer) traceReceived(conn *connection, receipt *nic.Receipt) {
-	event, concerned := t.frameEvent(conn, receipt.Seq, receipt.Packet)
+func (t *tracer) traceReceived(e *end, receipt *nic.Receipt) {
+	event, concerned := t.frameEvent(receipt.Seq, receipt.Packet)
 	switch {
-	case !concerned || event.Frame == "header" && receipt.QP == conn.target:
+	case !concerned || event.Frame == "header" && !e.isPoster():
 		return
 	case receipt.Fate == nic.Handled:
 		event.Kind = outcome.Replied
@@ -109,9 +111,10 @@ func (t *tracer) traceReceived(conn *connection, receipt *nic.Receipt) {
 	t.trace(t.traced, event)
 }
 
-func (t *tracer) traceLoss(conn *connection, seq recovery.Seq, p *roce.Packet, kind outcome.EventKind, port topology.Port, reason string) {
-	if event, concerned := t.frameEvent(conn, seq, p); concerned {
-		if event.Kind, event.Port, event.Detail = kind, int32(port), reason; kind == outcome.Trimmed {
+// traceLoss completes an event that says what happened to a frame, and where.
+func (t *tracer) traceLoss(seq recovery.Seq, p *roce.Packet, loss outcome.Event) {
+	if event, concerned := t.frameEvent(seq, p); concerned {
+		if event.Kind, event.Port, event.Detail = loss.Kind, loss.Port, loss.Detail; loss.Kind == outcome.Trimmed {
 			event.Frame = "data"
 		}
 		t.trace(t.traced, event)
@@ -119,11 +122,11 @@ func (t *tracer) traceLoss(conn *connection, seq recovery.Seq, p *roce.Packet, k
 }
 
 // traceNeeded corrects a resend that left before the loss of the copy ahead of it.
-func (t *tracer) traceNeeded(conn *connection, seq recovery.Seq, isData bool, attempt int) {
-	packet, concerned := t.packetOf(conn, seq)
+func (t *tracer) traceNeeded(seq recovery.Seq, isData bool, attempt uint16) {
+	packet, concerned := t.packetOf(seq)
 	story := t.job.outcome.Trace
-	for i := len(story) - 1; concerned && i >= 0; i-- {
-		if e := &story[i]; e.Kind == outcome.Resent && e.Packet == packet && e.Attempt == attempt && (e.Frame == "data") == isData {
+	for i := len(story) - 1; concerned && attempt > 0 && i >= 0; i-- {
+		if e := &story[i]; e.Kind == outcome.Resent && e.Packet == packet && e.Attempt == int(attempt) && (e.Frame == "data") == isData {
 			e.Spurious = false
 			return
 		}

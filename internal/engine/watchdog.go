@@ -2,36 +2,30 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/fault"
-	"github.com/rocelab/rocelab/internal/workload"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/units"
 )
 
 // watchdog ends a run in which flows are open and none gets any further.
-type watchdog struct {
-	job        *Job
-	progressAt units.Time
-}
-
-func (w *watchdog) noteProgress(now units.Time) { w.progressAt = now }
-
-func (w *watchdog) start(j *Job) {
-	w.job = j
-	w.check()
-}
+type watchdog struct{ job *Job }
 
 // patience is well beyond the longest that a sound flow can go without progress before it fails by itself.
-func (w *watchdog) patience() units.Time {
+func (w watchdog) patience() units.Time {
 	const unlimitedRetries, longest = 64, float64(100_000 * units.Second)
 	j, s := w.job, w.job.setup
-	retries := s.Recovery.Scheme.Retries
+	timeout, retries, slowest, held := s.Recovery.Scheme.Timeout, s.Recovery.Scheme.Retries, s.Scale.Rate, units.Time(0)
+	j.eachOpen(func(f *flow) {
+		scheme := &j.lab.behaviours.between(int(f.Src), int(f.Dst)).Recovery
+		timeout, retries = max(timeout, scheme.Timeout), max(retries, scheme.Retries)
+		slowest = min(slowest, f.sender().qp.Gauges(j.fabric.Now()).Rate)
+	})
 	if retries < 0 {
 		retries = unlimitedRetries
 	}
-	slowest, held := s.Scale.Rate, units.Time(0)
-	j.eachOpen(func(f *openFlow) { slowest = min(slowest, f.sender().Gauges(j.fabric.Now()).Rate) })
 	for _, status := range j.fabric.Faults() {
 		if held += status.Spec.By; status.Spec.Action == fault.Slow {
 			slowest = min(slowest, status.Spec.Rate)
@@ -39,14 +33,15 @@ func (w *watchdog) patience() units.Time {
 	}
 	// A retry may have to send an ACK interval's worth of packets before its timer even starts.
 	const packetsPerRetry = 64
-	retry := float64(s.Recovery.Scheme.Timeout+s.Scale.LoadedRTT) + packetsPerRetry*float64(max(slowest, 1).TimeFor(s.MTU)) +
+	retry := float64(timeout+s.Scale.LoadedRTT) + packetsPerRetry*float64(max(slowest, 1).TimeFor(s.MTU)) +
 		float64(held)*float64(2*s.Scale.Switches+2)
 	return units.Time(min(2*float64(retries+2)*retry, longest)) + s.NIC.ReceiveDelay + 4*nic.RNRWait(uint8(s.NIC.RNRTimer))
 }
 
 // quietFrom returns the last progress, or a later time at which a fault ends or a flow starts and so may bring some.
-func (w *watchdog) quietFrom() units.Time {
-	j, from := w.job, w.progressAt
+func (w watchdog) quietFrom() units.Time {
+	j, total := w.job, w.job.total()
+	from := max(total.progressAt, total.latestStart)
 	for _, status := range j.fabric.Faults() {
 		if end := status.Spec.Until(); end != units.Never {
 			from = max(from, end-j.origin+max(0, j.setup.Switch.RerouteAfter))
@@ -58,38 +53,30 @@ func (w *watchdog) quietFrom() units.Time {
 	return from
 }
 
-func (w *watchdog) check() {
+func (w watchdog) Act() {
 	j := w.job
 	if j.done {
 		return
 	}
 	if deadline := w.quietFrom() + w.patience(); j.now() < deadline {
-		j.fabric.At(j.origin+deadline, w.check)
+		j.fabric.At(j.origin+deadline, fabric.Ending, w)
 		return
 	}
 	const mostFlows = 10
-	report := []string{fmt.Sprintf("no flow has got any further since %v; %d are open", w.progressAt, j.open)}
+	report := []string{fmt.Sprintf("no flow has got any further since %v; %d are open", j.total().progressAt, j.total().open)}
 	report = append(report, j.fabric.Blockages()...)
-	limit := len(report) + mostFlows
-	j.eachOpen(func(f *openFlow) {
-		if len(report) < limit {
-			report = append(report, f.describeWait())
-		}
-	})
+	var open []*flow
+	j.eachOpen(func(f *flow) { open = append(open, f) })
+	slices.SortFunc(open, func(a, b *flow) int { return a.id - b.id })
+	for _, f := range open[:min(len(open), mostFlows)] {
+		report = append(report, j.describeWait(f))
+	}
 	j.outcome.Stall = report
 	j.finish()
 }
 
-// sender returns the queue pair that sends the flow's data.
-func (f *openFlow) sender() *nic.QP {
-	if f.Verb == workload.Read {
-		return f.conn.target
-	}
-	return f.conn.poster
-}
-
-func (f *openFlow) describeWait() string {
-	nodes, flight := f.job.setup.Graph.Nodes, f.conn.poster.Gauges(f.job.fabric.Now()).Flight
+func (j *Job) describeWait(f *flow) string {
+	nodes, flight := j.setup.Graph.Nodes, f.conn.poster.qp.Gauges(j.fabric.Now()).Flight
 	who := fmt.Sprintf("flow %d (%s to %s)", f.id, nodes[f.Src].Name, nodes[f.Dst].Name)
 	switch {
 	case flight.Acked < f.start:
@@ -97,5 +84,5 @@ func (f *openFlow) describeWait() string {
 	case flight.Acked == flight.Sent:
 		return fmt.Sprintf("%s waits to send packet %d", who, flight.Sent-f.start)
 	}
-	return fmt.Sprintf("%s waits for %s to answer packet %d, after %d timeouts", who, nodes[f.Dst].Name, flight.Acked-f.start, f.timeouts)
+	return fmt.Sprintf("%s waits for %s to answer packet %d, after %d timeouts", who, nodes[f.Dst].Name, flight.Acked-f.start, f.atPoster.timeouts)
 }

@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"fmt"
+	"math/rand/v2"
 
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/pipeline"
@@ -33,6 +34,13 @@ type Config struct {
 	Faults  []fault.Spec
 	// SpareFaults is the room on each link direction for faults added later.
 	SpareFaults int
+
+	// The nodes are divided into at most Shards parts, which at most Threads threads run. Neither changes a result.
+	Shards, Threads int
+	// Shuffle, if set, has one thread run the shards of each window in an order that it draws.
+	Shuffle *rand.Rand
+	// Idle, if set, tells the ports that no flow is expected to use.
+	Idle func(topology.Port) bool
 }
 
 // maxFrame returns the length of the longest frame.
@@ -59,50 +67,102 @@ func (c *Config) Check() (warnings []string, err error) {
 	return c.FlowControl.check(c)
 }
 
+// seedOf returns the seed of a node's stream. It follows the node's name, so other nodes may come and go.
+func (c *Config) seedOf(node int, purpose string) uint64 {
+	return random.Seed(c.Seed, purpose+" of "+c.Graph.Nodes[node].Name)
+}
+
 // New builds a fabric at time 0. open makes its datapath, and may add to the plan first.
 func New(config Config, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Fabric, error) {
-	f := &Fabric{config: config, routes: config.Graph.Routes(nil)}
-	if trimming := config.NIC.Protection.Trimming; trimming != nil {
-		f.headerWeight = trimming.Weight
+	if len(config.Graph.Nodes) >= maxNodes {
+		return nil, fmt.Errorf("a fabric has fewer than %d nodes", maxNodes)
 	}
+	f, parts := &Fabric{config: config, routes: config.Graph.Routes(nil)}, config.partition()
 	plan, err := config.plan(f.routes)
 	if err != nil {
 		return nil, err
 	}
+	for node, shard := range parts.shardOf {
+		plan.Nodes[node].Lane = int(shard)
+	}
 	if f.datapath, err = open(plan); err != nil {
 		return nil, err
 	}
-	f.state, f.calendar = f.datapath.State(), config.calendar()
-	f.buildPorts()
-	f.buildHosts()
-	if config.FlowControl.attach != nil {
-		f.flow = config.FlowControl.attach(f)
-	}
-	for _, spec := range config.Faults {
-		if err = f.addFault(spec, true); err != nil {
-			break
-		}
-	}
-	if err == nil {
-		err = f.installRoutes()
-	}
-	if err != nil {
+	f.state = f.datapath.State()
+	if err := f.build(parts); err != nil {
 		_ = f.Close()
 		return nil, err
 	}
 	return f, nil
 }
 
-// calendar gives the wheel room for every link to be full, and a horizon beyond the usual link's delay.
-func (c *Config) calendar() calendar {
-	var events int
+func (f *Fabric) build(parts partition) error {
+	f.ports = make([]port, f.config.Graph.PortCount())
+	if err := f.buildShards(parts); err != nil {
+		return err
+	}
+	f.buildNodes(parts)
+	f.buildNICs()
+	if attach := f.config.FlowControl.attach; attach != nil {
+		f.flow = attach(f)
+	}
+	for _, s := range f.shards {
+		s.flow = f.flow
+	}
+	for _, spec := range f.config.Faults {
+		if err := f.addFault(spec, true); err != nil {
+			return err
+		}
+	}
+	return f.installRoutes()
+}
+
+// buildShards makes one shard only, if the datapath has a single lane.
+func (f *Fabric) buildShards(parts partition) error {
+	c := &f.config
+	laned, hasLanes := f.datapath.(pipeline.Laned)
+	if f.serial, f.hasShortLinks, f.lookahead = true, parts.hasShortLinks, max(1, c.Scale.RTT); hasLanes && parts.shards > 1 {
+		f.lookahead = min(f.lookahead, parts.lookahead)
+	} else {
+		parts.shards = 1
+		clear(parts.shardOf)
+	}
+	for index, calendar := range c.calendars(parts) {
+		s := &shard{
+			calendar: calendar, next: units.Never, firstOutgoing: units.Never, frames: framePools{depot: &f.depot}, datapath: f.datapath,
+			outgoing: make([][]event, parts.shards), mailed: make([][]event, parts.shards),
+			index: index, hooks: &f.Hooks, config: c, serial: &f.serial, ports: f.ports, state: f.state,
+		}
+		if trimming := c.NIC.Protection.Trimming; trimming != nil {
+			s.headerWeight = trimming.Weight
+		}
+		if index > 0 {
+			var err error
+			if s.datapath, err = laned.Lane(index); err != nil {
+				return err
+			}
+		}
+		s.hop, f.shards = s.datapath.State().Hop, append(f.shards, s)
+	}
+	f.crew.shuffle = c.Shuffle
+	f.crew.hire(len(f.shards), c.Threads, func(shard int) { f.runShard(f.shards[shard]) })
+	return nil
+}
+
+// calendars gives each wheel room for every link to be full, and a horizon beyond the usual link's delay.
+func (c *Config) calendars(parts partition) []calendar {
+	events := make([]int, parts.shards)
 	var total float64
 	for p := range topology.Port(c.Graph.PortCount()) {
 		onLink := c.Graph.Link(p).NominalRate().TimeFor(units.Bytes(c.maxCharge()))
-		events += 2 + 2*int(min(c.Latency(p)/onLink, 1<<20))
+		events[parts.shardOf[c.Graph.Neighbour(p)]] += 2 + 2*int(min(c.Latency(p)/onLink, 1<<20))
 		total += float64(c.Latency(p) + onLink)
 	}
-	return newCalendar(events, units.Time(total/float64(max(1, c.Graph.PortCount()))))
+	calendars := make([]calendar, parts.shards)
+	for i := range calendars {
+		calendars[i] = newCalendar(events[i], units.Time(total/float64(max(1, c.Graph.PortCount()))), len(c.Graph.Nodes))
+	}
+	return calendars
 }
 
 // Plan returns what a datapath must know of the fabric.
@@ -129,7 +189,7 @@ func (c *Config) plan(routes *topology.Routes) (*pipeline.Plan, error) {
 			}
 		}
 		plan.Nodes = append(plan.Nodes, pipeline.NodePlan{
-			Name: node.Name, Switch: node.Switch, Seed: random.Seed(c.Seed, "switch", i), NextHops: len(node.Ports) + groups*toSwitches,
+			Name: node.Name, Switch: node.Switch, Seed: c.seedOf(i, "hashes"), NextHops: len(node.Ports) + groups*toSwitches,
 			Buffer: int64(c.Buffers[i]),
 		})
 	}
@@ -181,20 +241,31 @@ func when(condition bool, rule pipeline.Protection) pipeline.Protection {
 	return 0
 }
 
-func (f *Fabric) buildPorts() {
+func (f *Fabric) buildNodes(parts partition) {
 	c, g := &f.config, f.config.Graph
-	f.ports = make([]port, g.PortCount())
-	jitters := make([]jitter, len(g.Nodes))
-	for node := range jitters {
-		jitters[node].stream = random.Stream(random.Seed(c.Seed, "jitter", node))
-	}
-	for id := range topology.Port(len(f.ports)) {
-		p, link := &f.ports[id], g.Link(id)
-		*p = port{
-			id: id, peer: &f.ports[id.Peer()], latency: c.Latency(id), wakeAt: units.Never, flowTimerAt: units.Never,
-			state: &f.state.Ports[id], node: &f.state.Nodes[g.Owner(id)], stream: random.Stream(random.Seed(c.Seed, "marking", int(id))),
-			ecn: c.Queues[id].ECN, jitter: &jitters[g.Owner(id)],
+	f.nodes = make([]Node, len(g.Nodes))
+	for i, node := range g.Nodes {
+		n := &f.nodes[i]
+		*n = Node{
+			shard: f.shards[parts.shardOf[i]], state: &f.state.Nodes[i], timerAt: units.Never, alarmAt: units.Never, index: int32(i),
+			cluster: parts.clusterOf[i], ports: make([]*port, len(node.Ports)),
 		}
-		p.setRate(link.Rate)
+		seeds := random.Stream(c.seedOf(i, "ports"))
+		for index, id := range node.Ports {
+			p, far := &f.ports[id], g.Neighbour(id)
+			*p = port{
+				id: id, node: n, index: index, state: &f.state.Ports[id], shared: n.state, atHost: !node.Switch, latency: c.Latency(id),
+				rank: rankOfNode(i), peerRank: rankOfNode(far).with(arrival), peerShard: uint16(parts.shardOf[far]),
+				wakeAt: units.Never, flowTimerAt: units.Never, ecn: c.Queues[id].ECN, stream: random.Stream(seeds.Uint64()), rateBack: g.Link(id).Rate,
+			}
+			if !g.Nodes[far].Switch {
+				p.toHost = 0xff
+			}
+			if seed := seeds.Uint64(); c.Switch.Jitter {
+				p.lotSeed = seed | 1
+			}
+			p.setRate(g.Link(id).Rate)
+			n.ports[index] = p
+		}
 	}
 }

@@ -7,33 +7,12 @@ import (
 	"github.com/rocelab/rocelab/units"
 )
 
-type eventKind uint8
-
-const (
-	arrival   eventKind = iota // frame reaches port
-	jitterEnd                  // frame has waited at port, and is now dealt with
-	portWake                   // port may have something to send
-	hostTimer                  // the NIC behind port has a deadline
-	flowTimer                  // port's flow control has one
-	callback                   // port is an index in Fabric.calls
-)
-
-type event struct {
-	at units.Time
-	// frame is the one that arrives, or else one that the event is likely to touch, or nil.
-	frame *frame
-	port  int32
-	kind  eventKind
-	// lines is how many cache lines of the frame it will read.
-	lines uint8
-}
-
 type farEvent struct {
 	event
 	order uint64
 }
 
-// calendar orders events by time, and those of one time as they were added.
+// calendar serves events in their order.
 //
 // Nearly all fall within a link's delay, and are appended to a bucket on a wheel. A bucket is sorted when its
 // time comes. The frames in flight do not fit the processor's cache, so while one bucket is served, the frames
@@ -41,7 +20,9 @@ type farEvent struct {
 type calendar struct {
 	now   units.Time
 	shift uint // a bucket spans 1<<shift picoseconds
-	// slot numbers the bucket being served. Each of keys is a time within it, above an index in events.
+	// rankShift leaves out the bits of a rank that no node has.
+	rankShift uint
+	// slot numbers the bucket being served. Each of keys is a time within it, the top of a rank, and an index in events.
 	slot   uint64
 	events []event
 	keys   []uint64
@@ -59,21 +40,33 @@ type calendar struct {
 	order uint64
 }
 
-const indexBits = 28
+const indexBits, indexMask = 24, 1<<24 - 1
 
-// newCalendar sizes the wheel for about that many events within the horizon.
-func newCalendar(events int, horizon units.Time) calendar {
+// newCalendar sizes the wheel for about that many events within the horizon, among that many nodes.
+func newCalendar(events int, horizon units.Time, nodes int) calendar {
 	const perBucket, fewest, most = 64, 1 << 11, 1 << 18
 	inHorizon := min(max(1, events/perBucket), most/2)
 	size := 1 << bits.Len(uint(max(2*inHorizon, fewest)-1))
+	shift := min(uint(bits.Len64(uint64(horizon)/uint64(inHorizon))), 64-indexBits)
 	return calendar{
-		shift:   min(uint(bits.Len64(uint64(horizon)/uint64(inHorizon))), 64-indexBits),
+		shift: shift, rankShift: uint(bits.LeadingZeros32(uint32(rankOfNode(nodes) - 1))),
 		buckets: make([][]event, size), occupied: make([]uint64, size/64),
 	}
 }
 
-func (c *calendar) key(at units.Time, index int) uint64 {
-	return uint64(at)&(1<<(c.shift&63)-1)<<indexBits | uint64(index)
+// key agrees with event.before wherever two keys differ above their indexes.
+func (c *calendar) key(e *event, index int) uint64 {
+	order := uint64(e.at)<<1<<((63-c.shift)&63) | uint64(e.rank)<<32<<(c.rankShift&63)>>(c.shift&63)
+	return order&^indexMask | uint64(index)
+}
+
+// precedes reports whether one key's event goes before another's.
+func (c *calendar) precedes(a, b uint64) bool {
+	if (a^b)>>indexBits != 0 {
+		return a < b
+	}
+	x, y := &c.events[a&indexMask], &c.events[b&indexMask]
+	return x.before(y) || a < b && !y.before(x)
 }
 
 // add takes an event, which must not be in the past.
@@ -100,16 +93,23 @@ func (c *calendar) add(e event) {
 	// Copying the whole event would read wide what was just written narrow, which stalls the processor.
 	*bucket = append(*bucket, event{})
 	added := &(*bucket)[len(*bucket)-1]
-	added.at, added.frame, added.port, added.kind, added.lines = e.at, e.frame, e.port, e.kind, e.lines
+	added.at, added.frame, added.rank, added.place = e.at, e.frame, e.rank, e.place
 }
 
+// addNow puts an event into the bucket being served. One of the present instant belongs near the front, where the
+// events that were served have left room.
 func (c *calendar) addNow(e event) {
-	key, i := c.key(e.at, len(c.events)), len(c.keys)
-	c.events, c.keys = append(c.events, e), append(c.keys, key)
-	for ; i > c.served && c.keys[i-1] > key; i-- {
-		c.keys[i] = c.keys[i-1]
+	key := c.key(&e, len(c.events))
+	c.events = append(c.events, e)
+	waiting := c.keys[c.served:]
+	place, _ := slices.BinarySearchFunc(waiting, key, c.compare)
+	if c.served == 0 || place > len(waiting)/2 {
+		c.keys = slices.Insert(c.keys, c.served+place, key)
+		return
 	}
-	c.keys[i] = key
+	c.served--
+	copy(c.keys[c.served:], waiting[:place])
+	c.keys[c.served+place] = key
 }
 
 // nextFilled returns the number of the wheel's first bucket that has events, or the greatest number.
@@ -128,7 +128,7 @@ func (c *calendar) bucketAt(slot uint64) *[]event { return &c.buckets[slot&uint6
 
 func (c *calendar) earliest() units.Time {
 	if c.served < len(c.keys) {
-		return c.events[c.keys[c.served]&(1<<indexBits-1)].at
+		return c.events[c.keys[c.served]&indexMask].at
 	}
 	at := units.Never
 	if len(c.far) > 0 {
@@ -147,12 +147,12 @@ func (c *calendar) pop(limit units.Time) *event {
 	if c.served == len(c.keys) && !c.turn(limit) {
 		return nil
 	}
-	e := &c.events[c.keys[c.served]&(1<<indexBits-1)]
+	e := &c.events[c.keys[c.served]&indexMask]
 	if e.at > limit {
 		return nil
 	}
 	if len(c.upcoming) > 0 {
-		prefetch(c.upcoming[0].frame, int(c.upcoming[0].lines))
+		prefetch(c.upcoming[0].frame, c.upcoming[0].lines())
 		c.upcoming = c.upcoming[1:]
 	}
 	c.served++
@@ -160,10 +160,18 @@ func (c *calendar) pop(limit units.Time) *event {
 	return e
 }
 
+// head returns the next event, which must be due by the limit, and leaves it there.
+func (c *calendar) head(limit units.Time) *event {
+	if c.served == len(c.keys) {
+		c.turn(limit)
+	}
+	return c.peek(0)
+}
+
 // peek returns the event that many places after the next one, if it is in the bucket being served.
 func (c *calendar) peek(places int) *event {
 	if i := c.served + places; i < len(c.keys) {
-		return &c.events[c.keys[i]&(1<<indexBits-1)]
+		return &c.events[c.keys[i]&indexMask]
 	}
 	return nil
 }
@@ -178,7 +186,7 @@ func (c *calendar) turn(limit units.Time) bool {
 		return false
 	}
 	for i := range c.upcoming {
-		prefetch(c.upcoming[i].frame, int(c.upcoming[i].lines))
+		prefetch(c.upcoming[i].frame, c.upcoming[i].lines())
 	}
 	// Of two events at one time, the one from the heap was added first, when that time was still far off.
 	c.slot, c.events = slot, c.events[:0]
@@ -202,17 +210,39 @@ func (c *calendar) turn(limit units.Time) bool {
 	return true
 }
 
-// sort orders the keys by insertion, unless that takes too many moves.
+// sort orders the keys by their top bits, and then those that are equal there by their events.
 func (c *calendar) sort() {
-	const few, mostMoves = 8, 8
-	c.keys, c.served = c.keys[:0], 0
+	c.keys, c.served = slices.Grow(c.keys[:0], len(c.events))[:len(c.events)], 0
 	for i := range c.events {
-		c.keys = append(c.keys, c.key(c.events[i].at, i))
+		c.keys[i] = c.key(&c.events[i], i)
 	}
-	if len(c.keys) > few {
-		c.deal()
+	c.spareKeys = slices.Grow(c.spareKeys[:0], len(c.keys))[:len(c.keys)]
+	sortKeys(c.keys, c.spareKeys)
+	keys := c.keys
+	for from, to := 0, 1; to < len(keys); from, to = to, to+1 {
+		for to < len(keys) && (keys[from]^keys[to])>>indexBits == 0 {
+			to++
+		}
+		if to-from > 1 {
+			slices.SortFunc(keys[from:to], c.compare)
+		}
 	}
-	keys, moves := c.keys, mostMoves*len(c.keys)
+}
+
+func (c *calendar) compare(a, b uint64) int {
+	if c.precedes(a, b) {
+		return -1
+	}
+	return 1
+}
+
+// sortKeys deals the keys into piles by the highest bits in which they differ, which takes no branch, and ends with
+// an insertion sort. Symmetric traffic has many events at one instant, so the top bits alone would not do.
+func sortKeys(keys, spare []uint64) {
+	const few = 12
+	if len(keys) > few {
+		deal(keys, spare, few)
+	}
 	for next := 1; next < len(keys); next++ {
 		key, i := keys[next], next
 		if keys[i-1] < key {
@@ -221,32 +251,41 @@ func (c *calendar) sort() {
 		for ; i > 0 && keys[i-1] > key; i-- {
 			keys[i] = keys[i-1]
 		}
-		if keys[i], moves = key, moves-(next-i); moves < 0 {
-			slices.Sort(keys)
-			return
-		}
+		keys[i] = key
 	}
 }
 
-// deal piles the keys by the top bits of their times, which takes no branch and leaves few out of order.
-func (c *calendar) deal() {
-	const pileBits = 6
-	var starts [1 << pileBits]uint32
-	unsorted, toPile := c.keys, (c.shift+indexBits-pileBits)&63
-	keys := slices.Grow(c.spareKeys[:0], len(unsorted))[:len(unsorted)]
-	for _, key := range unsorted {
-		starts[key>>toPile%(1<<pileBits)]++
+// deal leaves the keys in piles of at most that many, which are in order among themselves.
+func deal(keys, spare []uint64, few uint32) {
+	const pileBits, piles = 6, 1 << 6
+	var differ uint64
+	for _, key := range keys {
+		differ |= key ^ keys[0]
 	}
-	before := uint32(0)
-	for pile, size := range &starts {
-		starts[pile], before = before, before+size
+	toPile := uint(max(0, bits.Len64(differ)-pileBits)) & 63
+	var ends [piles]uint32
+	for _, key := range keys {
+		ends[key>>toPile%piles]++
 	}
-	for _, key := range unsorted {
-		start := &starts[key>>toPile%(1<<pileBits)]
-		keys[*start] = key
-		*start++
+	var before, largest uint32
+	for pile, size := range &ends {
+		ends[pile], before, largest = before, before+size, max(largest, size)
 	}
-	c.keys, c.spareKeys = keys, unsorted
+	for _, key := range keys {
+		end := &ends[key>>toPile%piles]
+		spare[*end] = key
+		*end++
+	}
+	if copy(keys, spare); largest <= few {
+		return
+	}
+	before = 0
+	for _, end := range &ends {
+		if end-before > few {
+			deal(keys[before:end], spare[before:end], few)
+		}
+		before = end
+	}
 }
 
 func (a *farEvent) before(b *farEvent) bool { return a.at < b.at || a.at == b.at && a.order < b.order }

@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"unsafe"
@@ -11,11 +12,12 @@ import (
 	"github.com/rocelab/rocelab/units"
 )
 
-func TestCalendarOrdersByTimeThenByArrival(t *testing.T) {
+func TestCalendarServesEventsInTheirOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c := newCalendar(rapid.IntRange(1, 100_000).Draw(t, "events"), units.Time(rapid.Int64Range(0, 1e7).Draw(t, "horizon")))
+		nodes := rapid.SampledFrom([]int{2, 300, maxNodes - 1}).Draw(t, "nodes")
+		c := newCalendar(rapid.IntRange(1, 100_000).Draw(t, "events"), units.Time(rapid.Int64Range(0, 1e7).Draw(t, "horizon")), nodes)
 		var model []event
-		var added int32
+		ranks := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		// Waits of every size: none, within a bucket, on the wheel, and far beyond it.
 		wait := rapid.Custom(func(t *rapid.T) units.Time {
 			return units.Time(rapid.Int64Range(0, 7).Draw(t, "count")) << rapid.IntRange(0, 40).Draw(t, "scale")
@@ -23,11 +25,13 @@ func TestCalendarOrdersByTimeThenByArrival(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"add": func(t *rapid.T) {
 				for _, w := range rapid.SliceOfN(wait, 1, 60).Draw(t, "waits") {
-					added++
-					model = append(model, event{at: c.now + w, port: added})
+					r := rankOfNode(ranks.IntN(2)*(nodes-1)).with(eventKind(ranks.IntN(2))) | rank(ranks.IntN(2))
+					model = append(model, event{at: c.now + w, rank: r, place: placeOf(ranks.Int32N(2), 0), frame: new(frame)})
 					c.add(model[len(model)-1])
 				}
-				slices.SortStableFunc(model, func(a, b event) int { return cmp.Compare(a.at, b.at) })
+				slices.SortStableFunc(model, func(a, b event) int {
+					return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.rank, b.rank), cmp.Compare(a.place, b.place))
+				})
 			},
 			"advance": func(t *rapid.T) {
 				limit := c.now + wait.Draw(t, "wait")
@@ -50,6 +54,12 @@ func TestCalendarOrdersByTimeThenByArrival(t *testing.T) {
 			},
 		})
 	})
+}
+
+func TestNodesAndPortsFillWholeCacheLines(t *testing.T) {
+	if node, port := unsafe.Sizeof(Node{}), unsafe.Sizeof(port{}); node%64 != 0 || port%64 != 0 {
+		t.Errorf("a node has %d bytes and a port %d", node, port)
+	}
 }
 
 func TestFramesFillWholeCacheLines(t *testing.T) {

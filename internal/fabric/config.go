@@ -3,7 +3,6 @@ package fabric
 
 import (
 	"github.com/rocelab/rocelab/internal/param"
-	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -92,12 +91,4 @@ func (w *Wire) Duration(rate units.Rate, charge int) units.Time {
 		t -= t % units.Nanosecond
 	}
 	return t
-}
-
-// NominalRate returns a link's rate. One without a rate counts as 10 Gb/s, which is about what a core carries.
-func NominalRate(link topology.Link) units.Rate {
-	if link.Rate == 0 {
-		return 10 * units.Gbps
-	}
-	return link.Rate
 }

@@ -1,6 +1,9 @@
 package fabric
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/param"
 	"github.com/rocelab/rocelab/internal/pipeline"
@@ -18,11 +21,29 @@ type Counts struct {
 	Protection outcome.Protection
 }
 
+// Add adds another's counts so many times, which may be -1.
+func (c *Counts) Add(other *Counts, times int64) {
+	mine, theirs := c.each(), other.each()
+	for i := range mine {
+		*mine[i] += times * *theirs[i]
+	}
+}
+
+func (c *Counts) each() []*int64 {
+	p := &c.Protection
+	return []*int64{
+		&c.Sent, &c.Delivered, &c.InFlight, &c.Hops, &c.ACKs, &c.NAKs, &c.CNPs, &c.Trims, &c.MarksReceived, &c.Pauses, &c.Collisions,
+		&p.Packets, &p.Protected, &p.DataPackets, &p.ProtectedData, &p.DroppedByBuffer, &p.DroppedByFault,
+	}
+}
+
 // Counts returns the totals.
-func (f *Fabric) Counts() Counts {
-	counts := f.counts
+func (f *Fabric) Counts() (counts Counts) {
+	for _, s := range f.shards {
+		counts.Add(&s.counts, 1)
+	}
 	// The pools know this independently, so sent = delivered + dropped + in flight is a real check.
-	counts.InFlight = f.frames.used
+	counts.InFlight = f.InFlight()
 	for i := range f.state.Nodes {
 		counts.Collisions += f.state.Nodes[i].Collisions
 	}
@@ -30,62 +51,105 @@ func (f *Fabric) Counts() Counts {
 }
 
 // InFlight returns how many frames are on links or in queues.
-func (f *Fabric) InFlight() int64 { return f.frames.used }
-
-// Hops returns how many times a frame has crossed a link.
-func (f *Fabric) Hops() int64 { return f.counts.Hops }
-
-// pauseLog is bounded, since a run may pause millions of times.
-type pauseLog struct {
-	entries []outcome.Pause
-	cut     bool
+func (f *Fabric) InFlight() (frames int64) {
+	for _, s := range f.shards {
+		frames += s.frames.used
+	}
+	return frames
 }
 
-func (l *pauseLog) add(at units.Time, p *port, resume bool) {
-	const most = 250_000
-	if l.cut = len(l.entries) == most; !l.cut {
-		l.entries = append(l.entries, outcome.Pause{At: at, Port: int32(p.id), Resume: resume})
+// Hops returns how many times a frame has crossed a link.
+func (f *Fabric) Hops() (hops int64) {
+	for _, s := range f.shards {
+		hops += s.counts.Hops
+	}
+	return hops
+}
+
+// mostPauses bounds the log, since a run may pause millions of times.
+const mostPauses = 250_000
+
+type pauseLog []outcome.Pause
+
+func (l *pauseLog) add(p *port, resume bool) {
+	if len(*l) <= mostPauses {
+		*l = append(*l, outcome.Pause{At: p.now(), Port: int32(p.id), Resume: resume})
 	}
 }
 
 // TakePauses returns the pauses and resumes since the last call, and whether there were too many to keep.
 func (f *Fabric) TakePauses() (log []outcome.Pause, cut bool) {
-	log, cut = f.pauses.entries, f.pauses.cut
-	f.pauses = pauseLog{}
-	return log, cut
+	for _, s := range f.shards {
+		log, s.pauses = append(log, s.pauses...), nil
+	}
+	slices.SortStableFunc(log, func(a, b outcome.Pause) int {
+		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(f.ports[a.Port].rank, f.ports[b.Port].rank))
+	})
+	return log[:min(len(log), mostPauses)], len(log) > mostPauses
 }
 
 // Port returns the counters of the link direction that leaves by a port.
 func (f *Fabric) Port(id topology.Port) outcome.Port {
-	p := &f.ports[id]
+	p, far := &f.ports[id], &f.ports[id.Peer()]
 	counters := outcome.Port{
 		Frames: p.frames, Bytes: p.bytes, Queue: units.Bytes(p.state.Depth), PeakQueue: units.Bytes(max(p.peak, p.recentPeak)),
-		Marks: p.marks, Pauses: p.pauses, Paused: p.paused, Busy: p.busy - max(0, p.busyUntil-f.now), Kmin: p.ecn.Kmin,
+		Marks: p.marks + far.marksOnWayIn, Pauses: p.pauses, Paused: p.paused, Busy: f.Busy(id), Kmin: p.ecn.Kmin,
+		Buffer: f.config.Buffers[p.node.index],
 	}
-	if p.host != nil {
+	if p.atHost {
 		counters.Kmin = param.None
 	}
 	if p.blocked != 0 {
-		counters.Paused += f.now - p.blockedAt
+		counters.Paused += f.Now() - p.blockedAt
 	}
-	for reason, count := range p.drops {
-		if count > 0 {
+	for reason := range pipeline.DropReasons {
+		if count := p.drops.of(reason) + far.dropsOnWayIn.of(reason); count > 0 {
 			if counters.Drops == nil {
 				counters.Drops = map[string]int64{}
 			}
-			counters.Drops[pipeline.DropReason(reason).String()] = count
+			counters.Drops[reason.String()] = count
 		}
 	}
 	return counters
 }
 
+// Busy returns how long the link direction that leaves by a port has been sending.
+func (f *Fabric) Busy(id topology.Port) units.Time {
+	p := &f.ports[id]
+	return p.busy - max(0, p.busyUntil-f.Now())
+}
+
 // SamplePort returns a port's counters since the start, and its deepest queue since the last call.
 func (f *Fabric) SamplePort(id topology.Port) outcome.PortSample {
-	p := &f.ports[id]
-	sample := outcome.PortSample{Port: int32(id), Queue: units.Bytes(p.recentPeak), Sent: units.Bytes(p.bytes), Marks: int32(p.marks), Pauses: int32(p.pauses)}
-	for _, count := range p.drops {
-		sample.Drops += int32(count)
+	p, far := &f.ports[id], &f.ports[id.Peer()]
+	sample := outcome.PortSample{
+		Port: int32(id), Queue: units.Bytes(p.recentPeak), Sent: units.Bytes(p.bytes), Busy: f.Busy(id),
+		Marks: int32(p.marks + far.marksOnWayIn), Pauses: int32(p.pauses), Drops: int32(p.drops.total() + far.dropsOnWayIn.total()),
 	}
 	p.peak, p.recentPeak = max(p.peak, p.recentPeak), p.state.Depth
 	return sample
+}
+
+// dropCounts counts by reason. It takes no memory until there is a drop.
+type dropCounts struct{ byReason *[pipeline.DropReasons]int64 }
+
+func (d *dropCounts) add(reason pipeline.DropReason) {
+	if d.byReason == nil {
+		d.byReason = new([pipeline.DropReasons]int64)
+	}
+	d.byReason[reason]++
+}
+
+func (d dropCounts) of(reason pipeline.DropReason) int64 {
+	if d.byReason == nil {
+		return 0
+	}
+	return d.byReason[reason]
+}
+
+func (d dropCounts) total() (sum int64) {
+	for reason := pipeline.DropReason(0); d.byReason != nil && reason < pipeline.DropReasons; reason++ {
+		sum += d.byReason[reason]
+	}
+	return sum
 }

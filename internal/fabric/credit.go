@@ -48,7 +48,7 @@ type intake struct {
 // has no outlets, and a host's port has no intakes.
 type creditPort struct {
 	*port
-	fabric *Fabric
+	config *Config
 	out    []outlet
 	in     []intake
 	// starved has a bit for each queue that is short. The port's blocked has those of the lanes.
@@ -67,13 +67,13 @@ type creditPort struct {
 type credits struct{ ports []creditPort }
 
 func (c *credits) admitted(fr *frame) {
-	fr.in.node.Used += int64(fr.charge)
+	fr.in.shared.Used += int64(fr.charge)
 	in := c.ports[fr.in.id].in
 	in[fr.class].held += blocksIn(fr.charge)
 }
 
 func (c *credits) released(fr *frame) {
-	fr.in.node.Used -= int64(fr.charge)
+	fr.in.shared.Used -= int64(fr.charge)
 	c.ports[fr.in.id].free(int(fr.class), blocksIn(fr.charge))
 }
 
@@ -108,7 +108,7 @@ func (p *creditPort) send(e creditEntry) {
 		}
 	}
 	p.serial++
-	fresh := creditFrame(p.fabric.sendLinkFrame(p.port, linkFrameLength))
+	fresh := creditFrame(p.sendLinkFrame(linkFrameLength))
 	fresh.start(p.port, p.serial)
 	fresh.put(e)
 }
@@ -146,20 +146,20 @@ func (p *creditPort) receive(fr creditFrame) {
 
 // review stops or restarts a channel whose credit has changed.
 func (p *creditPort) review(channel int) {
-	f, out := p.fabric, &p.out[channel]
+	s, out := p.node.shard, &p.out[channel]
 	short := out.limit-out.sent < p.frameBlocks && !p.abandoned
 	if short == out.short {
 		return
 	}
 	if out.short = short; short {
-		out.askAt, out.asks = f.now+p.patience(), 0
-		f.setFlowTimer(p.port, out.askAt)
+		out.askAt, out.asks = s.now+p.patience(), 0
+		p.setFlowTimer(out.askAt)
 	} else {
-		out.relievedAt = f.now
-		f.wake(p.port, max(f.now, p.busyUntil))
+		out.relievedAt = s.now
+		s.wake(p.port, max(s.now, p.busyUntil))
 	}
 	if channel < firstQueue {
-		f.block(p.port, p.blocked^1<<channel)
+		s.block(p.port, p.blocked^1<<channel)
 	} else {
 		p.starved ^= 1 << (channel - firstQueue)
 	}
@@ -167,15 +167,15 @@ func (p *creditPort) review(channel int) {
 
 // patience is four round trips of the link at its present rates, each way behind a full frame.
 func (p *creditPort) patience() units.Time {
-	wire, bytes := &p.fabric.config.Wire, 2*blockSize*int(p.frameBlocks)
-	return 4 * max(units.Nanosecond, p.latency+p.peer.latency+wire.Duration(p.rate, bytes)+wire.Duration(p.peer.rate, bytes))
+	wire, bytes := &p.config.Wire, 2*blockSize*int(p.frameBlocks)
+	return 4 * max(units.Nanosecond, p.latency+p.config.Latency(p.id.Peer())+wire.Duration(p.rate, bytes)+wire.Duration(p.rateBack, bytes))
 }
 
 // askForCredit repairs lost grants and lost data. Only a channel that is short asks, so an idle link is silent.
 func (p *creditPort) askForCredit() {
 	const mostDoublings, patiencesToAbandon = 3, 128
-	now, patience := p.fabric.now, p.patience()
-	if p.knownDown > 0 || p.peer.knownDown > 0 || (now-min(now, p.unansweredSince))/patience >= patiencesToAbandon {
+	now, patience := p.now(), p.patience()
+	if p.knownDown > 0 || (now-min(now, p.unansweredSince))/patience >= patiencesToAbandon {
 		p.setAbandoned(true)
 	}
 	for channel := range p.out {
@@ -188,7 +188,7 @@ func (p *creditPort) askForCredit() {
 			out.askAt, p.unansweredSince = now+patience<<min(out.asks, mostDoublings), min(p.unansweredSince, now)
 			p.report(channel)
 		}
-		p.fabric.setFlowTimer(p.port, out.askAt)
+		p.setFlowTimer(out.askAt)
 	}
 }
 
@@ -208,5 +208,5 @@ func (p *creditPort) isVictim(channel int) bool {
 		return false
 	}
 	out := &p.out[channel]
-	return out.short || out.relievedAt > 0 && p.fabric.now-out.relievedAt < p.patience()
+	return out.short || out.relievedAt > 0 && p.now()-out.relievedAt < p.patience()
 }

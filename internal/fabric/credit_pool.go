@@ -46,7 +46,7 @@ func (c *pooledCredits) admitted(fr *frame) {
 
 // released frees the lane's own room first, since the sender may be waiting for that.
 func (c *pooledCredits) released(fr *frame) {
-	fr.in.node.Used -= int64(fr.charge)
+	fr.in.shared.Used -= int64(fr.charge)
 	l, p, blocks := &c.loans[fr.in.id], &c.ports[fr.in.id], blocksIn(fr.charge)
 	own := min(blocks, p.in[fr.class].held)
 	l.taken[fr.class] -= blocks - own

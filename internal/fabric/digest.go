@@ -32,5 +32,13 @@ func fold(a, b uint64) uint64 {
 	return hi ^ lo
 }
 
-// Digest returns a hash of every frame's arrival time, place and headers so far.
-func (f *Fabric) Digest() uint64 { return f.digest }
+// Digest returns a hash of every frame's arrival time, place and headers so far. It combines the nodes' own, in their
+// order. A node that no frame has reached has no part in it.
+func (f *Fabric) Digest() (digest uint64) {
+	for i := range f.nodes {
+		if own := f.nodes[i].digest; own != 0 {
+			digest += fold(digest^0xa0761d6478bd642f, own)
+		}
+	}
+	return digest
+}

@@ -1,6 +1,9 @@
+// Package fabric is nodes joined by links, and the clock that runs them: all that holds and times frames.
 package fabric
 
 import (
+	"errors"
+
 	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/nic"
@@ -8,23 +11,38 @@ import (
 	"github.com/rocelab/rocelab/units"
 )
 
-// Observer is told what happens at the edges of the fabric. It may see everything, and influences nothing.
-type Observer interface {
-	Sent(t *nic.Transmission)
-	// Received follows every frame that a NIC was handed.
-	Received(r *nic.Receipt, note Note)
+// Program is what runs on the hosts. Methods that are given a node are called from that node's shard, and may touch only
+// what that node or shard owns, unless the window is serial. The others are called between windows.
+type Program interface {
+	// NextStart returns when the program next has work that no alarm is set for, or units.Never.
+	NextStart() units.Time
+	// BeginWindow sets the alarms that are due up to and including last. It returns whether one host may affect another
+	// at once within that time. All nodes then run on one thread, in the order of their events.
+	BeginWindow(last units.Time) (serial bool)
+	// Exchange takes what other shards left for this one in the window before. It is called once before each window
+	// and each action, from the shard's own thread.
+	Exchange(shard int)
+	EndWindow()
+
+	// Alarm is called at the earliest time asked for with SetAlarm.
+	Alarm(host *Node)
+
+	// The rest tell what happens at the edges of the fabric, and must influence nothing.
+	Sent(host *Node, t *nic.Transmission)
+	Received(host *Node, r *nic.Receipt, note Note)
+	TimedOut(host *Node, qp *nic.QP, flight recovery.Flight)
 	// Lost and Trimmed name the link direction on which, or at whose queue, it happened.
-	Lost(frame []byte, note Note, port topology.Port, reason pipeline.DropReason)
-	Trimmed(frame []byte, note Note, port topology.Port)
-	TimedOut(qp *nic.QP, flight recovery.Flight)
+	Lost(at *Node, frame []byte, note Note, port topology.Port, reason pipeline.DropReason)
+	Trimmed(at *Node, frame []byte, note Note, port topology.Port)
 }
 
-// Hooks connect a fabric to its owner. They may be changed between events, and any may be nil.
+// Hooks connect a fabric to its owner. They may be changed between windows, and any may be nil.
 type Hooks struct {
-	Observer Observer
+	Program Program
 	// Completed takes each completion of a host's NIC. It may post work, but must leave Kick to an event of its own.
-	Completed func(host int, c nic.Completion)
+	Completed func(host *Node, c nic.Completion)
 	// Capture sees each frame as it reaches the far end of a link direction, with the reason if it goes no further.
+	// It is called from one thread, in order of time.
 	Capture func(at units.Time, port topology.Port, frame []byte, dropped string)
 	// Foreign takes the frames that reach a host and are not for its NIC.
 	Foreign func(port topology.Port, frame []byte)
@@ -35,126 +53,34 @@ type Hooks struct {
 	WallClock func() units.Time
 }
 
-// Fabric is a lab's links, switches and NICs on one clock. It is not safe for concurrent use.
+// Fabric holds a lab's nodes, and what acts on many of them between windows: faults and routing.
+// Its methods are for one goroutine, and not for use from within a window unless the fabric has one shard.
 type Fabric struct {
 	Hooks
-	calendar
-	frames   framePools
+	config   Config
 	datapath pipeline.Datapath
 	state    *pipeline.State
-	digest   uint64
-	counts   Counts
-	halted   bool
-	err      error
+	nodes    []Node
+	ports    []port
+	flow     flowController
+	routes   *topology.Routes
+	faults   faultSet
+	depot    frameDepot
 
-	ports []port
-	hosts []*host // by node; nil for a switch
-	flow  flowController
-	// building is the frame that a NIC is filling.
-	building *frame
-	// headerWeight is the share of a port that trimmed headers get against data, or 0 if there are none.
-	headerWeight float64
-	asArrived    []byte
-
-	// calls holds the functions that wait for their time, and spareCalls lists its empty places.
-	calls      []func()
-	spareCalls []int
-
-	config Config
-	routes *topology.Routes
-	faults faultSet
-	pauses pauseLog
+	windows
+	actions actionQueue
 }
 
-// Now returns the fabric's time.
-func (f *Fabric) Now() units.Time { return f.now }
+// Node returns the node with that index in the graph.
+func (f *Fabric) Node(index int) *Node { return &f.nodes[index] }
 
-// NextEvent returns when something will next happen, or units.Never.
-func (f *Fabric) NextEvent() units.Time { return f.earliest() }
-
-// At calls a function at a time, or at once after the present event if that time has passed.
-func (f *Fabric) At(at units.Time, call func()) {
-	index := len(f.calls)
-	if last := len(f.spareCalls) - 1; last >= 0 {
-		index, f.spareCalls = f.spareCalls[last], f.spareCalls[:last]
-		f.calls[index] = call
-	} else {
-		f.calls = append(f.calls, call)
-	}
-	f.add(event{at: max(at, f.now), kind: callback, port: int32(index)})
-}
-
-func (f *Fabric) call(index int) {
-	call := f.calls[index]
-	f.calls[index], f.spareCalls = nil, append(f.spareCalls, index)
-	call()
-}
-
-func (f *Fabric) addTimer(at units.Time, kind eventKind, p *port) {
-	f.add(event{at: at, kind: kind, port: int32(p.id)})
-}
-
-func (f *Fabric) addArrival(at units.Time, p *port, fr *frame) {
-	f.add(event{at: at, kind: arrival, port: int32(p.id), frame: fr})
-}
-
-// Halt makes Advance return after the present event.
-func (f *Fabric) Halt() { f.halted = true }
-
-func (f *Fabric) fail(err error) {
-	if f.halted = true; f.err == nil {
-		f.err = err
-	}
-}
-
-// Advance runs at most that many events, up to and including a time. It reports whether it got there, and
-// then leaves the clock at that time, unless it is units.Never.
-func (f *Fabric) Advance(until units.Time, events int) (reached bool, err error) {
-	for f.halted = f.err != nil; events > 0 && !f.halted; events-- {
-		e := f.pop(until)
-		if e == nil {
-			if until != units.Never {
-				f.now = max(f.now, until)
-			}
-			return true, nil
-		}
-		if len(f.ports) > manyPorts {
-			f.lookAhead()
-		}
-		if e.kind == callback {
-			f.call(int(e.port))
-			continue
-		}
-		// An event that was overtaken by an earlier one of its kind finds another time noted, and does nothing.
-		switch p := &f.ports[e.port]; e.kind {
-		case arrival:
-			if fr := e.frame; f.now >= p.jitter.until || fr.faultsDone {
-				f.arrive(p, fr)
-			} else if at := p.jitter.releaseTime(f.now, fr); at == f.now {
-				f.arrive(p, fr)
-			} else {
-				f.add(event{at: at, kind: jitterEnd, port: int32(p.id), frame: fr})
-			}
-		case jitterEnd:
-			f.arrive(p, e.frame)
-		case portWake:
-			if p.wakeAt == f.now {
-				p.wakeAt = units.Never
-				f.serve(p)
-			}
-		case hostTimer:
-			if p.host.timerAt == f.now {
-				f.expire(p.host)
-			}
-		case flowTimer:
-			if p.flowTimerAt == f.now {
-				p.flowTimerAt = units.Never
-				f.flow.onTimer(p)
-			}
+// Close ends the fabric's threads and frees the datapath.
+func (f *Fabric) Close() (err error) {
+	f.crew.dismiss()
+	for _, s := range f.shards {
+		if s.datapath != nil && s.datapath != f.datapath {
+			err = errors.Join(err, s.datapath.Close())
 		}
 	}
-	return false, f.err
+	return errors.Join(err, f.datapath.Close())
 }
-
-// Close frees the datapath.
-func (f *Fabric) Close() error { return f.datapath.Close() }

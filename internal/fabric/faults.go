@@ -64,24 +64,24 @@ func (f *Fabric) addFault(spec fault.Spec, initial bool) error {
 	}
 	switch spec.Action {
 	case fault.Slow:
-		f.atEach(func() { f.applyRates(ports) }, spec.Start, spec.Until())
+		f.atEach(rateChange{f, ports}, spec.Start, spec.Until())
 	case fault.Down:
-		f.atEach(func() { f.senseCarrier(ports) }, spec.Start, spec.Until())
+		f.atEach(carrierChange{f, ports}, spec.Start, spec.Until())
 		// Routing has had all the time it needs to learn of a link that was down from the outset.
 		if initial && spec.Start == 0 && f.config.Switch.RerouteAfter != param.None {
 			f.markDown(active, true)
 		} else {
-			f.reroute(active, max(spec.Start, f.now), true)
+			f.reroute(active, max(spec.Start, f.Now()), true)
 		}
 		f.reroute(active, spec.Until(), false)
 	}
 	return nil
 }
 
-func (f *Fabric) atEach(call func(), times ...units.Time) {
+func (f *Fabric) atEach(action Action, times ...units.Time) {
 	for _, at := range times {
 		if at != units.Never {
-			f.At(at, call)
+			f.At(at, Changing, action)
 		}
 	}
 }
@@ -159,7 +159,7 @@ func (f *Fabric) BindFlow(flow int, qpn uint32, first roce.PSN, packets int64) {
 func (f *Fabric) applyRates(ports []topology.Port) {
 	slowed := map[topology.Port]units.Rate{}
 	for _, active := range f.faults.active {
-		if spec := &active.spec; spec.Action == fault.Slow && spec.Start <= f.now && f.now < spec.Until() {
+		if spec := &active.spec; spec.Action == fault.Slow && spec.Start <= f.Now() && f.Now() < spec.Until() {
 			for _, p := range active.ports {
 				if rate, found := slowed[p]; !found || spec.Rate < rate {
 					slowed[p] = spec.Rate
@@ -176,6 +176,7 @@ func (f *Fabric) applyRates(ports []topology.Port) {
 			continue
 		}
 		f.ports[p].setRate(rate)
+		f.ports[p.Peer()].rateBack = rate
 		if c, paused := f.flow.(*pfc); paused {
 			c.rateChanged(&f.ports[p])
 		}
@@ -187,25 +188,45 @@ func (f *Fabric) reroute(active *activeFault, at units.Time, down bool) {
 	if at == units.Never || f.config.Switch.RerouteAfter == param.None {
 		return
 	}
-	f.At(at+f.config.Switch.RerouteAfter, func() {
-		if active.known == down || down && active.cleared {
-			return
+	f.At(at+f.config.Switch.RerouteAfter, Changing, routeChange{f, active, down})
+}
+
+// These are the actions by which faults begin and end.
+type (
+	rateChange struct {
+		fabric *Fabric
+		ports  []topology.Port
+	}
+	carrierChange rateChange
+	routeChange   struct {
+		fabric *Fabric
+		fault  *activeFault
+		down   bool
+	}
+)
+
+func (c rateChange) Act()    { c.fabric.applyRates(c.ports) }
+func (c carrierChange) Act() { c.fabric.senseCarrier(c.ports) }
+
+func (c routeChange) Act() {
+	f := c.fabric
+	if c.fault.known == c.down || c.down && c.fault.cleared {
+		return
+	}
+	f.markDown(c.fault, c.down)
+	if err := f.installRoutes(); err != nil {
+		f.fail(err)
+	}
+	for i := range f.nodes {
+		if h := &f.nodes[i]; h.nic != nil && len(h.ports) > 1 {
+			h.nic.Reroute(f.Now())
+			h.Kick()
 		}
-		f.markDown(active, down)
-		if err := f.installRoutes(); err != nil {
-			f.fail(err)
-		}
-		for _, h := range f.hosts {
-			if h != nil && h.nic != nil && len(h.ports) > 1 {
-				h.nic.Reroute(f.now)
-				f.settle(h)
-			}
-		}
-	})
+	}
 }
 
 func (f *Fabric) markDown(active *activeFault, down bool) {
-	step := -1
+	step := int32(-1)
 	if active.known = down; down {
 		step = 1
 	}
@@ -255,7 +276,7 @@ func (f *Fabric) RemoveFaults(chosen func(spec fault.Spec, ports []topology.Port
 			f.applyRates(active.ports)
 		case fault.Down:
 			f.senseCarrier(active.ports)
-			f.reroute(active, f.now, false)
+			f.reroute(active, f.Now(), false)
 		}
 	}
 	return len(removed)

@@ -72,10 +72,10 @@ func init() {
 		func(struct{}, units.Scale) (FlowControl, error) { return FlowControl{}, nil })
 }
 
-func (f *Fabric) setFlowTimer(p *port, at units.Time) {
+func (p *port) setFlowTimer(at units.Time) {
 	if at < p.flowTimerAt {
 		p.flowTimerAt = at
-		f.addTimer(at, flowTimer, p)
+		p.node.shard.addTimer(at, flowTimer, p)
 	}
 }
 
@@ -84,11 +84,12 @@ const linkFrameLength = 60
 
 // sendLinkFrame queues a flow control frame ahead of all others, and returns its bytes to be filled.
 // It leaves from an event of its own, so this is safe in the midst of serving any port.
-func (f *Fabric) sendLinkFrame(p *port, length int) []byte {
-	fr := f.frames.get(length)
-	fr.charge = int32(f.config.Wire.Charge(length, -1))
-	f.counts.Sent++
+func (p *port) sendLinkFrame(length int) []byte {
+	s := p.node.shard
+	fr := s.frames.get(length)
+	fr.charge = int32(s.config.Wire.Charge(length, -1))
+	s.counts.Sent++
 	p.link.push(fr)
-	f.wake(p, max(f.now, p.busyUntil))
+	s.wake(p, max(s.now, p.busyUntil))
 	return fr.data
 }

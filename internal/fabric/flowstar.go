@@ -95,9 +95,9 @@ func takesTag(p *roce.Packet) bool {
 }
 
 // notifySender is FlowStar's BECN: a CNP from the switch, which has only the receiver's queue pair number to give.
-func (f *Fabric) notifySender(fr *frame, key messageKey) {
+func (s *shard) notifySender(fr *frame, key messageKey) {
 	var reserved [16]byte
 	cnp := roce.Transport{BTH: roce.BTH{Opcode: roce.CongestionNotification, DestQP: key.qp, FECN: true, BECN: true}, Payload: reserved[:]}
-	f.counts.CNPs++
-	f.answer(fr.in, fr, &cnp, roce.ControlClass)
+	s.counts.CNPs++
+	s.answer(fr.in, fr, &cnp, roce.ControlClass)
 }

@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"slices"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -21,12 +22,11 @@ type frame struct {
 	next *frame
 	data []byte
 	// in is the port by which it entered the switch that holds it. It is nil for a frame made there.
-	in     *port
-	charge int32
-	// faultsDone is set while it waits to be presented a second time.
-	faultsDone, inHeadroom bool
-	class, pool            uint8
-	note                   Note
+	in          *port
+	charge      int32
+	inHeadroom  bool
+	class, pool uint8
+	note        Note
 }
 
 type frameQueue struct{ head, tail *frame }
@@ -57,13 +57,29 @@ const (
 	MaxFrame = 9224
 )
 
-// framePools keeps free frames by size. The one freed last is used first, while it is still in the cache.
+// framePools keeps a shard's free frames by size. The one freed last is used first, while it is still in the cache.
 type framePools struct {
-	free [4]*frame
+	free  [4]*frame
+	count [4]int32
+	// spare is a second list of a whole batch, or nil.
+	spare [4]*frame
+	// used counts the frames that the shard took less those that it freed.
+	used  int64
+	depot *frameDepot
+}
+
+// batch is how many frames move between a shard and the depot at once.
+const batch = 128
+
+// frameDepot evens out the shards' free frames, since a frame is made by one and freed by another.
+type frameDepot struct {
+	sync.Mutex
+	batches [4][]*frame
 	// made is the memory of each pool's small slabs. A small lab needs no others.
 	made [4]uintptr
-	// used counts the frames that are anywhere in the fabric.
-	used int64
+	// partial is a list of fewer than a batch, left over from the last slab.
+	partial [4]*frame
+	counted [4]int
 }
 
 func (p *framePools) get(size int) *frame {
@@ -80,47 +96,77 @@ func (p *framePools) get(size int) *frame {
 		p.refill(pool)
 	}
 	f := p.free[pool]
-	p.free[pool], p.used = f.next, p.used+1
-	f.data, f.in, f.faultsDone, f.note = f.data[:size], nil, false, Note{}
+	p.free[pool], p.count[pool], p.used = f.next, p.count[pool]-1, p.used+1
+	f.data, f.in, f.note = f.data[:size], nil, Note{}
 	return f
 }
 
 func (p *framePools) put(f *frame) {
-	f.next, p.free[f.pool] = p.free[f.pool], f
+	pool := f.pool % 4
+	if p.count[pool] == batch {
+		p.setAside(pool)
+	}
+	f.next, p.free[pool] = p.free[pool], f
+	p.count[pool]++
 	p.used--
 }
 
+func (p *framePools) setAside(pool uint8) {
+	if p.spare[pool] != nil {
+		p.depot.Lock()
+		p.depot.batches[pool] = append(p.depot.batches[pool], p.spare[pool])
+		p.depot.Unlock()
+	}
+	p.spare[pool], p.free[pool], p.count[pool] = p.free[pool], nil, 0
+}
+
 func (p *framePools) refill(pool uint8) {
+	if p.free[pool], p.spare[pool], p.count[pool] = p.spare[pool], nil, batch; p.free[pool] != nil {
+		return
+	}
+	d := p.depot
+	d.Lock()
+	defer d.Unlock()
+	if len(d.batches[pool]) == 0 {
+		d.grow(pool)
+	}
+	last := len(d.batches[pool]) - 1
+	p.free[pool], d.batches[pool] = d.batches[pool][last], d.batches[pool][:last]
+}
+
+func (d *frameDepot) grow(pool uint8) {
 	switch pool {
 	case 0:
-		addSlab(p, pool, func(b *[smallFrame]byte) []byte { return b[:] })
+		addSlab(d, pool, func(b *[smallFrame]byte) []byte { return b[:] })
 	case 1:
-		addSlab(p, pool, func(b *[mediumFrame]byte) []byte { return b[:] })
+		addSlab(d, pool, func(b *[mediumFrame]byte) []byte { return b[:] })
 	case 2:
-		addSlab(p, pool, func(b *[largeFrame]byte) []byte { return b[:] })
+		addSlab(d, pool, func(b *[largeFrame]byte) []byte { return b[:] })
 	default:
-		addSlab(p, pool, func(b *[MaxFrame]byte) []byte { return b[:] })
+		addSlab(d, pool, func(b *[MaxFrame]byte) []byte { return b[:] })
 	}
 }
 
 // addSlab puts each frame beside its bytes, so that a hop touches one place in memory.
-func addSlab[B any](p *framePools, pool uint8, bytes func(*B) []byte) {
+func addSlab[B any](d *frameDepot, pool uint8, bytes func(*B) []byte) {
 	type cell struct {
 		frame
 		memory B
 	}
-	const few = 256
+	const few = 2 * batch
 	var slab []cell
-	if size := unsafe.Sizeof(cell{}); p.made[pool] < hugePage/4 {
-		slab, p.made[pool] = make([]cell, few), p.made[pool]+few*size
+	if size := unsafe.Sizeof(cell{}); d.made[pool] < hugePage/4 {
+		slab, d.made[pool] = make([]cell, few), d.made[pool]+few*size
 	} else {
 		slab = make([]cell, hugePage/size)
 		askForHugePages(uintptr(unsafe.Pointer(&slab[0])), hugePage)
 	}
 	for i := range slices.Backward(slab) {
 		f := &slab[i].frame
-		f.data, f.pool, f.next = bytes(&slab[i].memory), pool, p.free[pool]
-		p.free[pool] = f
+		f.data, f.pool, f.next = bytes(&slab[i].memory), pool, d.partial[pool]
+		if d.partial[pool], d.counted[pool] = f, d.counted[pool]+1; d.counted[pool] == batch {
+			d.batches[pool], d.partial[pool], d.counted[pool] = append(d.batches[pool], f), nil, 0
+		}
 	}
 }
 

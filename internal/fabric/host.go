@@ -1,8 +1,6 @@
 package fabric
 
 import (
-	"github.com/rocelab/rocelab/internal/pipeline"
-	"github.com/rocelab/rocelab/internal/random"
 	"github.com/rocelab/rocelab/internal/topology"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/recovery"
@@ -10,39 +8,17 @@ import (
 	"github.com/rocelab/rocelab/units"
 )
 
-type host struct {
-	// nic is nil for a host that is an outside device.
-	nic     *nic.NIC
-	node    int
-	ports   []*port
-	timerAt units.Time
-	// nicNext shares the link between the NIC and the frames that Inject queued.
-	nicNext bool
-	counts  HostCounts
-}
-
-// HostCounts are one NIC's counters.
-type HostCounts struct{ Retransmissions, Timeouts int64 }
-
-func (f *Fabric) buildHosts() {
+func (f *Fabric) buildNICs() {
 	g := f.config.Graph
-	f.hosts = make([]*host, len(g.Nodes))
-	buffer := func(size int) []byte {
-		if f.building != nil {
-			f.frames.put(f.building)
-		}
-		f.building = f.frames.get(size)
-		return f.building.data
-	}
 	for _, node := range g.Hosts {
-		h := &host{node: node, timerAt: units.Never}
+		h := &f.nodes[node]
 		config := nic.Config{
-			Behaviour: &f.config.NIC, Address: g.Address(node), MAC: g.Address(node).MAC(), Seed: random.Seed(f.config.Seed, "nic", node),
-			Buffer: buffer,
+			Behaviour: &f.config.NIC, Address: g.Address(node), MAC: g.Address(node).MAC(), Seed: f.config.seedOf(node, "nic"),
+			Buffer: h.shard.beginFrame,
 			Route:  func(to roce.IPv4, hash uint64) int { return f.routeFrom(h, to, hash) },
 			OnTimeout: func(_ units.Time, qp *nic.QP, flight recovery.Flight) {
-				if h.counts.Timeouts++; f.Observer != nil {
-					f.Observer.TimedOut(qp, flight)
+				if h.counts.Timeouts++; f.Program != nil {
+					f.Program.TimedOut(h, qp, flight)
 				}
 			},
 		}
@@ -54,85 +30,82 @@ func (f *Fabric) buildHosts() {
 				return nil
 			}
 		}
-		for i, id := range g.Nodes[node].Ports {
-			f.ports[id].host, f.ports[id].index, f.ports[id.Peer()].toHost = h, i, 0xff
-			h.ports, config.Ports = append(h.ports, &f.ports[id]), append(config.Ports, g.Link(id).NominalRate())
+		for _, p := range h.ports {
+			config.Ports = append(config.Ports, g.Link(p.id).NominalRate())
 		}
-		h.nic, f.hosts[node] = nic.New(config), h
+		h.nic = nic.New(config)
 	}
 }
 
+// beginFrame gives a NIC the memory for its next frame.
+func (s *shard) beginFrame(size int) []byte {
+	if s.building != nil {
+		s.frames.put(s.building)
+	}
+	s.building = s.frames.get(size)
+	return s.building.data
+}
+
 // routeFrom picks one of a host's links towards an address. With no route, the frames will be counted as lost.
-func (f *Fabric) routeFrom(h *host, to roce.IPv4, hash uint64) int {
+func (f *Fabric) routeFrom(h *Node, to roce.IPv4, hash uint64) int {
 	g := f.config.Graph
 	if index := to - topology.FirstAddress; int(index) < len(g.Hosts) {
-		if next := f.routes.AppendNext(nil, h.node, g.Hosts[index]); len(next) > 0 {
+		if next := f.routes.AppendNext(nil, h.Index(), g.Hosts[index]); len(next) > 0 {
 			return f.ports[next[hash%uint64(len(next))]].index
 		}
 	}
 	return 0
 }
 
-// NIC returns the NIC of the host with that node index. Call Kick after giving it work.
-func (f *Fabric) NIC(node int) *nic.NIC { return f.hosts[node].nic }
-
-// RemoveNIC makes a host an outside device, whose frames all go to Hooks.Foreign.
-func (f *Fabric) RemoveNIC(node int) { f.hosts[node].nic = nil }
-
-// Host returns a host's counters.
-func (f *Fabric) Host(node int) HostCounts { return f.hosts[node].counts }
-
-// Kick has the fabric look at a host's NIC, after its owner changed it.
-func (f *Fabric) Kick(node int) { f.settle(f.hosts[node]) }
-
 // settle takes from a NIC what an event left: completions, frames to send, and a new deadline.
-func (f *Fabric) settle(h *host) {
+func (s *shard) settle(h *Node) {
 	for _, p := range h.ports {
-		if f.now >= p.busyUntil && h.nic.NextTransmit(p.index, p.blocked) <= f.now {
-			f.serve(p)
+		if s.now >= p.busyUntil && h.nic.NextTransmit(p.index, p.blocked) <= s.now {
+			s.serve(p)
 		} else {
-			f.wakeForNIC(p)
+			s.wakeForNIC(p)
 		}
 	}
-	f.tend(h)
+	s.pollNIC(h)
 }
 
-func (f *Fabric) tend(h *host) {
+// pollNIC passes on a NIC's completions, and sets a timer for its deadline.
+func (s *shard) pollNIC(h *Node) {
 	for h.nic.Completions() > 0 {
-		if c, _ := h.nic.Poll(); f.Completed != nil {
-			f.Completed(h.node, c)
+		if c, _ := h.nic.Poll(); s.hooks.Completed != nil {
+			s.hooks.Completed(h, c)
 		}
 	}
 	if deadline := h.nic.Deadline(); deadline < h.timerAt {
-		h.timerAt = max(deadline, f.now)
-		f.addTimer(h.timerAt, hostTimer, h.ports[0])
+		h.timerAt = max(deadline, s.now)
+		s.addTimer(h.timerAt, nicTimer, h.ports[0])
 	}
 }
 
-func (f *Fabric) expire(h *host) {
+func (s *shard) expire(h *Node) {
 	h.timerAt = units.Never
-	h.nic.Expire(f.now)
-	f.settle(h)
+	h.nic.Expire(s.now)
+	s.settle(h)
 }
 
-func (f *Fabric) wakeForNIC(p *port) {
-	if p.host.nic == nil {
+func (s *shard) wakeForNIC(p *port) {
+	if p.node.nic == nil {
 		return
 	}
-	if at := p.host.nic.NextTransmit(p.index, p.blocked); at != units.Never {
-		f.wake(p, max(at, f.now, p.busyUntil))
+	if at := p.node.nic.NextTransmit(p.index, p.blocked); at != units.Never {
+		s.wake(p, max(at, s.now, p.busyUntil))
 	}
 }
 
 // fromHost returns the next frame that the NIC may send. Under a discipline, data goes there first.
-func (f *Fabric) fromHost(p *port) *frame {
-	for p.discipline != nil && p.host.nic != nil {
+func (s *shard) fromHost(p *port) *frame {
+	for p.discipline != nil && p.node.nic != nil {
 		// While the discipline has a frame to send, only the control classes may overtake it.
 		blocked := p.blocked
 		if p.discipline.ready() {
 			blocked |= dataClasses
 		}
-		fr, qp := f.fromNIC(p, blocked)
+		fr, qp := s.fromNIC(p, blocked)
 		if fr == nil || fr.class >= roce.ControlClass {
 			return fr
 		}
@@ -140,39 +113,39 @@ func (f *Fabric) fromHost(p *port) *frame {
 		p.state.Depth += fr.charge
 		p.discipline.pushFrom(qp, fr)
 	}
-	if p.host.nic == nil {
+	if p.node.nic == nil {
 		return nil
 	}
-	fr, _ := f.fromNIC(p, p.blocked)
+	fr, _ := s.fromNIC(p, p.blocked)
 	return fr
 }
 
-func (f *Fabric) fromNIC(p *port, blocked uint8) (*frame, *nic.QP) {
-	h := p.host
-	t := h.nic.Transmit(f.now, p.index, blocked)
-	fr := f.building
-	f.building, h.nicNext = nil, false
+func (s *shard) fromNIC(p *port, blocked uint8) (*frame, *nic.QP) {
+	h := p.node
+	t := h.nic.Transmit(s.now, p.index, blocked)
+	fr := s.building
+	s.building, h.nicNext = nil, false
 	if t == nil {
 		if fr != nil {
-			f.frames.put(fr)
+			s.frames.put(fr)
 		}
-		f.tend(h)
+		s.pollNIC(h)
 		return nil, nil
 	}
 	fr.data, fr.charge, fr.class = t.Frame, int32(t.Charge), uint8(t.DSCP.Class())
-	f.countSent(h, t)
+	s.countSent(h, t)
 	if t.QP != nil {
 		fr.note.Role = t.Role
-		if f.Observer != nil {
-			f.Observer.Sent(t)
+		if s.hooks.Program != nil {
+			s.hooks.Program.Sent(h, t)
 		}
-		f.tend(h)
+		s.pollNIC(h)
 	}
 	return fr, t.QP
 }
 
-func (f *Fabric) countSent(h *host, t *nic.Transmission) {
-	counts, important := &f.counts, int64(t.DSCP.Tag()&roce.Important)
+func (s *shard) countSent(h *Node, t *nic.Transmission) {
+	counts, important := &s.counts, int64(t.DSCP.Tag()&roce.Important)
 	counts.Sent++
 	counts.Protection.Packets++
 	counts.Protection.Protected += important
@@ -191,33 +164,4 @@ func (f *Fabric) countSent(h *host, t *nic.Transmission) {
 	default:
 		counts.NAKs++
 	}
-}
-
-// injectLimit is the queue that a host keeps for frames from its kernel, in frames of the longest kind.
-const injectLimit = 1000
-
-// Inject queues a frame from a host's kernel, or from an outside device, at a port of that host.
-func (f *Fabric) Inject(id topology.Port, data []byte) {
-	p := &f.ports[id]
-	f.counts.Sent++
-	if len(data) > MaxFrame {
-		p.drops[pipeline.DropHost]++
-		return
-	}
-	fr := f.frames.get(len(data))
-	copy(fr.data, data)
-	fr.class, fr.charge = classOf(data), int32(len(data)+framing)
-	if int(p.state.Depth) > injectLimit*f.config.maxCharge() {
-		f.drop(p, fr, pipeline.DropBuffer)
-		return
-	}
-	f.enqueue(p, fr)
-}
-
-// classOf reads an untagged IPv4 frame's class, which is the one that switches will pause.
-func classOf(frame []byte) uint8 {
-	if len(frame) < 16 || frame[12] != 0x08 || frame[13] != 0 {
-		return 0
-	}
-	return frame[15] >> 5
 }

@@ -3,6 +3,7 @@ package fabric
 import (
 	"maps"
 
+	"github.com/rocelab/rocelab/internal/pipeline"
 	"github.com/rocelab/rocelab/internal/random"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
@@ -19,8 +20,6 @@ type jitter struct {
 	pairs  map[hostPair]pairHistory
 	// released has when each queue pair's latest frame ends its wait.
 	released map[packetStream]units.Time
-	// until is when no queue is contended and no frame waits any more.
-	until units.Time
 	// sweepAt is the count of entries at which the stale ones are removed.
 	sweepAt int
 }
@@ -54,12 +53,35 @@ func (p *port) backlog() units.Time {
 	return p.rate.TimeFor(units.Bytes(p.state.Depth))
 }
 
-// noteRefusal starts or prolongs the contention at a port that has dropped or trimmed a frame for lack of room.
-func (j *jitter) noteRefusal(now units.Time, out *port, fr *frame) {
-	if now < out.contendedUntil || out.holdsOtherThan(fr) {
-		out.contendedUntil = now + out.backlog()
-		j.until = max(j.until, out.contendedUntil)
+// noteContention follows a switch's verdicts while it has a contended queue, or when it refuses a frame for lack of room.
+func (s *shard) noteContention(n *Node, fr *frame, verdict *pipeline.Verdict) {
+	if !s.config.Switch.Jitter || verdict.Port == pipeline.NoPort {
+		return
 	}
+	out, refused := &s.ports[verdict.Port], verdict.Reason == pipeline.DropBuffer || verdict.Flags&pipeline.Trimmed != 0
+	if refused && (s.now < out.contendedUntil || out.holdsOtherThan(fr)) {
+		out.contendedUntil = s.now + out.backlog()
+		n.jitterUntil = max(n.jitterUntil, out.contendedUntil)
+	}
+	if s.now >= n.jitterUntil {
+		return
+	}
+	if n.jitter == nil {
+		n.jitter = &jitter{
+			stream: random.Stream(s.config.seedOf(n.Index(), "jitter")), pairs: map[hostPair]pairHistory{}, released: map[packetStream]units.Time{},
+		}
+	}
+	n.jitter.noteChoice(s.now, out, fr)
+}
+
+// waitOutJitter reports whether a frame that has just reached a switch with a contended queue has to wait.
+func (s *shard) waitOutJitter(in *port, fr *frame) bool {
+	at := in.node.jitter.releaseTime(s.now, fr)
+	if at > s.now {
+		in.node.jitterUntil = max(in.node.jitterUntil, at+1)
+		s.addWait(at, jitterEnd, in, fr)
+	}
+	return at > s.now
 }
 
 // holdsOtherThan reports whether the frame that some queue took last is of another queue pair.
@@ -80,9 +102,6 @@ func (j *jitter) noteChoice(now units.Time, out *port, fr *frame) {
 	stream, isRoCE := streamOf(fr)
 	if !isRoCE {
 		return
-	}
-	if j.pairs == nil {
-		j.pairs, j.released = map[hostPair]pairHistory{}, map[packetStream]units.Time{}
 	}
 	history, known := j.pairs[stream.hostPair]
 	if history.out = out; !known {
@@ -115,7 +134,7 @@ func (j *jitter) releaseTime(now units.Time, fr *frame) units.Time {
 		at = earlier + 1
 	}
 	if at > now {
-		j.released[stream], j.until = at, max(j.until, at+1)
+		j.released[stream] = at
 	}
 	return at
 }

@@ -89,13 +89,13 @@ func (p laneParams) check(c *Config) (warnings []string, err error) {
 func newCredits(f *Fabric, queues int, lane, queue func(*Config, topology.Port) allowance) *credits {
 	config, c := &f.config, &credits{ports: make([]creditPort, len(f.ports))}
 	for id := range f.ports {
-		c.ports[id] = creditPort{port: &f.ports[id], fabric: f, frameBlocks: int64(frameRoom(config) / blockSize), unansweredSince: units.Never}
+		c.ports[id] = creditPort{port: &f.ports[id], config: config, frameBlocks: int64(frameRoom(config) / blockSize), unansweredSince: units.Never}
 		if scheme := &config.NIC.Congestion; scheme.LaneMarking != nil || scheme.QueueMarking != nil {
 			f.ports[id].ecn.Kmin = param.None
 		}
 	}
 	for id := range topology.Port(len(f.ports)) {
-		if f.ports[id].host != nil {
+		if f.ports[id].atHost {
 			continue
 		}
 		receiver, sender := &c.ports[id], &c.ports[id.Peer()]
@@ -115,7 +115,7 @@ func (p laneParams) attach(f *Fabric) flowController {
 	c := newCredits(f, 0, p.lane, nil)
 	for id := range c.ports {
 		l := &lanes{creditPort: &c.ports[id]}
-		if marking := f.config.NIC.Congestion.LaneMarking; marking != nil && l.host == nil {
+		if marking := f.config.NIC.Congestion.LaneMarking; marking != nil && !l.atHost {
 			l.marking, l.longAbove = true, int32(marking.Share*float64(p.buffer(&f.config, f.config.Graph.Owner(l.id))))
 		}
 		l.discipline = l
@@ -160,7 +160,7 @@ func (l *lanes) pop() *frame {
 }
 
 func (l *lanes) markIfRoot(fr *frame) {
-	marking := l.fabric.config.NIC.Congestion.LaneMarking
+	marking := l.config.NIC.Congestion.LaneMarking
 	if units.Bytes(len(fr.data)) >= marking.MinLength && l.stream.Float64() < marking.Chance && (marking.Victims || !l.isVictim(int(fr.class))) {
 		l.setFECN(fr)
 	}

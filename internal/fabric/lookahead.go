@@ -10,19 +10,19 @@ const manyPorts = 1024
 
 // lookAhead starts to fetch what the next events will need. An event's port leads to its node and its route,
 // so those are asked for two events later.
-func (f *Fabric) lookAhead() {
-	if e := f.peek(3); e != nil && e.kind != callback {
-		p := &f.ports[e.port]
-		prefetchLines(unsafe.Pointer(p), unsafe.Pointer(&p.link), unsafe.Pointer(&f.state.Ports[e.port]))
+func (s *shard) lookAhead() {
+	if e := s.peek(3); e != nil {
+		p := &s.ports[e.port()]
+		prefetchLines(unsafe.Pointer(p), unsafe.Pointer(&p.lotSeed), unsafe.Pointer(&s.state.Ports[e.port()]))
 	}
-	e := f.peek(1)
-	if e == nil || e.kind != arrival {
+	e := s.peek(1)
+	if e == nil || e.rank.kind() != arrival {
 		return
 	}
 	const destination = 30
-	if p := &f.ports[e.port]; p.host != nil {
-		prefetchLines(unsafe.Pointer(p.node), unsafe.Pointer(p.host), unsafe.Pointer(p.state))
+	if p := &s.ports[e.port()]; p.atHost {
+		prefetchLines(unsafe.Pointer(p.node), unsafe.Pointer(p.shared), unsafe.Pointer(p.state))
 	} else if data := e.frame.data; len(data) >= destination+4 {
-		prefetchLines(unsafe.Pointer(p.node), unsafe.Pointer(f.state.RouteEntry(p.node, binary.BigEndian.Uint32(data[destination:]))), unsafe.Pointer(p.state))
+		prefetchLines(unsafe.Pointer(p.node), unsafe.Pointer(s.state.RouteEntry(p.shared, binary.BigEndian.Uint32(data[destination:]))), unsafe.Pointer(p.shared))
 	}
 }

@@ -33,13 +33,13 @@ func (q *messageQueues) pushFrom(qp *nic.QP, fr *frame) {
 	if m := q.add(fr); qp != nil && q.eligible()&(1<<m.queue) == 0 {
 		q.letGo(m)
 		m.held = qp
-		qp.Hold(q.fabric.now, true)
+		qp.Hold(q.now(), true)
 	}
 }
 
 func (q *messageQueues) letGo(m *message) {
 	if m.held != nil {
-		m.held.Hold(q.fabric.now, false)
+		m.held.Hold(q.now(), false)
 		m.held = nil
 	}
 }
@@ -139,7 +139,7 @@ func (q *messageQueues) pop() *frame {
 	fr, m := entry.frame, entry.message
 	queue.depth -= units.Bytes(fr.charge)
 	q.noteHead(i)
-	if marking := q.fabric.config.NIC.Congestion.QueueMarking; marking != nil && queue.depth > marking.Threshold && fr.in != nil {
+	if marking := q.config.NIC.Congestion.QueueMarking; marking != nil && queue.depth > marking.Threshold && fr.in != nil {
 		q.signal(&entry, marking.NotifyInterval)
 	}
 	q.passCredit(&entry, i)
@@ -171,12 +171,12 @@ func (q *messageQueues) passCredit(entry *queuedFrame, queue int) {
 // signal tells of a long queue. One sender is told of fabric congestion at a time, since flows that all left a
 // link at once would only meet on another.
 func (q *messageQueues) signal(entry *queuedFrame, interval units.Time) {
-	switch now := q.fabric.now; {
-	case q.peer.host != nil:
+	switch now := q.now(); {
+	case q.toHost != 0:
 		q.setFECN(entry.frame)
 	case entry.movable && now >= q.quietUntil && !q.isVictim(int(entry.class)) && !q.isVictim(firstQueue+entry.message.queue):
 		q.quietUntil = now + interval
-		q.fabric.notifySender(entry.frame, entry.message.key)
+		q.node.shard.notifySender(entry.frame, entry.message.key)
 	}
 }
 

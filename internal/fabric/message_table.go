@@ -82,12 +82,12 @@ func (t *messageTable) find(key messageKey, p *creditPort) *message {
 			t.latest = t.add(key, p)
 		}
 	}
-	t.latest.seenAt = p.fabric.now
+	t.latest.seenAt = p.now()
 	return t.latest
 }
 
 func (t *messageTable) add(key messageKey, p *creditPort) *message {
-	if now := p.fabric.now; now >= t.sweepAt {
+	if now := p.now(); now >= t.sweepAt {
 		t.sweep(now)
 	}
 	var m *message

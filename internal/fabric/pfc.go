@@ -80,7 +80,7 @@ func (c *pfc) excess(in *port, class uint8) float64 {
 	if held <= 0 {
 		return math.Inf(-1)
 	}
-	return held - float64(in.state.IngressAlpha)/pipeline.AlphaOne*float64(in.node.Pool-in.node.Used)
+	return held - float64(in.state.IngressAlpha)/pipeline.AlphaOne*float64(in.shared.Pool-in.shared.Used)
 }
 
 func (c *pfc) admitted(fr *frame) {
@@ -91,7 +91,7 @@ func (c *pfc) admitted(fr *frame) {
 	// ns-3 charges the pool for what is in headroom as well.
 	if !fr.inHeadroom || c.poolFirst {
 		in.state.Ingress[class] += fr.charge
-		in.node.Used += int64(fr.charge)
+		in.shared.Used += int64(fr.charge)
 	}
 	switch {
 	case c.ns3RDMA:
@@ -116,7 +116,7 @@ func (c *pfc) released(fr *frame) {
 		fromHeadroom = 0
 	}
 	in.state.Ingress[class] -= fr.charge - fromHeadroom
-	in.node.Used -= int64(fr.charge - fromHeadroom)
+	in.shared.Used -= int64(fr.charge - fromHeadroom)
 	if !c.ns3RDMA {
 		c.resumeIfDrained(in, class)
 	}
@@ -126,7 +126,7 @@ func (c *pfc) released(fr *frame) {
 func (c *pfc) review(in *port, class uint8) {
 	const resumeOffset = 16
 	told := &c.sides[in.id].toldUntil[class]
-	held, free := int64(in.state.Ingress[class])-int64(c.params.Reserve), in.node.Pool-in.node.Used
+	held, free := int64(in.state.Ingress[class])-int64(c.params.Reserve), in.shared.Pool-in.shared.Used
 	switch {
 	case c.excess(in, class) > 0:
 		c.pause(in, class)
@@ -134,7 +134,7 @@ func (c *pfc) review(in *port, class uint8) {
 	case float64(held) < c.params.Alpha*float64(free-resumeOffset):
 		*told = 0
 		c.send(in, class, 0)
-	case *told <= c.now:
+	case *told <= in.now():
 		// The pause is neither renewed nor lifted, and runs out.
 		*told = units.Never
 	}
@@ -148,7 +148,7 @@ func (c *pfc) resumeIfDrained(in *port, class uint8) bool {
 	// The gap keeps a port at its threshold from sending a pause and a resume for every frame.
 	hysteresis := float64(3 * units.KiB)
 	if c.ns3 {
-		if hysteresis = 1; *told <= c.now {
+		if hysteresis = 1; *told <= in.now() {
 			*told = 0
 			return false
 		}
@@ -162,7 +162,7 @@ func (c *pfc) resumeIfDrained(in *port, class uint8) bool {
 }
 
 // quantumRate is the rate by which a link counts quanta. Both ends must agree, even if a fault slows one direction.
-func quantumRate(p *port) units.Rate { return min(p.rate, p.peer.rate) }
+func quantumRate(p *port) units.Rate { return min(p.rate, p.rateBack) }
 
 func quantaTime(p *port, quanta uint16) units.Time {
 	return quantumRate(p).TimeFor(units.Bytes(quanta) * roce.PauseQuantum)
@@ -177,19 +177,19 @@ func (c *pfc) quanta(p *port) uint16 {
 
 func (c *pfc) pause(in *port, class uint8) {
 	quanta := c.quanta(in)
-	c.counts.Pauses++
+	in.node.shard.counts.Pauses++
 	c.send(in, class, quanta)
 	told := &c.sides[in.id].toldUntil[class]
-	if *told = c.now + quantaTime(in, quanta); !c.ns3 {
+	if *told = in.now() + quantaTime(in, quanta); !c.ns3 {
 		// Renewing at half time leaves no gap, and repairs a pause frame that was lost.
-		*told = c.now + max(quantaTime(in, quanta)/2, in.rate.TimeFor(units.Bytes(c.config.maxCharge())))
-		c.setFlowTimer(in, *told)
+		*told = in.now() + max(quantaTime(in, quanta)/2, in.rate.TimeFor(units.Bytes(c.config.maxCharge())))
+		in.setFlowTimer(*told)
 	}
 }
 
 // rateChanged renews the pauses on a port's link, which were timed by the old rate.
 func (c *pfc) rateChanged(p *port) {
-	for _, end := range [...]*port{p, p.peer} {
+	for _, end := range [...]*port{p, &c.ports[p.id.Peer()]} {
 		for class, told := range &c.sides[end.id].toldUntil {
 			if told != 0 && told != units.Never && !c.ns3 {
 				c.pause(end, uint8(class))
@@ -202,7 +202,7 @@ func (c *pfc) send(p *port, class uint8, quanta uint16) {
 	const switchMAC = 0x02fe << 32
 	pause := roce.Pause{SrcMAC: switchMAC | roce.MAC(p.id), Classes: 1 << class}
 	pause.Quanta[class] = quanta
-	pause.Encode(c.sendLinkFrame(p, linkFrameLength))
+	pause.Encode(p.sendLinkFrame(linkFrameLength))
 }
 
 func (c *pfc) received(p *port, fr *frame) {
@@ -215,8 +215,8 @@ func (c *pfc) received(p *port, fr *frame) {
 			continue
 		}
 		quanta := pause.Quanta[class]
-		c.sides[p.id].pausedUntil[class] = c.now + quantaTime(p, quanta)
-		if c.pauses.add(c.now, p, quanta == 0); quanta > 0 {
+		c.sides[p.id].pausedUntil[class] = p.now() + quantaTime(p, quanta)
+		if p.node.shard.pauses.add(p, quanta == 0); quanta > 0 {
 			p.pauses++
 		}
 	}
@@ -226,12 +226,12 @@ func (c *pfc) received(p *port, fr *frame) {
 func (c *pfc) obeyPauses(p *port) {
 	blocked := uint8(0)
 	for class, until := range &c.sides[p.id].pausedUntil {
-		if until > c.now {
+		if until > p.now() {
 			blocked |= 1 << class
-			c.setFlowTimer(p, until)
+			p.setFlowTimer(until)
 		}
 	}
-	c.block(p, blocked)
+	p.node.shard.block(p, blocked)
 }
 
 func (c *pfc) onTimer(p *port) {
@@ -239,8 +239,8 @@ func (c *pfc) onTimer(p *port) {
 	for class := range uint8(roce.ControlClass) {
 		switch told := c.sides[p.id].toldUntil[class]; {
 		case told == 0 || c.ns3:
-		case told > c.now:
-			c.setFlowTimer(p, told)
+		case told > p.now():
+			p.setFlowTimer(told)
 		case c.ns3RDMA:
 			c.review(p, class)
 		case !c.resumeIfDrained(p, class):

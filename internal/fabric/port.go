@@ -26,39 +26,51 @@ type port struct {
 	lastClass        uint8
 	// toHost is all ones if the link leads to a host, and otherwise 0.
 	toHost uint8
+	node   *Node
+	state  *pipeline.PortState
 	// busyUntil is when the link is free again, and wakeAt when an event will look at the port.
 	busyUntil, wakeAt units.Time
 	// perByte is the time of one byte, or 0 if that is no whole number of picoseconds.
 	perByte, latency units.Time
-	peer             *port
-	state            *pipeline.PortState
-	host             *host // nil at a switch
-	node             *pipeline.NodeState
-	// jitter is that of the port's switch.
-	jitter *jitter
+	// rank is that of the port's node, and peerRank that of an arrival at the far end, before its lot is drawn.
+	rank, peerRank rank
+
+	lotSeed       uint64
+	frames, bytes int64
+	busy          units.Time
 	// discipline, if set, takes the place of the data classes' queues.
 	discipline discipline
-	// link holds flow control's own frames, which go before all others.
-	link frameQueue
+	recentPeak int32
+	peerShard  uint16
+	atHost     bool
+	// noCarrier says that the switch sees its link down.
+	noCarrier bool
+	// shared is the state of the node's buffer.
+	shared *pipeline.NodeState
 
-	frames, bytes    int64
-	busy             units.Time
-	peak, recentPeak int32
-	ecn              ECN
-	queues           [roce.Classes]frameQueue
-	index            int // among its host's ports
-	rate             units.Rate
-	stream           random.Stream
-	headerCredit     float64
-	contendedUntil   units.Time
-	flowTimerAt      units.Time
-	// noCarrier says that the switch sees its link down, and knownDown counts the faults by which routing does.
-	noCarrier         bool
-	knownDown         int
+	// link holds flow control's own frames, which go before all others.
+	link   frameQueue
+	queues [roce.Classes]frameQueue
+	ecn    ECN
+	index  int // among its node's ports
+
+	// rate is the link's at present, and rateBack that of the direction that arrives here.
+	rate, rateBack units.Rate
+	stream         random.Stream
+	headerCredit   float64
+	contendedUntil units.Time
+	flowTimerAt    units.Time
+	// knownDown counts the faults by which routing knows the link to be down.
+	knownDown, peak   int32
 	marks, pauses     int64
 	paused, blockedAt units.Time
-	drops             [pipeline.DropReasons]int64
+	// drops counts what the port's queues refused. The other two count what the link did to the frames that arrive here.
+	drops, dropsOnWayIn dropCounts
+	marksOnWayIn        int64
+	_                   [32]byte // to whole cache lines, since the next port may be another thread's
 }
+
+func (p *port) now() units.Time { return p.node.shard.now }
 
 func (p *port) setRate(rate units.Rate) {
 	const bitPicosPerByte = 8 * int64(units.Second)
@@ -69,17 +81,17 @@ func (p *port) setRate(rate units.Rate) {
 }
 
 // enqueue takes a frame into a port's queue of its class.
-func (f *Fabric) enqueue(p *port, fr *frame) {
+func (s *shard) enqueue(p *port, fr *frame) {
 	state := p.state
 	state.Queue[fr.class%roce.Classes] += fr.charge
 	if state.Depth += fr.charge; state.Depth > p.recentPeak {
 		p.recentPeak = state.Depth
 	}
 	if fr.class < roce.ControlClass && fr.in != nil {
-		if f.flow != nil {
-			f.flow.admitted(fr)
+		if s.flow != nil {
+			s.flow.admitted(fr)
 		} else {
-			p.node.Used += int64(fr.charge)
+			p.shared.Used += int64(fr.charge)
 		}
 	}
 	if p.discipline != nil && fr.class < roce.ControlClass {
@@ -88,62 +100,62 @@ func (f *Fabric) enqueue(p *port, fr *frame) {
 		p.queues[fr.class%roce.Classes].push(fr)
 		p.waiting |= 1 << (fr.class % roce.Classes)
 	}
-	f.kick(p)
+	s.kick(p)
 }
 
 // kick has the port look for something to send, now or as soon as its link is free.
-func (f *Fabric) kick(p *port) {
-	if f.now >= p.busyUntil {
-		f.serve(p)
+func (s *shard) kick(p *port) {
+	if s.now >= p.busyUntil {
+		s.serve(p)
 	} else {
-		f.wake(p, p.busyUntil)
+		s.wake(p, p.busyUntil)
 	}
 }
 
-func (f *Fabric) wake(p *port, at units.Time) {
+func (s *shard) wake(p *port, at units.Time) {
 	if at < p.wakeAt {
 		p.wakeAt = at
-		f.add(event{at: at, kind: portWake, port: int32(p.id), frame: p.queues[p.lastClass%roce.Classes].head})
+		s.add(event{at: at, rank: p.rank.with(portWake), place: placeOf(int32(p.id), 0), frame: p.queues[p.lastClass%roce.Classes].head})
 	}
 }
 
 // serve sends the port's next frame if its link is free. A port with nothing left needs no event for the end
 // of that frame, so a hop through an idle port costs one event.
-func (f *Fabric) serve(p *port) {
-	if f.now >= p.busyUntil {
-		if fr := f.next(p); fr != nil {
-			f.transmit(p, fr)
+func (s *shard) serve(p *port) {
+	if s.now >= p.busyUntil {
+		if fr := s.nextFrame(p); fr != nil {
+			s.transmit(p, fr)
 		}
 	}
 	switch {
 	case p.waiting&^p.blocked != 0 || p.link.head != nil || p.discipline != nil && p.discipline.ready():
-		f.wake(p, max(f.now, p.busyUntil))
-	case p.host != nil:
-		f.wakeForNIC(p)
+		s.wake(p, max(s.now, p.busyUntil))
+	case p.atHost:
+		s.wakeForNIC(p)
 	}
 }
 
-func (f *Fabric) next(p *port) *frame {
+func (s *shard) nextFrame(p *port) *frame {
 	if p.link.head != nil {
 		return p.link.pop()
 	}
 	eligible := p.waiting &^ p.blocked
-	if p.host != nil && (eligible == 0 || p.host.nicNext) {
-		if fr := f.fromHost(p); fr != nil {
+	if p.atHost && (eligible == 0 || p.node.nicNext) {
+		if fr := s.fromHost(p); fr != nil {
 			return fr
 		}
 	}
 	var fr *frame
 	switch {
 	case eligible&^dataClasses != 0:
-		fr = f.nextWithControl(p, eligible)
+		fr = s.nextWithControl(p, eligible)
 	case p.discipline != nil:
 		fr = p.discipline.pop()
 	case eligible != 0:
 		fr = p.popData(eligible)
 	}
 	if fr != nil {
-		f.dequeued(p, fr)
+		s.dequeued(p, fr)
 	}
 	return fr
 }
@@ -165,11 +177,11 @@ func (p *port) popData(eligible uint8) *frame {
 }
 
 // nextWithControl serves the control class first. Trimmed headers share the rest with data, by weight.
-func (f *Fabric) nextWithControl(p *port, eligible uint8) *frame {
+func (s *shard) nextWithControl(p *port, eligible uint8) *frame {
 	switch {
 	case eligible&controlBit != 0:
 		return p.pop(roce.ControlClass)
-	case eligible == trimmedBit || f.headerWeight == 0:
+	case eligible == trimmedBit || s.headerWeight == 0:
 		return p.pop(roce.TrimmedClass)
 	case p.headerCredit >= 0:
 		fr := p.pop(roce.TrimmedClass)
@@ -177,35 +189,35 @@ func (f *Fabric) nextWithControl(p *port, eligible uint8) *frame {
 		return fr
 	}
 	fr := p.popData(eligible & dataClasses)
-	p.headerCredit += f.headerWeight * float64(fr.charge)
+	p.headerCredit += s.headerWeight * float64(fr.charge)
 	return fr
 }
 
 // dequeued frees the frame's room, and takes the marks and telemetry that are due as it leaves.
-func (f *Fabric) dequeued(p *port, fr *frame) {
+func (s *shard) dequeued(p *port, fr *frame) {
 	state := p.state
 	state.Queue[fr.class%roce.Classes] -= fr.charge
 	state.Depth -= fr.charge
-	if p.host != nil {
-		p.host.nicNext = true
+	if p.atHost {
+		p.node.nicNext = true
 	}
 	if fr.class >= roce.ControlClass || fr.in == nil {
 		return
 	}
 	if depth := units.Bytes(state.Queue[fr.class]); depth > p.ecn.Kmin {
-		f.markECN(p, fr, depth)
+		s.markECN(p, fr, depth)
 	}
-	if stamp := f.config.NIC.Congestion.Stamp; stamp != nil {
-		f.stamp(p, fr)
+	if stamp := s.config.NIC.Congestion.Stamp; stamp != nil {
+		s.stamp(p, fr)
 	}
-	if f.flow != nil {
-		f.flow.released(fr)
+	if s.flow != nil {
+		s.flow.released(fr)
 	} else {
-		p.node.Used -= int64(fr.charge)
+		p.shared.Used -= int64(fr.charge)
 	}
 }
 
-func (f *Fabric) markECN(p *port, fr *frame, depth units.Bytes) {
+func (s *shard) markECN(p *port, fr *frame, depth units.Bytes) {
 	ecn := &p.ecn
 	if ecn.Kmin == param.None || depth <= ecn.Kmax && p.stream.Float64()*float64(ecn.Kmax-ecn.Kmin) >= float64(ecn.Pmax)*float64(depth-ecn.Kmin) {
 		return
@@ -215,41 +227,39 @@ func (f *Fabric) markECN(p *port, fr *frame, depth units.Bytes) {
 	}
 }
 
-func (f *Fabric) stamp(p *port, fr *frame) {
+func (s *shard) stamp(p *port, fr *frame) {
 	var packet roce.Packet
-	scheme := &f.config.NIC.Congestion
+	scheme := &s.config.NIC.Congestion
 	if packet.Decode(fr.data) == nil && packet.Opcode.IsData() && len(packet.Trailer) == scheme.Trailer {
-		hop := congestion.Hop{Port: int(p.id), Now: f.now, Rate: p.rate, Sent: units.Bytes(p.bytes), Queue: units.Bytes(p.state.Depth)}
+		hop := congestion.Hop{Port: int(p.id), Now: s.now, Rate: p.rate, Sent: units.Bytes(p.bytes), Queue: units.Bytes(p.state.Depth)}
 		scheme.Stamp(fr.data[len(fr.data)-scheme.Trailer:], hop)
 	}
 }
 
-func (f *Fabric) transmit(p *port, fr *frame) {
+func (s *shard) transmit(p *port, fr *frame) {
 	onLink := p.perByte * units.Time(fr.charge)
 	switch {
-	case p.rate == 0 && p.host != nil && f.WallClock != nil:
-		onLink = max(f.WallClock()-f.now, units.Nanosecond)
+	case p.rate == 0 && p.atHost && s.hooks.WallClock != nil:
+		onLink = max(s.hooks.WallClock()-s.now, units.Nanosecond)
 	case onLink == 0:
-		onLink = f.config.Wire.Duration(p.rate, int(fr.charge))
-	case f.config.Wire.WholeNanos:
+		onLink = s.config.Wire.Duration(p.rate, int(fr.charge))
+	case s.config.Wire.WholeNanos:
 		onLink -= onLink % units.Nanosecond
 	}
-	p.busyUntil = f.now + onLink
+	p.busyUntil = s.now + onLink
 	p.busy += onLink
 	p.frames++
 	p.bytes += int64(fr.charge)
-	// A NIC reads the whole frame, and a switch its headers.
-	lines := (len(fr.data) + frameHeaderSize + 63) / 64 & int(p.toHost)
-	f.add(event{at: p.busyUntil + p.latency, kind: arrival, port: int32(p.id.Peer()), frame: fr, lines: uint8(lines)})
+	s.putOnLink(p, fr, p.busyUntil+p.latency)
 }
 
 // block sets the classes that flow control stops at a port.
-func (f *Fabric) block(p *port, classes uint8) {
+func (s *shard) block(p *port, classes uint8) {
 	before := p.blocked
 	if p.blocked = classes; before != 0 {
-		p.paused += f.now - p.blockedAt
+		p.paused += s.now - p.blockedAt
 	}
-	if p.blockedAt = f.now; before&^classes != 0 {
-		f.wake(p, max(f.now, p.busyUntil))
+	if p.blockedAt = s.now; before&^classes != 0 {
+		s.wake(p, max(s.now, p.busyUntil))
 	}
 }

@@ -42,14 +42,14 @@ func (f *Fabric) installRoutesAt(node int) error {
 }
 
 // forAnotherHost reports whether a frame is IPv4 for another host of the fabric. Hosts do not forward.
-func (f *Fabric) forAnotherHost(h *host, frame []byte) bool {
+func (s *shard) forAnotherHost(h *Node, frame []byte) bool {
 	const etherType, destination = 12, 30
 	if len(frame) < destination+4 || binary.BigEndian.Uint16(frame[etherType:]) != 0x0800 {
 		return false
 	}
-	g := f.config.Graph
+	g := s.config.Graph
 	index := roce.IPv4(binary.BigEndian.Uint32(frame[destination:])) - topology.FirstAddress
-	return int(index) < len(g.Hosts) && g.Hosts[index] != h.node
+	return int(index) < len(g.Hosts) && g.Hosts[index] != h.Index()
 }
 
 // withCarrier leaves out the next hops whose link is down, unless that is all of them.

@@ -33,8 +33,11 @@ func (f *Fabric) Blockages() []string {
 	for i := range f.ports {
 		holder := &f.ports[i]
 		holder.eachQueued(func(fr *frame) {
-			if fr.in != nil && fr.in.peer.isStopped() && !slices.Contains(waitsFor[fr.in.peer.id], holder) {
-				waitsFor[fr.in.peer.id] = append(waitsFor[fr.in.peer.id], holder)
+			if fr.in == nil {
+				return
+			}
+			if from := fr.in.id.Peer(); f.ports[from].isStopped() && !slices.Contains(waitsFor[from], holder) {
+				waitsFor[from] = append(waitsFor[from], holder)
 			}
 		})
 	}

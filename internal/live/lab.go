@@ -178,7 +178,7 @@ func (l *Lab) connectLoop() (err error) {
 	l.fabric.WallClock, l.fabric.Foreign = l.freeHostLink, l.leaveForOutside
 	err = l.Watch(l.datapath.Listen(l.clock.origin, l.onReport), func() {})
 	for node, device := range l.outside {
-		l.fabric.RemoveNIC(node)
+		l.fabric.Node(node).RemoveNIC()
 		fromHost := func(frame []byte) { l.meetProgram(); l.sendFromHost(node, frame) }
 		err = errors.Join(err, l.Watch(device.socket, func() { device.receive(fromHost) }))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/engine"
 	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/fabric"
 	"github.com/rocelab/rocelab/internal/fault"
 	"github.com/rocelab/rocelab/internal/outcome"
 	"github.com/rocelab/rocelab/internal/scenario"
@@ -143,10 +144,18 @@ func (l *Lab) startRun(r *run, s *scenario.Scenario) (err error) {
 	l.noteOtherFaults(r)
 	l.run, l.datapath.recent = r, histogram{}
 	if s.Stop > 0 {
-		l.fabric.At(r.origin+min(s.Stop, endOfTime-r.origin), func() { l.endRun(r, false) })
+		l.fabric.At(r.origin+min(s.Stop, endOfTime-r.origin), fabric.Ending, runStop{l, r})
 	}
 	return nil
 }
+
+// runStop ends a run at its scenario's stop time.
+type runStop struct {
+	lab *Lab
+	run *run
+}
+
+func (s runStop) Act() { s.lab.endRun(s.run, false) }
 
 // addRunFaults starts afresh, rather than doubles, the faults that the lab was brought up with.
 func (l *Lab) addRunFaults(r *run, faults []fault.Spec) error {

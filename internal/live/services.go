@@ -25,7 +25,7 @@ func (l *Lab) startServices() error {
 		}
 		port := g.Nodes[host].Ports[0]
 		server, err := verbs.Listen(l.Folder.verbsSocket(g.Nodes[host].Name), verbs.Device{
-			NIC: l.fabric.NIC(host), Behaviour: behaviour, Address: g.Address(host), MTU: l.Engine.Setup.MTU,
+			NIC: l.fabric.Node(host).NIC(), Behaviour: behaviour, Address: g.Address(host), MTU: l.Engine.Setup.MTU,
 			Rate: g.Link(port).NominalRate(), Ifindex: netnslab.FirstIfindex + int(port),
 			Reaches: func(address roce.IPv4) bool { return address-topology.FirstAddress < roce.IPv4(len(g.Hosts)) },
 		})
@@ -34,7 +34,7 @@ func (l *Lab) startServices() error {
 		}
 		servers[host] = server
 		l.OnClose(func() error { server.Close(); return nil })
-		if err := l.Watch(server.FD(), func() { l.meetProgram(); server.Serve(l.fabric.Now()); l.fabric.Kick(host) }); err != nil {
+		if err := l.Watch(server.FD(), func() { l.meetProgram(); server.Serve(l.fabric.Now()); l.fabric.Node(host).Kick() }); err != nil {
 			return err
 		}
 	}

@@ -78,7 +78,7 @@ func (l *Lab) status() *Status {
 		}
 	}
 	for _, node := range g.Hosts {
-		counts := l.fabric.Host(node)
+		counts := l.fabric.Node(node).Counts()
 		host := HostStatus{Name: g.Nodes[node].Name, Address: g.Address(node).String(), Retransmissions: counts.Retransmissions, Timeouts: counts.Timeouts}
 		if device := l.outside[node]; device != nil {
 			device.countOverruns()

@@ -14,6 +14,13 @@ type Datapath interface {
 	Close() error
 }
 
+// Laned is a datapath that several threads can use at once, each by a lane of its own and for the nodes of that lane.
+// The datapath itself is lane 0.
+type Laned interface {
+	// Lane returns a further lane. Its State differs from the datapath's in Hop alone. It is closed before the datapath.
+	Lane(number int) (Datapath, error)
+}
+
 var drivers = map[string]func(*Layout) (Datapath, error){}
 
 // Register adds a datapath. Package loader has them all, and registers them as database/sql's drivers do.

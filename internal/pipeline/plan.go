@@ -21,6 +21,8 @@ type NodePlan struct {
 	Name   string
 	Switch bool
 	Seed   uint64
+	// Lane is the one by which frames are presented to the node.
+	Lane int
 	// Buffer is the bytes that a switch's ports share.
 	Buffer int64
 	// NextHops is the room for port numbers in the switch's routes, where equal groups are stored once.

@@ -73,6 +73,7 @@ type NodeState struct {
 	lossTable, lossSets      uint32
 	// Collisions counts the times that two flows wanted one slot of a table.
 	Collisions int64
+	_          [48]byte
 }
 
 const classes, dataClasses = 8, 6

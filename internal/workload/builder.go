@@ -128,6 +128,7 @@ func (b *Builder) Plan() *Plan {
 	slices.SortStableFunc(b.Waits, func(x, y Wait) int { return cmp.Compare(x.Trigger, y.Trigger) })
 	slices.SortFunc(b.Signals, func(x, y Signal) int { return cmp.Compare(x.Flow, y.Flow) })
 	p := &Plan{Flows: slices.Clip(b.Flows), Groups: b.groups, triggers: b.Triggers, waits: b.Waits, signals: b.Signals, loops: b.loops, held: b.held, stops: b.Stops}
+	p.findReaches()
 	if len(p.waits) == 0 && slices.IsSortedFunc(p.Flows, byStart) {
 		return p
 	}

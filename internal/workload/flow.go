@@ -46,19 +46,3 @@ type Group struct {
 	// Duration is how long a closed loop makes new requests.
 	Duration units.Time
 }
-
-// Schedule releases the flows of one run. Flows are numbered by their index in Flows.
-type Schedule interface {
-	// NextStart returns when the next flow is due, or units.Never if none is until another one ends.
-	NextStart() units.Time
-	// Release returns the number of the flow that is due, and sets its Start.
-	Release() int
-	// Stop returns the time at which the flow's file would cut it off, or units.Never.
-	Stop(flow int) units.Time
-	// Delivered tells that the flow's last byte has reached its target.
-	Delivered(flow int, now units.Time)
-	// Ended tells that the flow's poster saw its completion, or its failure.
-	Ended(flow int, now units.Time, finished bool)
-	// Flows returns every flow known so far, released or not. A closed loop adds to it as it goes.
-	Flows() []Flow
-}

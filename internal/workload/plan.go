@@ -13,6 +13,7 @@ type Plan struct {
 	Groups []Group
 
 	triggers []Trigger
+	reaches  []Reach
 	waits    []Wait   // sorted by trigger
 	signals  []Signal // sorted by flow
 	// timed lists the flows that wait for nothing, by start. It is nil if that is all of Flows in order.
@@ -20,23 +21,6 @@ type Plan struct {
 	loops []*loop
 	stops []units.Time
 	held  map[int32]heldEntry
-}
-
-// Start returns a fresh schedule of the plan.
-func (p *Plan) Start() Schedule {
-	s := &schedule{plan: p, flows: p.Flows, signalled: make([]int32, len(p.triggers)), slots: map[int32]*slot{}}
-	// Only flows that wait have their Start changed, so other plans need no copy.
-	if len(p.waits)+len(p.loops) > 0 {
-		s.flows = slices.Clone(p.Flows)
-	}
-	for _, l := range p.loops {
-		for i := range l.slots() {
-			first := l.newSlot(i)
-			first.next(l.start)
-			s.slots[l.firstFlow+int32(i)] = first
-		}
-	}
-	return s
 }
 
 // Uses reports whether any flow of the plan, a closed loop's included, may have the verb.

@@ -1,117 +1,161 @@
 package workload
 
 import (
-	"container/heap"
+	"slices"
 
 	"github.com/rocelab/rocelab/units"
 )
 
-// schedule merges the plan's timed flows with those that triggers and closed loops have made ready.
-type schedule struct {
+// Schedule is one run of a plan. Flows are numbered by their index in Flows.
+//
+// A trigger is local if all that signal it and wait for it do so on one host. Each host may signal its local
+// triggers while others signal theirs. All else is for one thread at a time.
+type Schedule struct {
 	plan      *Plan
 	flows     []Flow
 	nextTimed int
-	ready     readyHeap
-	signalled []int32
-	// slots holds, for each open request of a closed loop, who makes the next one.
-	slots map[int32]*slot
+	// signalled counts each trigger's signals, and expected those that have come or are about to.
+	signalled, expected []int32
+	// imminent counts the expected signals that will release a flow.
+	imminent int
 }
 
-// due orders flows by start, and then by number, so that messages on one queue pair keep their order.
-type due struct {
-	at   units.Time
-	flow int32
+// Start returns a fresh schedule of the plan.
+func (p *Plan) Start() *Schedule {
+	s := &Schedule{plan: p, flows: p.Flows, signalled: make([]int32, len(p.triggers)), expected: make([]int32, len(p.triggers))}
+	// Only flows that wait have their Start changed, so other plans need no copy.
+	if len(p.waits)+len(p.loops) > 0 {
+		s.flows = slices.Clone(p.Flows)
+	}
+	return s
 }
 
-func (d due) before(other due) bool {
-	return d.at < other.at || d.at == other.at && d.flow < other.flow
+// Flows returns every flow known so far, released or not.
+func (s *Schedule) Flows() []Flow { return s.flows }
+
+// Add numbers a flow that a closed loop has made.
+func (s *Schedule) Add(flow Flow) int {
+	s.flows = append(s.flows, flow)
+	return len(s.flows) - 1
 }
 
-func (s *schedule) peek() (next due, timed bool) {
-	next.at = units.Never
+func (s *Schedule) timed() int {
 	switch order := s.plan.timed; {
 	case order == nil && s.nextTimed < len(s.plan.Flows):
-		next = due{s.flows[s.nextTimed].Start, int32(s.nextTimed)}
+		return s.nextTimed
 	case s.nextTimed < len(order):
-		next = due{s.flows[order[s.nextTimed]].Start, order[s.nextTimed]}
+		return int(order[s.nextTimed])
 	}
-	if len(s.ready) > 0 && s.ready[0].before(next) {
-		return s.ready[0], false
-	}
-	return next, true
+	return -1
 }
 
-func (s *schedule) NextStart() units.Time {
-	next, _ := s.peek()
-	return next.at
+// NextStart returns when the next flow that waits for nothing is due, or units.Never.
+func (s *Schedule) NextStart() units.Time {
+	if flow := s.timed(); flow >= 0 {
+		return s.flows[flow].Start
+	}
+	return units.Never
 }
 
-func (s *schedule) Release() int {
-	next, timed := s.peek()
-	if timed {
-		s.nextTimed++
-	} else {
-		heap.Pop(&s.ready)
-	}
-	return int(next.flow)
+// Release returns the number of the flow that NextStart meant, and goes on to the next.
+func (s *Schedule) Release() int {
+	flow := s.timed()
+	s.nextTimed++
+	return flow
 }
 
-func (s *schedule) Stop(flow int) units.Time {
-	if flow >= len(s.plan.stops) {
-		return units.Never
-	}
-	return s.plan.stops[flow]
+// Milestone is a moment in a flow's life that may signal triggers.
+type Milestone struct {
+	Flow int
+	// Delivered is its last byte reaching the target, and otherwise it is the poster seeing it finish.
+	Delivered bool
 }
 
-func (s *schedule) Delivered(flow int, now units.Time) { s.signal(int32(flow), now, true) }
+// Reach chooses triggers.
+type Reach uint8
 
-func (s *schedule) Ended(flow int, now units.Time, finished bool) {
-	owner := s.slots[int32(flow)]
-	delete(s.slots, int32(flow))
-	if !finished {
-		return
-	}
-	s.signal(int32(flow), now, false)
-	if owner != nil && now+owner.think < owner.end {
-		s.flows = append(s.flows, owner.next(now+owner.think))
-		added := int32(len(s.flows) - 1)
-		s.slots[added] = owner
-		s.makeReady(added, now)
-	}
-}
+// The reaches.
+const (
+	Local Reach = 1 << iota
+	Crossing
+)
 
-func (s *schedule) Flows() []Flow { return s.flows }
-
-func (s *schedule) signal(flow int32, now units.Time, onDelivery bool) {
-	for _, signal := range s.plan.signalsOf(flow) {
-		if signal.OnDelivery != onDelivery {
+// Signal tells the triggers of that reach of a milestone. It appends the flows that this releases, having set their
+// starts, and reports whether the milestone signals other triggers too.
+func (s *Schedule) Signal(released []int, m Milestone, reach Reach, now units.Time) (_ []int, more bool) {
+	for _, signal := range s.plan.signalsOf(int32(m.Flow)) {
+		own := s.plan.reaches[signal.Trigger]
+		if signal.OnDelivery != m.Delivered {
+			continue
+		}
+		if own&reach == 0 {
+			more = true
 			continue
 		}
 		s.signalled[signal.Trigger]++
-		released := s.plan.released(signal.Trigger, s.signalled[signal.Trigger])
-		if entry, held := s.plan.held[signal.Trigger]; held && len(released) > 0 {
+		waits := s.plan.released(signal.Trigger, s.signalled[signal.Trigger])
+		if len(waits) > 0 && own == Crossing {
+			s.imminent--
+		}
+		if entry, held := s.plan.held[signal.Trigger]; held && len(waits) > 0 {
 			entry.begin(s.flows, now)
 		}
-		for _, wait := range released {
-			s.makeReady(wait.Flow, now)
+		for _, wait := range waits {
+			s.flows[wait.Flow].Start = max(s.flows[wait.Flow].Start, now)
+			released = append(released, int(wait.Flow))
+		}
+	}
+	return released, more
+}
+
+// Expect tells that a flow has sent its last packet, so that its signals may come soon.
+func (s *Schedule) Expect(flow int) {
+	for _, signal := range s.plan.signalsOf(int32(flow)) {
+		if s.plan.reaches[signal.Trigger] == Crossing {
+			if s.expected[signal.Trigger]++; len(s.plan.released(signal.Trigger, s.expected[signal.Trigger])) > 0 {
+				s.imminent++
+			}
 		}
 	}
 }
 
-func (s *schedule) makeReady(flow int32, now units.Time) {
-	s.flows[flow].Start = max(s.flows[flow].Start, now)
-	s.ready = append(s.ready, due{s.flows[flow].Start, flow})
-	heap.Fix(&s.ready, len(s.ready)-1)
+// Imminent reports whether an expected signal may release a flow on another host.
+func (s *Schedule) Imminent() bool { return s.imminent > 0 }
+
+// findReaches says of each trigger whether it is local.
+func (p *Plan) findReaches() {
+	const nobody = -1
+	hosts := slices.Repeat([]int32{nobody}, len(p.triggers))
+	p.reaches = slices.Repeat([]Reach{Local}, len(p.triggers))
+	meet := func(trigger, host int32) {
+		if hosts[trigger] != nobody && hosts[trigger] != host {
+			p.reaches[trigger] = Crossing
+		}
+		hosts[trigger] = host
+	}
+	for _, wait := range p.waits {
+		meet(wait.Trigger, p.Flows[wait.Flow].Src)
+	}
+	for _, signal := range p.signals {
+		if flow := &p.Flows[signal.Flow]; signal.OnDelivery && flow.Verb != Read && flow.Bytes > 0 {
+			meet(signal.Trigger, flow.Dst)
+		} else {
+			meet(signal.Trigger, flow.Src)
+		}
+	}
+	// Such a trigger moves the starts of a whole entry.
+	for trigger := range p.held {
+		p.reaches[trigger] = Crossing
+	}
 }
 
-// readyHeap is grown by append and read at its root, so that no value is boxed.
-type readyHeap []due
+// Crosses reports whether a flow's end on one host may start a flow on another.
+func (p *Plan) Crosses() bool { return slices.Contains(p.reaches, Crossing) }
 
-func (h *readyHeap) Len() int           { return len(*h) }
-func (h *readyHeap) Less(i, j int) bool { return (*h)[i].before((*h)[j]) }
-func (h *readyHeap) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *readyHeap) Push(x any)         { *h = append(*h, x.(due)) }
-func (h *readyHeap) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
+// Stop returns the time at which a flow's file would cut it off, or units.Never.
+func (p *Plan) Stop(flow int) units.Time {
+	if flow < 0 || flow >= len(p.stops) {
+		return units.Never
+	}
+	return p.stops[flow]
 }

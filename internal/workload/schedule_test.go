@@ -1,7 +1,9 @@
 package workload
 
 import (
+	stdcmp "cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -49,35 +51,50 @@ func plan(t *testing.T, g *topology.Graph, seed uint64, entries ...Entry) *Plan 
 func play(t *testing.T, p *Plan, takes func(number int, flow Flow) units.Time) ([]Flow, []int) {
 	t.Helper()
 	type event struct {
-		at units.Time
-		do func(units.Time)
+		at    units.Time
+		order int
+		do    func(units.Time)
 	}
 	var events []event
 	var order []int
 	var now units.Time
 	s := p.Start()
-	for s.NextStart() != units.Never || len(events) > 0 {
-		slices.SortStableFunc(events, func(a, b event) int { return int(a.at - b.at) })
-		if len(events) > 0 && events[0].at < s.NextStart() {
-			now = events[0].at
-			events[0].do(now)
-			events = events[1:]
-			continue
+	var queue func(number int, slot *Slot)
+	signal := func(number int, delivered bool, at units.Time) {
+		released, _ := s.Signal(nil, Milestone{number, delivered}, Local|Crossing, at)
+		for _, next := range released {
+			queue(next, p.SlotOf(next))
 		}
-		if s.NextStart() < now {
-			t.Fatalf("a flow is due at %v, and it is %v", s.NextStart(), now)
+	}
+	end := func(number int, slot *Slot, at units.Time) {
+		if signal(number, false, at); slot != nil {
+			if next, more := slot.After(at); more {
+				queue(s.Add(next), slot)
+			}
 		}
-		now = s.NextStart()
+	}
+	queue = func(number int, slot *Slot) {
+		if start := s.Flows()[number].Start; start < now {
+			t.Fatalf("flow %d is due at %v, and it is %v", number, start, now)
+		}
+		events = append(events, event{s.Flows()[number].Start, number, func(at units.Time) {
+			order = append(order, number)
+			if took := takes(number, s.Flows()[number]); took >= 0 {
+				events = append(events,
+					event{at + took, math.MaxInt, func(at units.Time) { signal(number, true, at) }},
+					event{at + took + us, math.MaxInt, func(at units.Time) { end(number, slot, at) }})
+			}
+		}})
+	}
+	for s.NextStart() != units.Never {
 		number := s.Release()
-		order = append(order, number)
-		if s.Flows()[number].Start != now {
-			t.Fatalf("flow %d starts at %v, and was released at %v", number, s.Flows()[number].Start, now)
-		}
-		took := takes(number, s.Flows()[number])
-		if took >= 0 {
-			events = append(events, event{now + took, func(at units.Time) { s.Delivered(number, at) }})
-		}
-		events = append(events, event{now + max(0, took) + us, func(at units.Time) { s.Ended(number, at, took >= 0) }})
+		queue(number, p.SlotOf(number))
+	}
+	for len(events) > 0 {
+		slices.SortStableFunc(events, func(a, b event) int { return stdcmp.Or(int(a.at-b.at), a.order-b.order) })
+		first := events[0]
+		events, now = events[1:], first.at
+		first.do(now)
 	}
 	return s.Flows(), order
 }

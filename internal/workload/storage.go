@@ -116,19 +116,19 @@ func (l *loop) uses(verb Verb) bool {
 	return verb == Read && l.reads > 0 || verb == Write && l.reads < 1
 }
 
-// slot makes one request at a time. It has its own stream, so its requests are the same under every scheme,
+// Slot makes one request at a time. It has its own stream, so its requests are the same under every scheme,
 // in whatever order they complete.
-type slot struct {
+type Slot struct {
 	*loop
 	index  int
 	stream random.Stream
 }
 
-func (l *loop) newSlot(index int) *slot {
-	return &slot{l, index, random.Stream(random.Seed(l.seed, "slot", index))}
+func (l *loop) newSlot(index int) *Slot {
+	return &Slot{l, index, random.Stream(random.Seed(l.seed, "slot", index))}
 }
 
-func (s *slot) next(at units.Time) Flow {
+func (s *Slot) next(at units.Time) Flow {
 	client, server := s.index/s.depth, s.stream.IntN(len(s.servers))
 	flow := s.like
 	flow.Start, flow.Src, flow.Dst = at, int32(s.clients[client]), int32(s.servers[server])

@@ -1,4 +1,4 @@
-package engine
+package record
 
 import (
 	"github.com/rocelab/rocelab/internal/ring"
@@ -40,7 +40,7 @@ type repairs struct {
 }
 
 // fatesOf returns the fates of the data packets or of the requests, ready to be written.
-func (h *history) fatesOf(isData bool) *fates {
+func (h *History) fatesOf(isData bool) *fates {
 	if h.repairs == nil {
 		h.repairs = &repairs{}
 	}
@@ -48,11 +48,11 @@ func (h *history) fatesOf(isData bool) *fates {
 	if isData {
 		w = &h.repairs.data
 	}
-	w.Advance(recovery.Seq(h.accepted.next))
+	w.Advance(recovery.Seq(h.accepted.Next()))
 	return w
 }
 
-func (h *history) wasLost(seq recovery.Seq) bool {
+func (h *History) wasLost(seq recovery.Seq) bool {
 	return h.repairs != nil && (h.repairs.data.Get(seq).everLost || h.repairs.requests.Get(seq).everLost)
 }
 
@@ -65,7 +65,7 @@ type resend struct {
 
 // onResend reports whether a loss called for the resend. It did if the copy before it failed, or is about to:
 // a receiver that keeps nothing beyond a hole discards all that was sent after the lost packet.
-func (h *history) onResend(r resend, keepsAhead bool) (needed bool) {
+func (h *History) onResend(r resend, keepsAhead bool) (needed bool) {
 	own := h.fatesOf(r.isData)
 	fate, neededEnd := own.Get(r.seq), &h.repairs.neededEnd
 	if r.isResponse {
@@ -73,7 +73,7 @@ func (h *history) onResend(r resend, keepsAhead bool) (needed bool) {
 	}
 	doomed := !keepsAhead && r.seq > 0 && r.seq == *neededEnd
 	for seq := r.seq; seq < r.end && !needed; seq++ {
-		needed = !h.accepted.has(int64(seq)) && (doomed || fate.failure != noFailure || h.repairs.data.Get(seq).failure != noFailure)
+		needed = !h.accepted.Has(int64(seq)) && (doomed || fate.failure != noFailure || h.repairs.data.Get(seq).failure != noFailure)
 	}
 	if *neededEnd = 0; needed {
 		*neededEnd = r.end
@@ -83,8 +83,8 @@ func (h *history) onResend(r resend, keepsAhead bool) (needed bool) {
 }
 
 // onFailure notes the failure of a copy. If that shows a resend to be needed after all, it returns its attempt.
-func (h *history) onFailure(seq recovery.Seq, isData bool, attempt uint16, role recovery.Role, why failure) (vindicated uint16) {
-	if h.accepted.has(int64(seq)) {
+func (h *History) onFailure(seq recovery.Seq, isData bool, attempt uint16, role recovery.Role, why failure) (vindicated uint16) {
+	if h.accepted.Has(int64(seq)) {
 		return 0
 	}
 	own := h.fatesOf(isData)
@@ -101,7 +101,7 @@ func (h *history) onFailure(seq recovery.Seq, isData bool, attempt uint16, role 
 }
 
 // onRequest notes that a READ request reached the responder.
-func (h *history) onRequest(seq recovery.Seq) {
+func (h *History) onRequest(seq recovery.Seq) {
 	if h.repairs != nil {
 		fate := h.repairs.requests.Get(seq)
 		if fate.everLost {

@@ -1,9 +1,9 @@
-package engine
+package record
 
 import (
+	"github.com/rocelab/rocelab/internal/ring"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
-	"github.com/rocelab/rocelab/units"
 )
 
 // copyID names one transmission of a packet.
@@ -12,12 +12,12 @@ type copyID struct {
 	attempt uint16
 }
 
-// history is what the recorder remembers of a connection.
+// History is what the recorder remembers of a connection.
 //
 // A loss near the sender is seen before earlier frames arrive, and one near the receiver after. So nothing
 // here depends on the order of a loss and an arrival, and a cause is the same wherever the loss was.
-type history struct {
-	accepted coverage
+type History struct {
+	accepted ring.Coverage
 	// highest is the latest first transmission to arrive each way.
 	highest, highestResponse recovery.Seq
 	// furthest is the highest packet to arrive since the sender last went back.
@@ -27,8 +27,6 @@ type history struct {
 	// probe is set while the latest packet sent is a probe.
 	probe copyID
 	sinceTimeout
-	// freshPayload and freshCharge sum the first transmissions of data, and so give the cost of headers.
-	freshPayload, freshCharge units.Bytes
 }
 
 // sinceTimeout is what a timeout makes the recorder forget.
@@ -43,42 +41,35 @@ type sinceTimeout struct {
 	rnrLost, probeLost bool
 }
 
-func (h *history) onSent(id copyID, role recovery.Role) {
+func (h *History) onSent(id copyID, role recovery.Role) {
 	if h.probe, h.probeLost = (copyID{}), false; role == recovery.Probe {
 		h.probe = id
 	}
 	h.rnrLost = h.rnrLost && id.attempt == 1
 }
 
-func (h *history) onReplyLoss(p *roce.Packet, seq recovery.Seq) {
+func (h *History) onReplyLoss(syndrome roce.Syndrome, seq recovery.Seq) {
 	switch {
-	case p.Opcode != roce.Acknowledge:
-	case p.AETH.Syndrome.IsACK():
+	case syndrome.IsACK():
 		h.lostAck = max(h.lostAck, seq+1)
-	case p.AETH.Syndrome.IsRNR():
+	case syndrome.IsRNR():
 		h.rnrLost = true
 	default:
 		h.lostNAK = max(h.lostNAK, seq+1)
 	}
 }
 
-func (h *history) onReply(p *roce.Packet, seq recovery.Seq) {
-	if p.Opcode == roce.Acknowledge && !p.AETH.Syndrome.IsACK() && !p.AETH.Syndrome.IsRNR() {
-		h.heardNAK = max(h.heardNAK, seq+1)
-	}
-}
-
 // causeOfTimeout names the loss that left only the timer to help, as in outcome.TimeoutCauses.
 // waiting says that the sender had more to send.
-func (h *history) causeOfTimeout(flight recovery.Flight, isRead, waiting bool) string {
-	cause := h.blame(flight, isRead, waiting)
+func (h *History) causeOfTimeout(acked recovery.Seq, isRead, waiting bool) string {
+	cause := h.blame(acked, isRead, waiting)
 	h.sinceTimeout = sinceTimeout{}
 	return cause
 }
 
 // blame looks at the first packet that the receiver lacks, since that is what the sender waits for.
-func (h *history) blame(flight recovery.Flight, isRead, waiting bool) string {
-	seq := recovery.Seq(h.accepted.next)
+func (h *History) blame(acked recovery.Seq, isRead, waiting bool) string {
+	seq := recovery.Seq(h.accepted.Next())
 	var fate, request packetFate
 	if h.repairs != nil {
 		fate, request = h.repairs.data.Get(seq), h.repairs.requests.Get(seq)
@@ -86,12 +77,12 @@ func (h *history) blame(flight recovery.Flight, isRead, waiting bool) string {
 	if request.failure != noFailure {
 		fate = request
 	}
-	nakLost := h.lostNAK > max(flight.Acked, h.heardNAK)
+	nakLost := h.lostNAK > max(acked, h.heardNAK)
 	switch {
 	case h.rnrLost:
 		return "rnr_nak"
 	case fate.failure == noFailure:
-		return h.blameReplies(flight, nakLost)
+		return h.blameReplies(acked, nakLost)
 	case fate.failure == headerDropped:
 		return "header"
 	case nakLost && h.lostNAK > seq:
@@ -119,15 +110,15 @@ func (h *history) blame(flight recovery.Flight, isRead, waiting bool) string {
 }
 
 // blameReplies is for a receiver that has all that was sent, or whose next packet is on its way.
-func (h *history) blameReplies(flight recovery.Flight, nakLost bool) string {
+func (h *History) blameReplies(acked recovery.Seq, nakLost bool) string {
 	switch {
-	case h.lostAck > flight.Acked:
+	case h.lostAck > acked:
 		return "ack"
-	case h.lostHeader > flight.Acked:
+	case h.lostHeader > acked:
 		return "header"
 	case nakLost:
 		return "nak"
-	case h.lostRecount > flight.Acked:
+	case h.lostRecount > acked:
 		return "resend"
 	case h.probeLost:
 		return "probe"
