@@ -2,12 +2,12 @@
 
 GO ?= go
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/^const Release = "\(.*\)"/\1/p' internal/version/version.go)
+VERSION := $(shell sed -n 's/^const Release = "\(.*\)"/\1/p' internal/base/version/version.go)
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 PROFILE := cmd/rocelab/default.pgo
 C_SOURCES = $(shell find . -name '*.[ch]' -not -path './.*' -not -path './dist/*')
-CONCURRENT_PACKAGES = $(wildcard ./internal/live ./internal/results ./internal/sweep ./lab ./loader ./netns-lab)
+CONCURRENT_PACKAGES = $(wildcard ./internal/live ./internal/analysis/results ./internal/study/sweep ./lab ./loader ./netns-lab)
 
 # sudo's PATH lacks the folder that Go's own installer uses.
 export PATH := $(PATH):/usr/local/go/bin
@@ -42,7 +42,7 @@ generate:
 
 # The compiler inlines by this profile. One that is out of date costs a little speed, and changes no result.
 profile:
-	$(GO) test -trimpath -run '^$$' -bench Systems -benchtime 2x -o /dev/null -cpuprofile $(PROFILE) ./internal/engine
+	$(GO) test -trimpath -run '^$$' -bench Systems -benchtime 2x -o /dev/null -cpuprofile $(PROFILE) ./internal/sim/engine
 
 # Needs clang-format and shellcheck.
 lint: $(GOLANGCI_LINT)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The state that the pipeline shares with Go. internal/pipeline mirrors these structures.
+/* The state that the pipeline shares with Go. internal/sim/pipeline mirrors these structures.
  *
  * All of it lies in one arena, and refers to other parts by offset. The arena's size is a power of two
  * plus ARENA_SLACK, so a masked offset is always in bounds, which is all that the verifier needs to know.

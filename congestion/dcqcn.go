@@ -3,7 +3,7 @@ package congestion
 import (
 	"math"
 
-	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/units"
 )
 

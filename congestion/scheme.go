@@ -2,7 +2,7 @@
 package congestion
 
 import (
-	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/units"
 )
 

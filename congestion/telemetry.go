@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/rocelab/rocelab/internal/random"
+	"github.com/rocelab/rocelab/internal/base/random"
 	"github.com/rocelab/rocelab/units"
 )
 

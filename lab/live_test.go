@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv"
 	"github.com/rocelab/rocelab/lab"
 )
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/rocelab/rocelab/internal/results"
-	"github.com/rocelab/rocelab/internal/runner"
-	"github.com/rocelab/rocelab/internal/scenario"
+	"github.com/rocelab/rocelab/internal/analysis/results"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
+	"github.com/rocelab/rocelab/internal/study/runner"
 )
 
 // RunOptions are the flags of "rocelab run".

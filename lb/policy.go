@@ -3,7 +3,7 @@
 package lb
 
 import (
-	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/units"
 )

@@ -3,7 +3,7 @@ package loader
 import (
 	"sync/atomic"
 
-	"github.com/rocelab/rocelab/internal/pipeline"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
 )
 
 // The structures in this file mirror bpf/crossing.h field for field.

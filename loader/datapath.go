@@ -6,7 +6,7 @@ package loader
 import (
 	"errors"
 
-	"github.com/rocelab/rocelab/internal/pipeline"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
 )
 
 // Kind names a datapath.

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rocelab/rocelab/bpf"
-	"github.com/rocelab/rocelab/internal/pipeline"
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	netnslab "github.com/rocelab/rocelab/netns-lab"
 )
 

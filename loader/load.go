@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rocelab/rocelab/bpf"
-	"github.com/rocelab/rocelab/internal/doctor"
-	"github.com/rocelab/rocelab/internal/exit"
-	"github.com/rocelab/rocelab/internal/pipeline"
+	"github.com/rocelab/rocelab/internal/base/exit"
+	"github.com/rocelab/rocelab/internal/base/machine"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	netnslab "github.com/rocelab/rocelab/netns-lab"
 )
 
@@ -44,7 +44,7 @@ func openKernel(kind Kind, l *pipeline.Layout) (pipeline.Datapath, error) {
 	if l.Plan.MaxFrame > longestFrame {
 		return nil, fmt.Errorf("frames of %d bytes are too long for the %s datapath, whose limit is %d", l.Plan.MaxFrame, kind, longestFrame)
 	}
-	if err := doctor.Require(len(l.Plan.Nodes)); err != nil {
+	if err := machine.Require(len(l.Plan.Nodes)); err != nil {
 		return nil, cannotRun(kind, err)
 	}
 	spec, err := bpf.Programs()
@@ -59,7 +59,7 @@ func openKernel(kind Kind, l *pipeline.Layout) (pipeline.Datapath, error) {
 		err = k.connect(kind, l.Plan)
 	}
 	if err != nil {
-		return nil, errors.Join(cannotRun(kind, doctor.Explain(err)), k.Close())
+		return nil, errors.Join(cannotRun(kind, machine.Explain(err)), k.Close())
 	}
 	return k, nil
 }

@@ -41,8 +41,8 @@ import (
 	"unsafe"
 
 	_ "github.com/rocelab/rocelab/bpf" // its embedded source makes a changed header rebuild this package
-	"github.com/rocelab/rocelab/internal/leafcall"
-	"github.com/rocelab/rocelab/internal/pipeline"
+	"github.com/rocelab/rocelab/internal/sim/leafcall"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
 )
 
 // minBuffer is the least capacity of a frame given to Hop, since the pipeline reads a fixed window.

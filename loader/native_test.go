@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/pipeline"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
 )
 
 // The pipeline runs on a goroutine's own stack, where the runtime's signals find code that it does not know.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/pipeline"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/roce"
 )
 

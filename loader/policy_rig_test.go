@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/catalog"
-	"github.com/rocelab/rocelab/internal/pipeline"
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/catalog"
+	"github.com/rocelab/rocelab/internal/base/testenv"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/lb"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"

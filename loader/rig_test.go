@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/pipeline"
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/roce"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/rocelab/rocelab/internal/pipeline"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
 )
 
 // ring reads a BPF ring buffer in place. The reader in cilium/ebpf would copy each record, and sleeps

@@ -3,7 +3,7 @@ package loader
 import (
 	"slices"
 
-	"github.com/rocelab/rocelab/internal/pipeline"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )

@@ -2,7 +2,7 @@ package nic
 
 import (
 	"github.com/rocelab/rocelab/congestion"
-	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/units"
 )

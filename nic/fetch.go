@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/rocelab/rocelab/congestion"
-	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"

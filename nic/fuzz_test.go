@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )

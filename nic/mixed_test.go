@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"

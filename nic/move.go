@@ -1,7 +1,7 @@
 package nic
 
 import (
-	"github.com/rocelab/rocelab/internal/random"
+	"github.com/rocelab/rocelab/internal/base/random"
 )
 
 func (r *requester) startMove() {

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/rocelab/rocelab/congestion"
-	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/lb"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/rocelab/rocelab/congestion"
-	"github.com/rocelab/rocelab/internal/random"
+	"github.com/rocelab/rocelab/internal/base/random"
 	"github.com/rocelab/rocelab/lb"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"

@@ -13,7 +13,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"github.com/rocelab/rocelab/internal/capture"
+	"github.com/rocelab/rocelab/internal/analysis/capture"
 	"github.com/rocelab/rocelab/roce"
 )
 

@@ -3,7 +3,7 @@ package nic
 import (
 	"sort"
 
-	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"

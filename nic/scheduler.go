@@ -3,8 +3,8 @@ package nic
 import (
 	"math/bits"
 
-	"github.com/rocelab/rocelab/internal/random"
-	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/internal/base/random"
+	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"

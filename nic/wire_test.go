@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/rocelab/rocelab/congestion"
-	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"

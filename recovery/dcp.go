@@ -1,7 +1,7 @@
 package recovery
 
 import (
-	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/units"
 )
 

@@ -1,6 +1,6 @@
 package recovery
 
-import "github.com/rocelab/rocelab/internal/ring"
+import "github.com/rocelab/rocelab/internal/base/ring"
 
 type messageCount struct {
 	packets int64

@@ -3,7 +3,7 @@ package recovery
 import (
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/internal/base/catalog"
 )
 
 func TestIRNSender(t *testing.T) {

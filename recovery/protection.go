@@ -1,7 +1,7 @@
 package recovery
 
 import (
-	"github.com/rocelab/rocelab/internal/catalog"
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/units"
 )
 

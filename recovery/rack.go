@@ -1,8 +1,8 @@
 package recovery
 
 import (
-	"github.com/rocelab/rocelab/internal/param"
-	"github.com/rocelab/rocelab/internal/ring"
+	"github.com/rocelab/rocelab/internal/base/param"
+	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/units"
 )
 

@@ -1,7 +1,7 @@
 package recovery
 
 import (
-	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/units"
 )
 

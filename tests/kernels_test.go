@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/catalog"
-	"github.com/rocelab/rocelab/internal/testenv"
-	"github.com/rocelab/rocelab/internal/testenv/guest"
+	"github.com/rocelab/rocelab/internal/base/catalog"
+	"github.com/rocelab/rocelab/internal/base/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv/guest"
 )
 
 // crowdedFabric fills the switches' buffers, and has a fault of each kind that every scheme takes.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv"
 )
 
 // BenchmarkDefaultLab should show a median round trip of 2.0 to 2.5 ms, and 90 to 100 Mb/s.

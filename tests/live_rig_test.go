@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/rocelab/rocelab/internal/base/testenv"
 	"github.com/rocelab/rocelab/internal/live"
-	"github.com/rocelab/rocelab/internal/testenv"
 )
 
 var labCount atomic.Int64

@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/capture"
+	"github.com/rocelab/rocelab/internal/analysis/capture"
+	"github.com/rocelab/rocelab/internal/base/testenv"
 	"github.com/rocelab/rocelab/internal/live"
-	"github.com/rocelab/rocelab/internal/testenv"
 )
 
 const oneFlow = "workload: [{flow: {src: h0, dst: h3, size: 100KiB}}]\n"

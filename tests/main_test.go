@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv"
 )
 
 var built struct {

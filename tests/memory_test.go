@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv"
 )
 
 func TestARunThatDoesNotFitInMemorySaysSoAndKeepsEarlierResults(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv"
 )
 
 func inNamespace(t testing.TB, namespace string, args ...string) *exec.Cmd {

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rocelab/rocelab/internal/capture"
-	"github.com/rocelab/rocelab/internal/testenv"
-	"github.com/rocelab/rocelab/internal/testenv/guest"
+	"github.com/rocelab/rocelab/internal/analysis/capture"
+	"github.com/rocelab/rocelab/internal/base/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv/guest"
 	"github.com/rocelab/rocelab/roce"
 )
 

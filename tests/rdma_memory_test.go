@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/testenv/guest"
+	"github.com/rocelab/rocelab/internal/base/testenv/guest"
 )
 
 var pinningCases = []string{

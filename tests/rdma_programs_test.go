@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv"
 )
 
 // withPerftestVariants adds each variant that a perftest program has. The latency ones refuse -q and -b.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv"
 )
 
 // rdmaHost is a place with an RDMA device: a lab's host, an agent's interface or a Soft-RoCE guest.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/rocelab/rocelab/internal/metric"
-	"github.com/rocelab/rocelab/internal/results"
-	"github.com/rocelab/rocelab/internal/sweep"
-	"github.com/rocelab/rocelab/internal/version"
+	"github.com/rocelab/rocelab/internal/analysis/metric"
+	"github.com/rocelab/rocelab/internal/analysis/results"
+	"github.com/rocelab/rocelab/internal/base/version"
+	"github.com/rocelab/rocelab/internal/study/sweep"
 )
 
 // Each folder here is what one release wrote, and is never changed. A new release adds its own, with:

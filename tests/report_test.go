@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv"
 )
 
 // browse returns a page as Chromium has it after loading, with no way to any network.

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/rocelab/rocelab/internal/results"
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/analysis/results"
+	"github.com/rocelab/rocelab/internal/base/testenv"
 )
 
 const (

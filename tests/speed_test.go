@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv"
 )
 
 // cost is what a whole process took.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/catalog"
-	"github.com/rocelab/rocelab/internal/scenario"
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/catalog"
+	"github.com/rocelab/rocelab/internal/base/testenv"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 )
 
 // troubledScenario has marks, drops or pauses, and resends, with messages of one packet and of many.

@@ -12,10 +12,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/agent"
-	"github.com/rocelab/rocelab/internal/exit"
-	"github.com/rocelab/rocelab/internal/preload"
-	"github.com/rocelab/rocelab/internal/scenario"
+	"github.com/rocelab/rocelab/internal/base/exit"
+	"github.com/rocelab/rocelab/internal/rdma/agent"
+	"github.com/rocelab/rocelab/internal/rdma/preload"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/units"
 )
 

@@ -10,13 +10,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/doctor"
-	"github.com/rocelab/rocelab/internal/document"
-	"github.com/rocelab/rocelab/internal/exit"
-	"github.com/rocelab/rocelab/internal/importer"
+	"github.com/rocelab/rocelab/internal/base/document"
+	"github.com/rocelab/rocelab/internal/base/exit"
+	"github.com/rocelab/rocelab/internal/base/machine"
 	"github.com/rocelab/rocelab/internal/live"
-	"github.com/rocelab/rocelab/internal/runner"
-	"github.com/rocelab/rocelab/internal/scenario"
+	"github.com/rocelab/rocelab/internal/spec/importer"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
+	"github.com/rocelab/rocelab/internal/study/runner"
 	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/units"
 )
@@ -99,7 +99,7 @@ func checkRunnable(path string, s *scenario.Scenario, datapath loader.Kind) erro
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	if datapath != "" && datapath != loader.Native {
-		if err := doctor.Require(len(s.Graph.Nodes)); err != nil {
+		if err := machine.Require(len(s.Graph.Nodes)); err != nil {
 			return exit.Lacking(fmt.Errorf("the %s datapath cannot run: %w", datapath, err))
 		}
 	}

@@ -17,10 +17,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/exit"
-	"github.com/rocelab/rocelab/internal/memory"
-	"github.com/rocelab/rocelab/internal/runner"
-	"github.com/rocelab/rocelab/internal/version"
+	"github.com/rocelab/rocelab/internal/base/exit"
+	"github.com/rocelab/rocelab/internal/base/memory"
+	"github.com/rocelab/rocelab/internal/base/version"
+	"github.com/rocelab/rocelab/internal/study/runner"
 )
 
 // Headings of the help, for Command.Category.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/base/param"
 )
 
 func init() { register(completionCommand) }

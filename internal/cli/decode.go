@@ -11,8 +11,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/capture"
-	"github.com/rocelab/rocelab/internal/runner"
+	"github.com/rocelab/rocelab/internal/analysis/capture"
+	"github.com/rocelab/rocelab/internal/study/runner"
 )
 
 func init() { register(decodeCommand) }

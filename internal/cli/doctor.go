@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/doctor"
-	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/base/exit"
+	"github.com/rocelab/rocelab/internal/base/machine"
 	"github.com/rocelab/rocelab/loader"
 )
 
@@ -33,13 +33,13 @@ func examineMachine(c *cli.Context) error {
 		healthy = healthy && ok
 		fmt.Fprintf(table, "%s\t%s\t%s\n", map[bool]string{true: "ok", false: "FAIL"}[ok], subject, state)
 	}
-	report := func(finding doctor.Finding) {
+	report := func(finding machine.Finding) {
 		show(finding.Subject, finding.State, finding.Fix == "")
 		if finding.Fix != "" {
 			fmt.Fprintf(table, "\t\tfix: %s\n", finding.Fix)
 		}
 	}
-	for _, finding := range doctor.Examine(int(min(c.Uint("nodes"), 1<<24))) {
+	for _, finding := range machine.Examine(int(min(c.Uint("nodes"), 1<<24))) {
 		report(finding)
 	}
 	kinds := []loader.Kind{loader.Native}
@@ -58,7 +58,7 @@ func examineMachine(c *cli.Context) error {
 	}
 	runsInKernel := healthy
 	if runsInKernel {
-		report(doctor.CheckRunFolder())
+		report(machine.CheckRunFolder())
 	}
 	if err := table.Flush(); err != nil || healthy {
 		return err

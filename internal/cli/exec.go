@@ -11,7 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/base/exit"
 )
 
 func init() { register(execCommand) }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/explain"
-	"github.com/rocelab/rocelab/internal/reproduce"
-	"github.com/rocelab/rocelab/internal/results"
-	"github.com/rocelab/rocelab/internal/sweep"
+	"github.com/rocelab/rocelab/internal/analysis/explain"
+	"github.com/rocelab/rocelab/internal/analysis/results"
+	"github.com/rocelab/rocelab/internal/study/reproduce"
+	"github.com/rocelab/rocelab/internal/study/sweep"
 )
 
 func init() { register(explainCommand) }

@@ -7,10 +7,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/catalog"
-	"github.com/rocelab/rocelab/internal/fault"
+	"github.com/rocelab/rocelab/internal/base/catalog"
+	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/live"
-	"github.com/rocelab/rocelab/internal/param"
+	"github.com/rocelab/rocelab/internal/spec/fault"
 )
 
 func init() { register(injectCommand) }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/base/exit"
 )
 
 func TestAnInterruptedCommandSaysSo(t *testing.T) {

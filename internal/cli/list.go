@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/reference"
-	"github.com/rocelab/rocelab/internal/scenario"
+	"github.com/rocelab/rocelab/internal/cli/reference"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 )
 
 func init() { register(listCommand) }

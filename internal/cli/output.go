@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/results"
+	"github.com/rocelab/rocelab/internal/analysis/results"
 )
 
 // outputFlags are those of every verb that makes a results folder.

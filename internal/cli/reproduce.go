@@ -7,12 +7,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/exit"
-	"github.com/rocelab/rocelab/internal/metric"
-	"github.com/rocelab/rocelab/internal/reproduce"
-	"github.com/rocelab/rocelab/internal/results"
-	"github.com/rocelab/rocelab/internal/runner"
-	"github.com/rocelab/rocelab/internal/sweep"
+	"github.com/rocelab/rocelab/internal/analysis/metric"
+	"github.com/rocelab/rocelab/internal/analysis/results"
+	"github.com/rocelab/rocelab/internal/base/exit"
+	"github.com/rocelab/rocelab/internal/study/reproduce"
+	"github.com/rocelab/rocelab/internal/study/runner"
+	"github.com/rocelab/rocelab/internal/study/sweep"
 )
 
 func init() { register(reproduceCommand) }

@@ -9,11 +9,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/engine"
-	"github.com/rocelab/rocelab/internal/exit"
-	"github.com/rocelab/rocelab/internal/results"
-	"github.com/rocelab/rocelab/internal/runner"
-	"github.com/rocelab/rocelab/internal/scenario"
+	"github.com/rocelab/rocelab/internal/analysis/results"
+	"github.com/rocelab/rocelab/internal/base/exit"
+	"github.com/rocelab/rocelab/internal/sim/engine"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
+	"github.com/rocelab/rocelab/internal/study/runner"
 )
 
 func init() { register(runCommand) }

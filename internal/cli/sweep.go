@@ -9,9 +9,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/exit"
-	"github.com/rocelab/rocelab/internal/runner"
-	"github.com/rocelab/rocelab/internal/sweep"
+	"github.com/rocelab/rocelab/internal/base/exit"
+	"github.com/rocelab/rocelab/internal/study/runner"
+	"github.com/rocelab/rocelab/internal/study/sweep"
 )
 
 func init() {

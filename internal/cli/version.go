@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/version"
+	"github.com/rocelab/rocelab/internal/base/version"
 )
 
 func init() { register(versionCommand) }

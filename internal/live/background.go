@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/base/exit"
 )
 
 // parentVariable marks the background process, which finds a socket to its parent at parentDescriptor.

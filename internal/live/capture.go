@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rocelab/rocelab/internal/capture"
-	"github.com/rocelab/rocelab/internal/exit"
-	"github.com/rocelab/rocelab/internal/fault"
-	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/analysis/capture"
+	"github.com/rocelab/rocelab/internal/base/exit"
+	"github.com/rocelab/rocelab/internal/spec/fault"
+	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
 )
 

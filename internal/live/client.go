@@ -10,8 +10,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/rocelab/rocelab/internal/catalog"
-	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/base/catalog"
+	"github.com/rocelab/rocelab/internal/base/exit"
 )
 
 // answerTimeout bounds the wait for a lab whose process is stopped or stuck.

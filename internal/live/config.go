@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rocelab/rocelab/internal/engine"
-	"github.com/rocelab/rocelab/internal/fault"
-	"github.com/rocelab/rocelab/internal/param"
-	"github.com/rocelab/rocelab/internal/scenario"
-	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/base/param"
+	"github.com/rocelab/rocelab/internal/sim/engine"
+	"github.com/rocelab/rocelab/internal/spec/fault"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
+	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/loader"
 )
 

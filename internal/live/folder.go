@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/base/exit"
 	netnslab "github.com/rocelab/rocelab/netns-lab"
 )
 

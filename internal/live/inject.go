@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rocelab/rocelab/internal/exit"
-	"github.com/rocelab/rocelab/internal/fault"
-	"github.com/rocelab/rocelab/internal/param"
-	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/base/exit"
+	"github.com/rocelab/rocelab/internal/base/param"
+	"github.com/rocelab/rocelab/internal/spec/fault"
+	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
 )
 

@@ -15,15 +15,15 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/rocelab/rocelab/internal/doctor"
-	"github.com/rocelab/rocelab/internal/engine"
-	"github.com/rocelab/rocelab/internal/exit"
-	"github.com/rocelab/rocelab/internal/fabric"
-	"github.com/rocelab/rocelab/internal/fault"
-	"github.com/rocelab/rocelab/internal/memory"
-	"github.com/rocelab/rocelab/internal/pipeline"
-	"github.com/rocelab/rocelab/internal/ring"
-	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/base/exit"
+	"github.com/rocelab/rocelab/internal/base/machine"
+	"github.com/rocelab/rocelab/internal/base/memory"
+	"github.com/rocelab/rocelab/internal/base/ring"
+	"github.com/rocelab/rocelab/internal/sim/engine"
+	"github.com/rocelab/rocelab/internal/sim/fabric"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/spec/fault"
+	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/loader"
 )
 
@@ -72,12 +72,12 @@ func Start(ctx context.Context, folder Folder, config Config) (*Lab, error) {
 		return nil, exit.BadInput(err)
 	}
 	g := config.Scenario.Graph
-	if err := doctor.RequireLive(len(g.Nodes), len(g.Hosts)); err != nil {
+	if err := machine.RequireLive(len(g.Nodes), len(g.Hosts)); err != nil {
 		return nil, exit.Lacking(err)
 	}
 	lock, err := folder.claim(ctx)
 	if err != nil {
-		return nil, doctor.Explain(err)
+		return nil, machine.Explain(err)
 	}
 	l := &Lab{
 		Folder: folder, config: config, graph: g, outside: map[int]*outsideDevice{}, overflows: make([]int64, g.PortCount()),
@@ -99,7 +99,7 @@ func Start(ctx context.Context, folder Folder, config Config) (*Lab, error) {
 		}
 		if err != nil {
 			close(l.ended)
-			return nil, errors.Join(doctor.Explain(err), l.Close())
+			return nil, errors.Join(machine.Explain(err), l.Close())
 		}
 	}
 	go l.runLoop()

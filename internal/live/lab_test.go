@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/scenario"
-	"github.com/rocelab/rocelab/internal/testenv"
+	"github.com/rocelab/rocelab/internal/base/testenv"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 )
 
 func must(t testing.TB, err error) {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/spec/topology"
 )
 
 // noteOtherFaults remembers the faults in force that the run's scenario does not name. r may be nil.

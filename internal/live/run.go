@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rocelab/rocelab/internal/engine"
-	"github.com/rocelab/rocelab/internal/exit"
-	"github.com/rocelab/rocelab/internal/fabric"
-	"github.com/rocelab/rocelab/internal/fault"
-	"github.com/rocelab/rocelab/internal/outcome"
-	"github.com/rocelab/rocelab/internal/scenario"
-	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/base/exit"
+	"github.com/rocelab/rocelab/internal/sim/engine"
+	"github.com/rocelab/rocelab/internal/sim/fabric"
+	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/fault"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
+	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
 )
 

@@ -12,7 +12,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/rocelab/rocelab/internal/exit"
+	"github.com/rocelab/rocelab/internal/base/exit"
 )
 
 func (l *Lab) listen() error {

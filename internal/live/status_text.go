@@ -9,7 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/rocelab/rocelab/internal/results"
+	"github.com/rocelab/rocelab/internal/analysis/results"
 )
 
 // fewRows is the size up to which a table lists its idle rows too.

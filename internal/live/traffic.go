@@ -3,9 +3,9 @@ package live
 import (
 	"encoding/binary"
 
-	"github.com/rocelab/rocelab/internal/pipeline"
-	"github.com/rocelab/rocelab/internal/random"
-	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/base/random"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
 )
 

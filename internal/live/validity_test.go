@@ -3,8 +3,8 @@ package live
 import (
 	"testing"
 
-	"github.com/rocelab/rocelab/internal/outcome"
-	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rocelab/rocelab/internal/results"
-	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/analysis/results"
+	"github.com/rocelab/rocelab/internal/spec/topology"
 )
 
 // Welcome describes the lab, and says what to try next.

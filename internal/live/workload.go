@@ -9,12 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/rocelab/rocelab/internal/engine"
-	"github.com/rocelab/rocelab/internal/outcome"
-	"github.com/rocelab/rocelab/internal/results"
-	"github.com/rocelab/rocelab/internal/runner"
-	"github.com/rocelab/rocelab/internal/scenario"
-	"github.com/rocelab/rocelab/internal/topology"
+	"github.com/rocelab/rocelab/internal/analysis/results"
+	"github.com/rocelab/rocelab/internal/sim/engine"
+	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
+	"github.com/rocelab/rocelab/internal/spec/topology"
+	"github.com/rocelab/rocelab/internal/study/runner"
 )
 
 // saveScenario writes a scenario with its input files, from which another process loads the same.

@@ -1,0 +1,136 @@
+package results
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/rocelab/rocelab/internal/base/version"
+	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/spec/fault"
+	"github.com/rocelab/rocelab/internal/spec/topology"
+	"github.com/rocelab/rocelab/internal/spec/workload"
+	"github.com/rocelab/rocelab/units"
+)
+
+// Source is what results need to know of the scenario that was run.
+type Source struct {
+	Seed    uint64
+	Schemes Schemes
+	Graph   *topology.Graph
+	Scale   units.Scale
+	Groups  []workload.Group
+	// Warmup keeps flows that start before it out of the statistics.
+	Warmup units.Time
+	// Timeout is the recovery scheme's retransmission timeout, or 0 if it has no fixed one.
+	Timeout units.Time
+	// Faults are those that the scenario lists, in its order.
+	Faults  []fault.Spec
+	Dialect Dialect
+	Expect  []Expectation
+}
+
+// nanoseconds rounds a time as every result does, so that the files agree with each other to the digit.
+func nanoseconds(t units.Time) int64 { return int64((t + units.Nanosecond/2) / units.Nanosecond) }
+
+// Summarise computes a run's summary, and checks the scenario's expect lines against it.
+func Summarise(source *Source, o *outcome.Outcome) *Summary {
+	s := &Summary{
+		Format: summaryFormat, Version: version.String(), Kernel: version.Kernel(),
+		Datapath: o.Datapath, Clock: o.Clock, Seed: source.Seed, Digest: fmt.Sprintf("%016x", o.Digest), Schemes: source.Schemes,
+		ElapsedNs: nanoseconds(o.Elapsed), WarmupNs: nanoseconds(source.Warmup),
+		Partial: o.Partial, Stopped: o.Stopped, Stalled: len(o.Stall) > 0, Stall: append([]string{}, o.Stall...),
+		Invalid: len(o.Invalid) > 0, InvalidBecause: append([]string{}, o.Invalid...),
+		VerifiedBytes: o.VerifiedBytes, PauseLogCut: o.PauseLogCut, IdleFaults: idleFaults(source.Faults, source.Graph, o),
+		Lateness: Lateness{unknown(), unknown(), unknown()},
+	}
+	if late := o.Lateness; late != nil {
+		s.Lateness = Lateness{Number(late.P50), Number(late.P99), Number(late.Max)}
+	}
+	s.addFlows(source, o)
+	s.addCounters(source, o)
+	s.addFabric(source, o)
+	s.Fairness, s.Convergence = measureSharing(source, o)
+	if o.Series != nil {
+		s.SeriesIntervalNs = nanoseconds(o.Series.Interval)
+	}
+	s.Check(source.Expect)
+	return s
+}
+
+func (s *Summary) addCounters(source *Source, o *outcome.Outcome) {
+	s.Drops, s.Timeouts.ByCause = map[string]int64{}, map[string]int64{}
+	for _, reason := range dropReasons() {
+		s.Drops[reason] = 0
+	}
+	for _, cause := range outcome.TimeoutCauses {
+		s.Timeouts.ByCause[cause.Name] = 0
+	}
+	maps.Copy(s.Drops, o.Drops)
+	maps.Copy(s.Timeouts.ByCause, o.TimeoutsByCause)
+
+	s.Frames = Frames{o.Frames.Sent, o.Frames.Delivered, total(o.Drops), o.Frames.InFlight, o.Frames.Hops}
+	s.Retransmissions = Retransmissions{o.Retransmissions, o.SpuriousRetransmissions}
+	s.Timeouts.Total, s.Timeouts.SettingNs, s.Timeouts.SettingRTTs = o.Timeouts, unknown(), unknown()
+	if source.Timeout > 0 {
+		s.Timeouts.SettingNs, s.Timeouts.SettingRTTs = Number(nanoseconds(source.Timeout)), ratio(source.Timeout, source.Scale.RTT)
+	}
+	s.ACKs, s.NAKs, s.CNPs, s.Pauses, s.Trims = o.ACKs, o.NAKs, o.CNPs, o.Pauses, o.Trims
+	s.Marks, s.MarksReceived, s.TableCollisions = o.Marks, o.MarksReceived, o.TableCollisions
+
+	p, r := o.Protection, o.Reordering
+	s.Protection = Protection{
+		Protected: p.Protected, Share: ratio(p.Protected, p.Packets), DataShare: ratio(p.ProtectedData, p.DataPackets),
+		Dropped: p.DroppedByBuffer + p.DroppedByFault, DroppedByBuffer: p.DroppedByBuffer, DroppedByFault: p.DroppedByFault,
+	}
+	s.Reordering = Reordering{r.Packets, Number(r.MeanDistance), r.MaxDistance, int64(r.PeakBuffer)}
+}
+
+// idleFaults returns the numbers of the faults that could have acted and never did.
+func idleFaults(faults []fault.Spec, graph *topology.Graph, o *outcome.Outcome) []int {
+	idle := []int{}
+	for i, spec := range faults[:min(len(faults), len(o.FaultHits))] {
+		// A slow link hits no frame, nor does a dead one that routing avoids.
+		acted := o.FaultHits[i] > 0 || (spec.Action == fault.Down || spec.SlowsAny(graph)) && spec.Start <= o.Elapsed
+		if !acted && spec.Probability > 0 {
+			idle = append(idle, i)
+		}
+	}
+	return idle
+}
+
+func dropReasons() []string {
+	var reasons []string
+	for reason := pipeline.DropFault; reason < pipeline.DropReasons; reason++ {
+		reasons = append(reasons, reason.String())
+	}
+	return reasons
+}
+
+func total(counts map[string]int64) (sum int64) {
+	for _, count := range counts {
+		sum += count
+	}
+	return sum
+}
+
+// Faults lists why the run counts as failed: failed flows, a stall, false expect lines. It is empty for a good run.
+func (s *Summary) Faults() []string {
+	if s.Invalid {
+		return []string{"the run is invalid: " + strings.Join(s.InvalidBecause, "; ")}
+	}
+	var faults []string
+	if s.Flows.Failed > 0 {
+		faults = append(faults, counted(s.Flows.Failed, "flow")+" failed")
+	}
+	if s.Stalled {
+		faults = append(faults, "the run stalled")
+	}
+	for _, checked := range s.Expect {
+		if !checked.Holds {
+			faults = append(faults, fmt.Sprintf("expected %s, found %s", checked.Line, checked.Found))
+		}
+	}
+	return faults
+}

@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/rocelab/rocelab/internal/base/param"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/spec/fault"
+	"github.com/rocelab/rocelab/internal/spec/workload"
+	"github.com/rocelab/rocelab/loader"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// ConflictError is a reason that a setup cannot work.
+type ConflictError struct {
+	// Key is the scenario key to blame, such as "lb" or "faults.2".
+	Key string
+	Err error
+}
+
+func (c *ConflictError) Error() string { return c.Err.Error() }
+func (c *ConflictError) Unwrap() error { return c.Err }
+
+// Check returns a *ConflictError if the parts of the setup cannot work together, and otherwise what is unwise in it.
+func (s *Setup) Check() (warnings []string, err error) {
+	if key, err := s.checkChoices(); err != nil {
+		return nil, &ConflictError{key, err}
+	}
+	faultsOn := make([]int, s.Graph.PortCount())
+	for i := range s.Faults {
+		if err := s.countFault(&s.Faults[i], faultsOn); err != nil {
+			return nil, &ConflictError{fmt.Sprintf("faults.%d", i), err}
+		}
+	}
+	config := s.fabricConfig()
+	switch warnings, err = config.Check(); {
+	case err == nil:
+		return warnings, nil
+	case s.FlowControl.Name == "none":
+		// Only congestion control that needs some flow control can be at fault.
+		return nil, &ConflictError{"congestion", err}
+	}
+	return nil, &ConflictError{"flow_control", err}
+}
+
+// CheckDatapath returns a *ConflictError if the switches' tables do not fit a datapath.
+func (s *Setup) CheckDatapath(kind loader.Kind) error {
+	config := s.fabricConfig()
+	plan, err := config.Plan()
+	if err != nil {
+		return &ConflictError{"faults", err}
+	}
+	layout, err := pipeline.NewLayout(plan)
+	if err == nil && kind != loader.Native {
+		err = layout.CheckKernel()
+	}
+	if err != nil {
+		return &ConflictError{"topology", err}
+	}
+	return nil
+}
+
+func (s *Setup) checkChoices() (key string, err error) {
+	scheme, placed := &s.Recovery.Scheme, s.Recovery.Scheme.NewTracker != nil
+	reads := s.Workload != nil && s.Workload.Uses(workload.Read)
+	frame := units.Bytes(s.Wire.Charge(int(s.MTU)+roce.MaxOverhead+s.Congestion.Scheme.Trailer, int(s.MTU)))
+	threshold, header := s.Protection.Scheme.Threshold, units.Bytes(s.Wire.Charge(trimmedLength, -1))
+	switch ecn := s.Switch.ECN; {
+	case s.MTU < MinMTU || s.MTU > MaxMTU:
+		return "mtu", fmt.Errorf("mtu %d is outside the limits of %d to %d bytes", s.MTU, MinMTU, MaxMTU)
+	case ecn.Kmin > ecn.Kmax:
+		return "switch", fmt.Errorf("ecn.kmin %v is above ecn.kmax %v", ecn.Kmin, ecn.Kmax)
+	case s.Switch.Buffer < 4*s.MTU:
+		return "switch", fmt.Errorf("a buffer of %v is less than four packets", s.Switch.Buffer)
+	case s.Scale.FullQueue < frame && s.FlowControl.Name == "none":
+		return "switch.alpha", fmt.Errorf("with alpha %g a queue gets %v of the buffer, which is less than one frame of %v", s.Switch.Alpha, s.Scale.FullQueue, frame)
+	case threshold > 0 && threshold < frame:
+		return "protection.threshold", fmt.Errorf("a threshold of %v is less than one frame of %v, so even an empty queue would take no full packet", threshold, frame)
+	case s.Protection.Scheme.Trimming != nil && s.Protection.Scheme.Trimming.Buffer < header:
+		return "protection.buffer", fmt.Errorf("a buffer of %v is less than one trimmed header of %v", s.Protection.Scheme.Trimming.Buffer, header)
+	case placed && reads:
+		return "recovery", fmt.Errorf("recovery %s covers WRITE and SEND only, and the workload has READs", s.Recovery.Name)
+	case s.Congestion.Scheme.EveryAck && reads:
+		return "congestion", fmt.Errorf("congestion %s is driven by ACKs, and nothing acknowledges the data of the workload's READs", s.Congestion.Name)
+	case placed && s.needsEveryAck() != "":
+		return "recovery", fmt.Errorf("recovery %s acknowledges whole messages, so it has no ACKs to drive %s", s.Recovery.Name, s.needsEveryAck())
+	}
+	if check := s.Protection.Scheme.Check; check != nil {
+		if err := check(scheme); err != nil {
+			return "protection", fmt.Errorf("protection %s cannot work with recovery %s: %w", s.Protection.Name, s.Recovery.Name, err)
+		}
+	}
+	if check := s.LB.Scheme.Check; check != nil {
+		if err := check(s.Recovery.Name, scheme); err != nil {
+			return "lb", fmt.Errorf("lb %s cannot work with recovery %s: %w", s.LB.Name, s.Recovery.Name, err)
+		}
+	}
+	if s.Protection.Name != "none" && s.FlowControl.Name != "none" {
+		return "protection", fmt.Errorf("protection %s acts on a queue that drops, and flow_control %s keeps queues from dropping", s.Protection.Name, s.FlowControl.Name)
+	}
+	return "", nil
+}
+
+// needsEveryAck names the first setting that relies on an ACK for each packet, with the remedy. It is empty if none does.
+func (s *Setup) needsEveryAck() string {
+	switch {
+	case s.Congestion.Scheme.EveryAck:
+		return "congestion " + s.Congestion.Name + "; use a rate with CNPs, such as dcqcn"
+	case s.Congestion.Scheme.NotifyByAck:
+		return "congestion " + s.Congestion.Name + "; set congestion.signal to cnp"
+	case s.LB.Scheme.NewChooser != nil:
+		return "lb " + s.LB.Name + "; use one that runs in switches"
+	case s.NIC.Window != param.None:
+		return "a window; set nic.window to none"
+	}
+	return ""
+}
+
+// countFault checks a fault, and adds it to the count of each link direction that it acts on.
+func (s *Setup) countFault(spec *fault.Spec, faultsOn []int) error {
+	if err := s.CheckFault(spec); err != nil {
+		return err
+	}
+	ports, err := spec.Ports(s.Graph)
+	for _, port := range ports {
+		if faultsOn[port]++; faultsOn[port] > pipeline.MaxPortFaults {
+			return fmt.Errorf("with this fault %s has more than %d, which is the limit for a link direction; skip, count and probability cover many frames at once",
+				s.Graph.PortName(port), pipeline.MaxPortFaults)
+		}
+	}
+	return err
+}
+
+// CheckFault says why a fault cannot work in this setup, if it cannot.
+func (s *Setup) CheckFault(spec *fault.Spec) error {
+	if err := spec.Check(); err != nil {
+		return err
+	}
+	if _, err := spec.Ports(s.Graph); err != nil {
+		return err
+	}
+	switch {
+	case spec.Action == fault.Trim && s.Recovery.Scheme.NewTracker == nil:
+		return errors.New("only the recovery dcp sends packets that can be trimmed")
+	case spec.Action == fault.Duplicate && s.Recovery.Scheme.Fragile:
+		return errors.New("counters cannot tell a duplicated frame from a missing one; set recovery.tracking to bitmap")
+	}
+	return s.checkMatch(&spec.Match)
+}
+
+func (s *Setup) checkMatch(match *fault.Match) error {
+	if match.Flow == param.None || s.Workload == nil {
+		return nil
+	}
+	// A closed loop makes further flows as it goes, so a number past the end may yet come.
+	if match.Flow >= len(s.Workload.Flows) {
+		if s.Workload.Grows() {
+			return nil
+		}
+		return fmt.Errorf("match.flow is %d, and the workload has %d flows, numbered from 0", match.Flow, len(s.Workload.Flows))
+	}
+	switch packets := s.packetsOf(s.Workload.Flows[match.Flow].Bytes); {
+	case int64(match.Packet) >= packets:
+		return fmt.Errorf("match.packet is %d, and flow %d has %d packets, numbered from 0", match.Packet, match.Flow, packets)
+	case match.Packet != param.None && packets > 1<<24:
+		return fmt.Errorf("flow %d has more packets than there are PSNs, so a header cannot name one; use skip and count", match.Flow)
+	}
+	return nil
+}

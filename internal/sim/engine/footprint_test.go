@@ -1,0 +1,42 @@
+package engine_test
+
+import (
+	"runtime"
+	"testing"
+
+	"github.com/rocelab/rocelab/internal/sim/engine"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
+)
+
+func liveHeap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+// An estimate that is too high would refuse runs that fit, and one far too low would refuse none.
+func TestTheLeastMemoryIsBelowWhatOpenFlowsTake(t *testing.T) {
+	const star = "topology: {star: {hosts: 64, rate: 100Gbps, delay: 1us}}\ncongestion: none\nrecovery: gbn\n"
+	for workload, flows := range map[string]int{
+		"[{alltoall: {size: 64KB, queue_pairs: 4}}]":            64 * 63 * 4,
+		"[{alltoall: {size: 64MB, parallel: 1, message: 2KB}}]": 64 * 500,
+	} {
+		s := load(t, star+"workload: "+workload)
+		lab, err := engine.NewLab(&s.Setup, 0, func(plan *pipeline.Plan) (pipeline.Datapath, error) { return pipeline.Open("native", plan) })
+		if err != nil {
+			t.Fatal(err)
+		}
+		before := liveHeap()
+		if _, err = lab.Start(s.Workload, nil); err == nil {
+			_, err = lab.Fabric.Advance(0, 1)
+		}
+		taken := liveHeap() - before
+		if least, together := s.LeastMemory(); err != nil || together != flows || least > taken || least < taken/4 {
+			t.Errorf("%s: at least %d bytes for %d flows at once, and %d flows took %d (%v)", workload, least, together, flows, taken, err)
+		}
+		if err := lab.Fabric.Close(); err != nil {
+			t.Error(err)
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rocelab/rocelab/internal/spec/topology"
+	"github.com/rocelab/rocelab/internal/spec/workload"
+	"github.com/rocelab/rocelab/units"
+)
+
+// ideals computes the least time that a flow can take alone, with standard headers, on its shortest paths.
+type ideals struct {
+	setup  *Setup
+	routes *topology.Routes
+	// Hosts whose links and neighbours are alike have the same kind, and share their paths.
+	kinds []int32
+	known map[[2]int32][]stage
+	// here and next are room for the best crossings so far to each node of two stages.
+	here, next [][]crossing
+}
+
+func newIdeals(s *Setup) *ideals {
+	g := s.Graph
+	d := &ideals{setup: s, routes: g.Routes(nil), kinds: make([]int32, len(g.Nodes)), known: map[[2]int32][]stage{}}
+	first := map[string]int{}
+	for i, node := range g.Nodes {
+		if d.kinds[i] = int32(i); node.Switch {
+			continue
+		}
+		var likeness []byte
+		for _, port := range node.Ports {
+			likeness = fmt.Appendln(likeness, g.Neighbour(port), int64(g.Link(port).Rate), int64(g.Link(port).Delay))
+		}
+		if _, seen := first[string(likeness)]; !seen {
+			first[string(likeness)] = i
+		}
+		d.kinds[i] = int32(first[string(likeness)])
+	}
+	return d
+}
+
+func (d *ideals) paths(src, dst int) []stage {
+	key := [2]int32{d.kinds[src], d.kinds[dst]}
+	stages, known := d.known[key]
+	if !known {
+		stages = d.setup.stagesOf(d.routes, src, dst)
+		d.known[key] = stages
+	}
+	return stages
+}
+
+// train is the packets of a transfer, as charged to a link: a first, some like each other, and a last.
+// With one packet, last is 0.
+type train struct {
+	first, middle, last int
+	middles             int64
+}
+
+func (d *ideals) of(flow *workload.Flow) units.Time {
+	const reth, aeth = 16, 4
+	s, src, dst := d.setup, int(flow.Src), int(flow.Dst)
+	firstExtra, lastExtra, back := 0, 0, ackLength
+	switch flow.Verb {
+	case workload.Write:
+		firstExtra = reth
+	case workload.Read:
+		firstExtra, lastExtra, back, src, dst = aeth, aeth, plainHeaders+reth, dst, src
+	}
+	charge := func(payload units.Bytes, extra int) int {
+		const shortest = 60
+		return s.Wire.Charge(max(shortest, plainHeaders+extra+int(payload+3)&^3), int(payload))
+	}
+	packets := s.packetsOf(flow.Bytes)
+	data := train{first: charge(min(flow.Bytes, s.MTU), firstExtra)}
+	if packets > 1 {
+		data.middle, data.middles, data.last = charge(s.MTU, 0), packets-2, charge(flow.Bytes-units.Bytes(packets-1)*s.MTU, lastExtra)
+	}
+	reply, stages := d.onOnePath(d.paths(dst, src), train{first: s.Wire.Charge(back, -1)}), d.paths(src, dst)
+	splits := s.LB.Scheme.Switch != "ecmp" || s.LB.Scheme.NewChooser != nil
+	if splits && packets > 1 && len(stages) > 0 && slices.ContainsFunc(stages[1:], stage.hasChoice) {
+		return reply + onAllPaths(&s.Wire, stages, data)
+	}
+	return reply + d.onOnePath(stages, data)
+}
+
+// crossing says when a train's packets reach a node: the first, the earliest and the latest middle one, and the last.
+type crossing struct{ first, entered, ahead, last units.Time }
+
+// over takes the train across a further link. The link sends a packet once it has all of it and has sent the
+// one before, so the middle ones queue at the slowest link that they have met so far.
+func (d *ideals) over(c crossing, l link, t train) crossing {
+	wire := &d.setup.Wire
+	if c.first += wire.Duration(l.rate, t.first); t.middles == 0 {
+		c.entered, c.ahead = c.first, c.first
+	} else {
+		each := wire.Duration(l.rate, t.middle)
+		c.entered = max(c.entered, c.first) + each
+		c.ahead = max(c.ahead+each, c.entered+times(t.middles-1, each))
+	}
+	c.last = max(c.last, c.ahead) + wire.Duration(l.rate, t.last)
+	return crossing{c.first + l.latency, c.entered + l.latency, c.ahead + l.latency, c.last + l.latency}
+}
+
+func times(count int64, each units.Time) units.Time {
+	if each > 0 && count > int64(endOfTime/each) {
+		return endOfTime
+	}
+	return units.Time(count) * each
+}
+
+func (c crossing) earliest(o crossing) crossing {
+	return crossing{min(c.first, o.first), min(c.entered, o.entered), min(c.ahead, o.ahead), min(c.last, o.last)}
+}
+
+// keep adds a crossing to those of which none is beaten in every respect.
+func keep(best []crossing, c crossing) []crossing {
+	// A graph can be built to have exponentially many. Joining the excess errs on the early side.
+	const most = 64
+	if slices.ContainsFunc(best, func(b crossing) bool { return b.earliest(c) == b }) {
+		return best
+	}
+	if best = slices.DeleteFunc(best, func(b crossing) bool { return b.earliest(c) == c }); len(best) < most {
+		return append(best, c)
+	}
+	best[most-1] = best[most-1].earliest(c)
+	return best
+}
+
+// onOnePath returns when a train has arrived by the path that suits it best.
+func (d *ideals) onOnePath(stages []stage, t train) units.Time {
+	best := units.Never / 2
+	if len(stages) == 0 {
+		return best
+	}
+	d.here = emptied(d.here, 1)
+	d.here[0] = append(d.here[0], crossing{})
+	for _, s := range stages {
+		d.next = emptied(d.next, len(s.nodes))
+		for node, ways := range s.nodes {
+			for _, way := range ways {
+				for _, c := range d.here[way.from] {
+					d.next[node] = keep(d.next[node], d.over(c, way.link, t))
+				}
+			}
+		}
+		d.here, d.next = d.next, d.here
+	}
+	for _, c := range d.here[0] {
+		best = min(best, c.last)
+	}
+	return best
+}
+
+// emptied returns so many empty lists, in the memory of the old ones.
+func emptied(lists [][]crossing, count int) [][]crossing {
+	lists = slices.Grow(lists[:0], count)[:count]
+	for i := range lists {
+		lists[i] = lists[i][:0]
+	}
+	return lists
+}

@@ -1,0 +1,185 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/rocelab/rocelab/internal/base/memory"
+	"github.com/rocelab/rocelab/internal/sim/fabric"
+	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/workload"
+	"github.com/rocelab/rocelab/units"
+)
+
+// Job is one workload as it runs in a lab. Its times count from its start.
+//
+// Each host runs its own part, and each shard counts for its own hosts. The job itself changes only while one thread runs.
+type Job struct {
+	lab      *Lab
+	fabric   *fabric.Fabric
+	setup    *Setup
+	plan     *workload.Plan
+	schedule *workload.Schedule
+	origin   units.Time
+	mtu      int64
+	pattern  []byte
+	// placed says that the scheme stores packets in any order, and may store one again.
+	placed bool
+	names  names
+	// crosses says that the end of a flow on one host may start a flow on another.
+	crosses bool
+	// startable counts the plan's flows that start if none fails.
+	startable int
+
+	hosts  []host // by node
+	shards []*shard
+
+	guarding sync.Mutex
+	tracer   tracer
+	sampler  *sampler
+	before   baseline
+	// busyAtEnd has each port's busy time when the run ended.
+	busyAtEnd []units.Time
+	outcome   outcome.Outcome
+	bytes     units.Bytes
+	done      bool
+	err       error
+}
+
+// ErrTransport is wrapped by the error of a run in which the transport broke its promise. That is a fault in
+// rocelab, or in a scheme that was added to it.
+var ErrTransport = errors.New("the transport failed its check")
+
+// Start begins a workload now. trace, if set, names the flow whose story is kept.
+func (l *Lab) Start(plan *workload.Plan, trace *int) (*Job, error) {
+	if l.job != nil {
+		return nil, errors.New("the lab is running another workload")
+	}
+	if plan == nil {
+		plan = &workload.Plan{}
+	}
+	f := l.Fabric
+	j := &Job{
+		lab: l, fabric: f, setup: l.Setup, plan: plan, schedule: plan.Start(), origin: f.Now(), mtu: int64(l.Setup.MTU), pattern: pattern(),
+		placed: l.Setup.Recovery.Scheme.NewTracker != nil, names: l.takeNames(plan), crosses: plan.Crosses(), startable: len(plan.Flows),
+		hosts: make([]host, len(l.Setup.Graph.Nodes)),
+	}
+	for range f.Shards() {
+		j.shards = append(j.shards, newShard(j))
+	}
+	if f.Shards() > 1 {
+		j.startable -= len(plan.Stranded())
+	}
+	for _, node := range l.Setup.Graph.Hosts {
+		j.hosts[node] = host{Node: f.Node(node), job: j, shard: j.shards[f.Node(node).Shard()]}
+	}
+	j.outcome.Failures, j.outcome.TimeoutsByCause = map[int]string{}, map[string]int64{}
+	j.before, j.tracer = takeBaseline(f, l.Setup.Graph), newTracer(j, trace)
+	l.job, f.Program = j, program{j}
+	j.learnFlows()
+	j.sampler = startSampler(j)
+	watchdog{j}.Act()
+	j.finishIfOver()
+	return j, nil
+}
+
+// now is for use between windows.
+func (j *Job) now() units.Time { return j.fabric.Now() - j.origin }
+
+// Done reports whether the job has nothing more to wait for. It halts the fabric's Advance when that comes about.
+func (j *Job) Done() bool { return j.done }
+
+// Progress says how far the job has got.
+func (j *Job) Progress() Progress {
+	total := j.total()
+	return Progress{
+		Now: j.now(), Ended: total.ended, Flows: len(j.outcome.Results), Delivered: total.delivered, Bytes: j.bytes,
+		Hops: j.fabric.Hops() - j.before.counts.Hops,
+	}
+}
+
+func (j *Job) finish() {
+	if !j.done {
+		j.done, j.outcome.Elapsed = true, j.now()
+		j.noteBusy()
+		j.fabric.Halt()
+	}
+}
+
+func (j *Job) finishIfOver() {
+	if j.schedule.NextStart() == units.Never && j.total().live == 0 {
+		j.finish()
+	}
+}
+
+// abort ends the job with an error, unless that is nil.
+func (j *Job) abort(err error) {
+	if err != nil && j.err == nil {
+		j.err = err
+		j.finish()
+	}
+}
+
+// guard asks the lab's Guard. Any thread may call it.
+func (j *Job) guard() error {
+	if j.lab.Guard == nil {
+		return nil
+	}
+	j.guarding.Lock()
+	defer j.guarding.Unlock()
+	return j.lab.Guard()
+}
+
+// learnFlows makes room for the flows that the schedule has added.
+func (j *Job) learnFlows() {
+	flows, results := j.schedule.Flows(), &j.outcome.Results
+	if len(flows) > cap(*results) && len(*results) > 0 {
+		// The schedule's flows are about to be copied to a larger slice too.
+		const bytesPerFlow = 110
+		j.abort(memory.Require("a closed loop's further flows", bytesPerFlow*int64(len(flows))))
+	}
+	*results = slices.Grow(*results, len(flows)-len(*results))
+	for i := len(*results); i < len(flows); i++ {
+		*results = append(*results, outcome.FlowResult{})
+		j.bytes += flows[i].Bytes
+	}
+}
+
+// release puts a flow of the plan on its poster's agenda. Its start is not in the past.
+func (j *Job) release(id int) {
+	f := &flow{Flow: j.schedule.Flows()[id], id: id, slot: j.plan.SlotOf(id)}
+	h := &j.hosts[f.Src]
+	h.shard.released++
+	h.queue(f, uint64(id))
+}
+
+// number gives a closed loop's flow its place among the others.
+func (j *Job) number(f *flow) {
+	f.id = j.schedule.Add(f.Flow)
+	j.learnFlows()
+}
+
+// eachOpen visits the flows that have started and not ended. Their order differs with the number of shards.
+func (j *Job) eachOpen(visit func(*flow)) {
+	j.eachConnection(func(c *connection) {
+		for i := range c.poster.flows.Len() {
+			visit(*c.poster.flows.At(i))
+		}
+	})
+}
+
+func (j *Job) eachConnection(visit func(*connection)) {
+	for i := range j.hosts {
+		for _, e := range j.hosts[i].ends {
+			if e != nil && e.isPoster() {
+				visit(e.conn)
+			}
+		}
+	}
+}
+
+func transportError(now units.Time, err error) error {
+	return fmt.Errorf("%w at %v: %w", ErrTransport, now, err)
+}

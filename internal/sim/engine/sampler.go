@@ -1,0 +1,243 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/rocelab/rocelab/internal/base/param"
+	"github.com/rocelab/rocelab/internal/sim/fabric"
+	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/topology"
+	"github.com/rocelab/rocelab/units"
+)
+
+// sampler takes the time series. It rests while the fabric is idle. A nil sampler takes none.
+type sampler struct {
+	job    *Job
+	series outcome.Series
+	// totals has each port's counters at the last sample.
+	totals  []outcome.PortSample
+	resting bool
+}
+
+func startSampler(j *Job) *sampler {
+	if j.setup.Series.Interval == param.None || j.setup.Series.Interval == 0 {
+		return nil
+	}
+	s := &sampler{job: j, series: outcome.Series{Interval: j.setup.Series.Interval}, totals: make([]outcome.PortSample, j.setup.Graph.PortCount())}
+	for id := range s.totals {
+		s.totals[id] = s.portTotals(id)
+	}
+	s.await()
+	return s
+}
+
+// intervalEnd returns the end of the interval that has the time.
+func (s *sampler) intervalEnd(at units.Time) units.Time {
+	return max(1, (at+s.series.Interval-1)/s.series.Interval) * s.series.Interval
+}
+
+func (s *sampler) portTotals(id int) outcome.PortSample {
+	total := s.job.fabric.SamplePort(topology.Port(id))
+	if s.job.done {
+		total.Busy = s.job.busyAtEnd[id]
+	}
+	return total
+}
+
+// await plans the next sample, or else a rest until the interval in which something next happens.
+func (s *sampler) await() {
+	j := s.job
+	at := s.intervalEnd(j.now() + 1)
+	if j.total().open == 0 && j.fabric.InFlight() == 0 {
+		next := j.fabric.NextNodeEvent()
+		if next == units.Never {
+			return
+		}
+		if from := s.intervalEnd(next-j.origin+1) - s.series.Interval; from >= at {
+			at, s.resting = from, true
+		}
+	}
+	j.fabric.At(j.origin+at, fabric.Sampling, s)
+}
+
+func (s *sampler) Act() {
+	j := s.job
+	switch {
+	case j.done:
+		return
+	case s.resting:
+		// What a link sent meanwhile, for a real program in a live lab, belongs to no later interval.
+		for id := range s.totals {
+			s.totals[id].Busy = j.fabric.Busy(topology.Port(id))
+		}
+		s.resting = false
+	default:
+		s.sample(j.now())
+		// Only a time on both grids can end an interval of twice the length.
+		if max(len(s.series.Ports)+len(s.series.Flows), len(s.series.Shares)) > j.setup.Series.Samples && j.now()%(2*s.series.Interval) == 0 {
+			s.coarsen()
+		}
+	}
+	s.await()
+}
+
+func (s *sampler) sample(at units.Time) {
+	for id := range s.totals {
+		total, before := s.portTotals(id), s.totals[id]
+		sample := outcome.PortSample{
+			At: at, Port: total.Port, Queue: total.Queue, Sent: total.Sent - before.Sent, Busy: total.Busy - before.Busy,
+			Marks: total.Marks - before.Marks, Pauses: total.Pauses - before.Pauses, Drops: total.Drops - before.Drops,
+		}
+		if s.totals[id] = total; sample != (outcome.PortSample{At: at, Port: total.Port}) {
+			s.series.Ports = append(s.series.Ports, sample)
+		}
+	}
+	flows, shares := len(s.series.Flows), len(s.series.Shares)
+	s.sampleFlows(at)
+	slices.SortFunc(s.series.Flows[flows:], func(a, b outcome.FlowSample) int { return int(a.Flow - b.Flow) })
+	slices.SortFunc(s.series.Shares[shares:], func(a, b outcome.ShareSample) int { return int(a.Flow - b.Flow) })
+}
+
+func (s *sampler) sampleFlows(at units.Time) {
+	s.job.eachConnection(func(c *connection) {
+		s.sampleShares(c, at)
+		for i := range c.poster.flows.Len() {
+			// Of the many flows that may wait on one queue pair, only the one at its head has a rate to show.
+			if f := *c.poster.flows.At(i); i == 0 || f.sent() > f.sampledSent || f.delivered > f.sampledDelivered {
+				f.readGauges(s.job.fabric.Now())
+				s.sampleFlow(f, at)
+			}
+		}
+	})
+	for _, shard := range s.job.shards {
+		for _, f := range shard.sampled {
+			s.sampleShares(f.conn, at)
+			s.sampleFlow(f, at)
+		}
+		clear(shard.sampled)
+		shard.sampled = shard.sampled[:0]
+	}
+}
+
+// gauges is what congestion control allows a flow.
+type gauges struct {
+	rate   units.Rate
+	window units.Bytes
+	rtt    units.Time
+}
+
+func (f *flow) readGauges(now units.Time) {
+	read := f.sender().qp.Gauges(now)
+	f.gauges = gauges{read.Rate, read.Window, read.RTT}
+}
+
+func (f *flow) sent() units.Bytes { return f.atPoster.sent + f.atTarget.sent }
+
+func (s *sampler) sampleFlow(f *flow, at units.Time) {
+	s.series.Flows = append(s.series.Flows, outcome.FlowSample{
+		At: at, Flow: int32(f.id), Sent: f.sent() - f.sampledSent, Delivered: f.delivered - f.sampledDelivered,
+		Rate: f.gauges.rate, Window: f.gauges.window, RTT: f.gauges.rtt,
+	})
+	f.sampledSent, f.sampledDelivered = f.sent(), f.delivered
+}
+
+// onEnd keeps a flow for its last sample. A flow that lived within one interval has no series: one sample for
+// each would grow with the run, and flows.csv has all that it would say.
+func (s *sampler) onEnd(h *host, f *flow) {
+	if s == nil || s.intervalEnd(f.Start+1) >= s.intervalEnd(h.now()) {
+		return
+	}
+	if f.sender().isPoster() {
+		f.readGauges(h.Now())
+	}
+	h.shard.sampled = append(h.shard.sampled, f)
+}
+
+// shareCounts are the counters of one direction of a connection.
+type shareCounts struct{ sent, delivered units.Bytes }
+
+// sampleShares samples each direction of a connection that has sent or delivered since its last sample.
+func (s *sampler) sampleShares(c *connection, at units.Time) {
+	headers := float64(c.poster.freshCharge+c.target.freshCharge) / float64(max(1, c.poster.freshPayload+c.target.freshPayload))
+	for direction, receiver := range [...]*end{&c.target, &c.poster} {
+		now, before := shareCounts{c.poster.sent[direction] + c.target.sent[direction], receiver.delivered}, c.sampled[direction]
+		if c.sampled[direction] = now; now != before {
+			carried := units.Bytes(float64(now.delivered-before.delivered) * headers)
+			s.series.Shares = append(s.series.Shares, outcome.ShareSample{At: at, Flow: int32(c.firsts[direction].id), Carried: carried})
+		}
+	}
+}
+
+// coarsen doubles the interval, and joins the samples that then fall together.
+func (s *sampler) coarsen() {
+	s.series.Interval *= 2
+	s.joinSamples()
+	s.series.Flows = slices.DeleteFunc(s.series.Flows, func(f outcome.FlowSample) bool { return s.isBrief(f.Flow) })
+	s.series.Shares = slices.DeleteFunc(s.series.Shares, func(f outcome.ShareSample) bool {
+		return s.job.schedule.Flows()[f.Flow].Connection == 0 && s.isBrief(f.Flow)
+	})
+}
+
+// isBrief reports whether a flow started and finished within one interval.
+func (s *sampler) isBrief(flow int32) bool {
+	start, result := s.job.schedule.Flows()[flow].Start, &s.job.outcome.Results[flow]
+	return result.Status == outcome.Finished && s.intervalEnd(start+1) >= s.intervalEnd(start+result.FCT)
+}
+
+func (s *sampler) joinSamples() {
+	s.series.Ports = join(s.series.Ports,
+		func(p *outcome.PortSample) (units.Time, int32) {
+			p.At = s.intervalEnd(p.At)
+			return p.At, p.Port
+		},
+		func(into, later *outcome.PortSample) {
+			into.Queue, into.Sent, into.Busy = max(into.Queue, later.Queue), into.Sent+later.Sent, into.Busy+later.Busy
+			into.Marks, into.Pauses, into.Drops = into.Marks+later.Marks, into.Pauses+later.Pauses, into.Drops+later.Drops
+		})
+	s.series.Flows = join(s.series.Flows,
+		func(f *outcome.FlowSample) (units.Time, int32) {
+			f.At = s.intervalEnd(f.At)
+			return f.At, f.Flow
+		},
+		func(into, later *outcome.FlowSample) {
+			later.Sent, later.Delivered = later.Sent+into.Sent, later.Delivered+into.Delivered
+			*into = *later
+		})
+	s.series.Shares = join(s.series.Shares,
+		func(f *outcome.ShareSample) (units.Time, int32) {
+			f.At = s.intervalEnd(f.At)
+			return f.At, f.Flow
+		},
+		func(into, later *outcome.ShareSample) { into.Carried += later.Carried })
+}
+
+// join merges, in place, the samples to which move gives the same time and subject.
+func join[S any](samples []S, move func(*S) (units.Time, int32), merge func(into, later *S)) []S {
+	joined, places, current := samples[:0], map[int32]int{}, units.Time(0)
+	for i := range samples {
+		at, subject := move(&samples[i])
+		if at != current {
+			clear(places)
+			current = at
+		}
+		if place, found := places[subject]; found {
+			merge(&joined[place], &samples[i])
+		} else {
+			places[subject], joined = len(joined), append(joined, samples[i])
+		}
+	}
+	return joined
+}
+
+func (s *sampler) finish() *outcome.Series {
+	if s == nil {
+		return nil
+	}
+	if s.job.outcome.Elapsed > 0 {
+		s.sample(s.intervalEnd(s.job.outcome.Elapsed))
+		// A run may end just as an interval does, which then has been sampled twice.
+		s.joinSamples()
+	}
+	series := s.series
+	return &series
+}

@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"cmp"
+
+	"github.com/rocelab/rocelab/internal/base/param"
+	"github.com/rocelab/rocelab/internal/sim/fabric"
+	"github.com/rocelab/rocelab/internal/spec/paths"
+	"github.com/rocelab/rocelab/internal/spec/topology"
+	"github.com/rocelab/rocelab/units"
+)
+
+// The lengths of standard frames, without payload.
+const (
+	plainHeaders  = 58
+	ackLength     = 62
+	trimmedLength = 60
+)
+
+// SwitchGiven says which of the switch's keys that follow the fabric were set, and so hold for every switch and port.
+type SwitchGiven struct{ Buffer, Kmin, Kmax bool }
+
+// Measure surveys the workload's paths, or with everyPath all of them. It then fits Switch's defaults to the longest,
+// and sets Scale. It needs the graph, the MTU, the wire, the latencies and the switch's keys that were given.
+func (s *Setup) Measure(everyPath bool) {
+	mtu := int(s.MTU)
+	roundTrip := func(port topology.Port) units.Time {
+		rate := s.Graph.Link(port).NominalRate()
+		return s.Wire.Duration(rate, s.Wire.Charge(plainHeaders+mtu, mtu)) + s.latencyOver(port) +
+			s.Wire.Duration(rate, s.Wire.Charge(ackLength, -1)) + s.latencyOver(port.Peer())
+	}
+	transfers := s.Workload.Transfers
+	if everyPath || len(s.Workload.Flows) == 0 {
+		transfers = nil
+	}
+	s.survey = paths.Measure(s.Graph, roundTrip, transfers)
+	longest := s.survey.Longest
+	s.Switch.Buffer = s.bufferFor(longest)
+	s.Switch.ECN = s.curveFor(longest, s.Switch.Buffer)
+	s.Scale = s.scaleOf(longest, s.Switch.Buffer, s.Switch.ECN)
+	s.buffers = make([]units.Bytes, len(s.Graph.Nodes))
+	for i, node := range s.Graph.Nodes {
+		if node.Switch {
+			s.buffers[i] = s.bufferFor(s.survey.Through(i))
+		}
+	}
+}
+
+func (s *Setup) bufferFor(trip paths.Trip) units.Bytes {
+	if s.Given.Buffer {
+		return s.Switch.Buffer
+	}
+	return fabric.DefaultSwitch(units.Scale{Rate: trip.Sender, RTT: trip.RTT, MTU: s.MTU}).Buffer
+}
+
+// fullQueue is the most that one lossy queue gets of a buffer.
+func (s *Setup) fullQueue(buffer units.Bytes) units.Bytes {
+	return units.Bytes(float64(buffer) * s.Switch.Alpha / (1 + s.Switch.Alpha))
+}
+
+// curveFor returns the marking curve of a port that has the trip's first rate.
+func (s *Setup) curveFor(trip paths.Trip, buffer units.Bytes) fabric.ECN {
+	given, curve := s.Switch.ECN, fabric.DefaultECN(units.Scale{Rate: trip.Sender, RTT: trip.RTT, MTU: s.MTU, FullQueue: s.fullQueue(buffer)})
+	if curve.Pmax = given.Pmax; s.Given.Kmin {
+		curve.Kmin = given.Kmin
+	}
+	if s.Given.Kmax {
+		curve.Kmax = given.Kmax
+	}
+	if !s.Given.Kmin && curve.Kmin > curve.Kmax {
+		curve.Kmin = curve.Kmax / 4
+	}
+	return curve
+}
+
+func (s *Setup) scaleOf(trip paths.Trip, buffer units.Bytes, curve fabric.ECN) units.Scale {
+	full := s.fullQueue(buffer)
+	return units.Scale{
+		Rate: trip.Sender, RTT: trip.RTT, BDP: max(s.MTU, min(trip.Sender, trip.Receiver).BytesIn(trip.RTT)), Switches: trip.Switches, MTU: s.MTU,
+		LoadedRTT: trip.RTT + units.Time(min(float64(full)*trip.Queueing, float64(10_000*units.Second))),
+		Buffer:    buffer, FullQueue: full, Kmin: max(0, curve.Kmin), Kmax: curve.Kmax,
+	}
+}
+
+// pathScale describes the path from one host to another.
+func (s *Setup) pathScale(from, to int) units.Scale {
+	trip := cmp.Or(s.survey.Between(from, to), s.survey.Longest)
+	buffer := s.bufferFor(trip)
+	for _, port := range s.survey.Path(from, to) {
+		buffer = max(buffer, s.buffers[s.Graph.Owner(port)])
+	}
+	return s.scaleOf(trip, buffer, s.curveFor(trip, buffer))
+}
+
+// fitSwitches gives each switch its buffer and each of their ports its thresholds.
+func (s *Setup) fitSwitches(config *fabric.Config) {
+	g, known := s.Graph, map[units.Scale]fabric.QueueLimits{}
+	config.Buffers, config.Queues = make([]units.Bytes, len(g.Nodes)), make([]fabric.QueueLimits, g.PortCount())
+	for i, node := range g.Nodes {
+		if !node.Switch {
+			continue
+		}
+		config.Buffers[i] = s.withReserves(config, i)
+		through := s.survey.Through(i)
+		for _, port := range node.Ports {
+			trip := cmp.Or(s.survey.Ports[port], through)
+			trip.Sender = g.Link(port).NominalRate()
+			curve, listed := s.Switch.ECNByRate[g.Link(port).Rate]
+			if !listed {
+				curve = s.curveFor(trip, s.buffers[i])
+			}
+			// A kmin that was set may be above the default kmax of a slow port.
+			curve.Kmax = max(curve.Kmax, curve.Kmin)
+			scale := s.scaleOf(trip, s.buffers[i], curve)
+			limits, found := known[scale]
+			if !found {
+				limits = s.protectionFor(scale)
+				known[scale] = limits
+			}
+			if limits.ECN = curve; node.NVSwitch {
+				limits.ECN.Kmin = param.None
+			}
+			config.Queues[port] = limits
+		}
+	}
+}
+
+func (s *Setup) protectionFor(scale units.Scale) fabric.QueueLimits {
+	protection := s.Protection.Refit(scale, scale)
+	limits := fabric.QueueLimits{Threshold: protection.Threshold, TrimmedBuffer: s.Switch.ControlBuffer}
+	if protection.Trimming != nil {
+		limits.TrimmedBuffer = protection.Trimming.Buffer
+	}
+	return limits
+}
+
+// withReserves returns a switch's buffer. A default one grows by what flow control sets aside for links that no flow
+// uses, and until half of it is left once the others have theirs.
+func (s *Setup) withReserves(config *fabric.Config, node int) units.Bytes {
+	if s.Given.Buffer {
+		return s.buffers[node]
+	}
+	var idle, used units.Bytes
+	for _, port := range s.Graph.Nodes[node].Ports {
+		if s.survey.Idle(port) {
+			idle += config.Reserved(port)
+		} else {
+			used += config.Reserved(port)
+		}
+	}
+	return min(fabric.MaxBuffer, idle+max(s.buffers[node], 2*used))
+}
+
+func (s *Setup) latencyOver(port topology.Port) units.Time {
+	config := fabric.Config{Graph: s.Graph, Switch: s.Switch, NICLatency: s.NIC.Latency}
+	return config.Latency(port)
+}

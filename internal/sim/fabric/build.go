@@ -1,0 +1,271 @@
+package fabric
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/rocelab/rocelab/internal/base/random"
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/spec/fault"
+	"github.com/rocelab/rocelab/internal/spec/topology"
+	"github.com/rocelab/rocelab/nic"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// Config describes a fabric.
+type Config struct {
+	Graph  *topology.Graph
+	Seed   uint64
+	Scale  units.Scale
+	Switch SwitchConfig
+	// Buffers has each switch's shared buffer, by node, and Queues each port's limits. They take the place of those in Switch and NIC.
+	Buffers     []units.Bytes
+	Queues      []QueueLimits
+	Wire        Wire
+	FlowControl FlowControl
+	// NIC is what the hosts' NICs do.
+	NIC nic.Behaviour
+	// Towards returns the same with the defaults of the path between two hosts, which are given as nodes. It may be nil.
+	Towards    func(node, peer int) *nic.Behaviour
+	NICLatency units.Time
+	// Classes has a bit for each traffic class that carries data.
+	Classes uint8
+	Faults  []fault.Spec
+	// SpareFaults is the room on each link direction for faults added later.
+	SpareFaults int
+
+	// The nodes are divided into at most Shards parts, which at most Threads threads run. Neither changes a result.
+	Shards, Threads int
+	// Shuffle, if set, has one thread run the shards of each window in an order that it draws.
+	Shuffle *rand.Rand
+	// Idle, if set, tells the ports that no flow is expected to use.
+	Idle func(topology.Port) bool
+}
+
+// maxFrame returns the length of the longest frame.
+func (c *Config) maxFrame() int {
+	return int(c.Scale.MTU) + roce.MaxOverhead + c.NIC.Congestion.Trailer
+}
+
+// maxCharge returns the most that a frame takes of a link.
+func (c *Config) maxCharge() int { return c.Wire.Charge(c.maxFrame(), int(c.Scale.MTU)) }
+
+// Latency returns the time from a frame's last bit leaving a port to its being dealt with at the far end.
+func (c *Config) Latency(p topology.Port) units.Time {
+	if c.Graph.Nodes[c.Graph.Neighbour(p)].Switch {
+		return c.Graph.Link(p).Delay + c.Switch.Latency
+	}
+	return c.Graph.Link(p).Delay + c.NICLatency
+}
+
+// Check says why the fabric cannot work, or else what is unwise in it.
+func (c *Config) Check() (warnings []string, err error) {
+	if err := c.checkMarking(); err != nil || c.FlowControl.check == nil {
+		return nil, err
+	}
+	return c.FlowControl.check(c)
+}
+
+// seedOf returns the seed of a node's stream. It follows the node's name, so other nodes may come and go.
+func (c *Config) seedOf(node int, purpose string) uint64 {
+	return random.Seed(c.Seed, purpose+" of "+c.Graph.Nodes[node].Name)
+}
+
+// New builds a fabric at time 0. open makes its datapath, and may add to the plan first.
+func New(config Config, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Fabric, error) {
+	if len(config.Graph.Nodes) >= maxNodes {
+		return nil, fmt.Errorf("a fabric has fewer than %d nodes", maxNodes)
+	}
+	f, parts := &Fabric{config: config, routes: config.Graph.Routes(nil)}, config.partition()
+	plan, err := config.plan(f.routes)
+	if err != nil {
+		return nil, err
+	}
+	for node, shard := range parts.shardOf {
+		plan.Nodes[node].Lane = int(shard)
+	}
+	if f.datapath, err = open(plan); err != nil {
+		return nil, err
+	}
+	f.state = f.datapath.State()
+	if err := f.build(parts); err != nil {
+		_ = f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *Fabric) build(parts partition) error {
+	f.ports = make([]port, f.config.Graph.PortCount())
+	if err := f.buildShards(parts); err != nil {
+		return err
+	}
+	f.buildNodes(parts)
+	f.buildNICs()
+	if attach := f.config.FlowControl.attach; attach != nil {
+		f.flow = attach(f)
+	}
+	for _, s := range f.shards {
+		s.flow = f.flow
+	}
+	for _, spec := range f.config.Faults {
+		if err := f.addFault(spec, true); err != nil {
+			return err
+		}
+	}
+	return f.installRoutes()
+}
+
+// buildShards makes one shard only, if the datapath has a single lane.
+func (f *Fabric) buildShards(parts partition) error {
+	c := &f.config
+	laned, hasLanes := f.datapath.(pipeline.Laned)
+	if f.serial, f.hasShortLinks, f.lookahead = true, parts.hasShortLinks, max(1, c.Scale.RTT); hasLanes && parts.shards > 1 {
+		f.lookahead = min(f.lookahead, parts.lookahead)
+	} else {
+		parts.shards = 1
+		clear(parts.shardOf)
+	}
+	for index, calendar := range c.calendars(parts) {
+		s := &shard{
+			calendar: calendar, next: units.Never, firstOutgoing: units.Never, frames: framePools{depot: &f.depot}, datapath: f.datapath,
+			outgoing: make([][]event, parts.shards), mailed: make([][]event, parts.shards),
+			index: index, hooks: &f.Hooks, config: c, serial: &f.serial, ports: f.ports, state: f.state,
+		}
+		if trimming := c.NIC.Protection.Trimming; trimming != nil {
+			s.headerWeight = trimming.Weight
+		}
+		if index > 0 {
+			var err error
+			if s.datapath, err = laned.Lane(index); err != nil {
+				return err
+			}
+		}
+		s.hop, f.shards = s.datapath.State().Hop, append(f.shards, s)
+	}
+	f.crew.shuffle = c.Shuffle
+	f.crew.hire(len(f.shards), c.Threads, func(shard int) { f.runShard(f.shards[shard]) })
+	return nil
+}
+
+// calendars gives each wheel room for every link to be full, and a horizon beyond the usual link's delay.
+func (c *Config) calendars(parts partition) []calendar {
+	events := make([]int, parts.shards)
+	var total float64
+	for p := range topology.Port(c.Graph.PortCount()) {
+		onLink := c.Graph.Link(p).NominalRate().TimeFor(units.Bytes(c.maxCharge()))
+		events[parts.shardOf[c.Graph.Neighbour(p)]] += 2 + 2*int(min(c.Latency(p)/onLink, 1<<20))
+		total += float64(c.Latency(p) + onLink)
+	}
+	calendars := make([]calendar, parts.shards)
+	for i := range calendars {
+		calendars[i] = newCalendar(events[i], units.Time(total/float64(max(1, c.Graph.PortCount()))), len(c.Graph.Nodes))
+	}
+	return calendars
+}
+
+// Plan returns what a datapath must know of the fabric.
+func (c *Config) Plan() (*pipeline.Plan, error) { return c.plan(c.Graph.Routes(nil)) }
+
+func (c *Config) plan(routes *topology.Routes) (*pipeline.Plan, error) {
+	g, paths := c.Graph, &c.NIC.Paths
+	plan := &pipeline.Plan{
+		FirstAddress: uint32(topology.FirstAddress), Hosts: len(g.Hosts), MaxFrame: c.maxFrame(), Buffer: c.bufferPlan(),
+		Policy: pipeline.PolicyPlan{Name: paths.Switch, Params: paths.Params, TableBytes: paths.TableBytes},
+	}
+	// A failure can give each host with several links a set of routes of its own.
+	groups := routes.Classes()
+	for _, host := range g.Hosts {
+		if len(g.Nodes[host].Ports) > 1 && len(c.Faults)+c.SpareFaults > 0 {
+			groups++
+		}
+	}
+	for i, node := range g.Nodes {
+		toSwitches := 0
+		for _, p := range node.Ports {
+			if g.Nodes[g.Neighbour(p)].Switch {
+				toSwitches++
+			}
+		}
+		plan.Nodes = append(plan.Nodes, pipeline.NodePlan{
+			Name: node.Name, Switch: node.Switch, Seed: c.seedOf(i, "hashes"), NextHops: len(node.Ports) + groups*toSwitches,
+			Buffer: int64(c.Buffers[i]),
+		})
+	}
+	for p := range topology.Port(g.PortCount()) {
+		plan.Ports = append(plan.Ports, pipeline.PortPlan{
+			Node: g.Owner(p), Faults: c.SpareFaults, Threshold: int64(c.Queues[p].Threshold), TrimmedBuffer: int64(c.Queues[p].TrimmedBuffer),
+		})
+	}
+	for _, spec := range c.Faults {
+		ports, err := spec.Ports(g)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range ports {
+			if plan.Ports[p.Peer()].Faults++; plan.Ports[p.Peer()].Faults > pipeline.MaxPortFaults {
+				return nil, fmt.Errorf("%s has more than %d faults, which is the limit for a link direction", g.PortName(p), pipeline.MaxPortFaults)
+			}
+		}
+	}
+	return plan, nil
+}
+
+func (c *Config) bufferPlan() pipeline.BufferPlan {
+	const trimmedLength = 60
+	protection := &c.NIC.Protection
+	b := pipeline.BufferPlan{
+		Control: int64(c.Switch.ControlBuffer), EgressAlpha: c.Switch.Alpha, TrimmedCharge: c.Wire.Charge(trimmedLength, -1),
+	}
+	switch {
+	case protection.Trimming != nil:
+		b.Protection = pipeline.ProtectTrim
+	case protection.Threshold > 0:
+		b.Protection = pipeline.ProtectImportant | when(protection.WholeBuffer, pipeline.ProtectWholeBuffer)
+	}
+	if r := protection.Recognition; r != nil {
+		b.Protection |= pipeline.ProtectRecognise | when(r.AckRequests, pipeline.ProtectAckRequests) | when(r.WatchPSNs, pipeline.ProtectWatchPSNs)
+		b.LossEntries, b.LossExpiry = r.Entries, int64(r.Expiry)
+	}
+	if c.FlowControl.plan != nil {
+		c.FlowControl.plan(&b)
+	}
+	return b
+}
+
+func when(condition bool, rule pipeline.Protection) pipeline.Protection {
+	if condition {
+		return rule
+	}
+	return 0
+}
+
+func (f *Fabric) buildNodes(parts partition) {
+	c, g := &f.config, f.config.Graph
+	f.nodes = make([]Node, len(g.Nodes))
+	for i, node := range g.Nodes {
+		n := &f.nodes[i]
+		*n = Node{
+			shard: f.shards[parts.shardOf[i]], state: &f.state.Nodes[i], timerAt: units.Never, alarmAt: units.Never, index: int32(i),
+			cluster: parts.clusterOf[i], ports: make([]*port, len(node.Ports)),
+		}
+		seeds := random.Stream(c.seedOf(i, "ports"))
+		for index, id := range node.Ports {
+			p, far := &f.ports[id], g.Neighbour(id)
+			*p = port{
+				id: id, node: n, index: index, state: &f.state.Ports[id], shared: n.state, atHost: !node.Switch, latency: c.Latency(id),
+				rank: rankOfNode(i), peerRank: rankOfNode(far).with(arrival), peerShard: uint16(parts.shardOf[far]),
+				wakeAt: units.Never, flowTimerAt: units.Never, ecn: c.Queues[id].ECN, stream: random.Stream(seeds.Uint64()), rateBack: g.Link(id).Rate,
+			}
+			if !g.Nodes[far].Switch {
+				p.toHost = 0xff
+			}
+			if seed := seeds.Uint64(); c.Switch.Jitter {
+				p.lotSeed = seed | 1
+			}
+			p.setRate(g.Link(id).Rate)
+			n.ports[index] = p
+		}
+	}
+}

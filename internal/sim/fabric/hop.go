@@ -1,0 +1,186 @@
+package fabric
+
+import (
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/spec/topology"
+	"github.com/rocelab/rocelab/nic"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// present hands a frame to the pipeline of the node that it has reached, and does as the verdict says.
+// faultsDone says that it has met its link's faults already.
+func (s *shard) present(in *port, fr *frame, faultsDone bool) {
+	in.node.digest = digestHop(in.node.digest, s.now, int32(in.id), fr.data)
+	if s.hooks.Capture != nil {
+		s.asArrived = append(s.asArrived[:0], fr.data...)
+	}
+	hop := s.hop
+	if hop.Now, hop.Charge, hop.FaultsDone = int64(s.now), uint32(fr.charge), 0; faultsDone {
+		hop.FaultsDone = 1
+	}
+	verdict, err := s.datapath.Hop(int32(in.id), fr.data)
+	if err != nil {
+		s.fail(err)
+		return
+	}
+	s.obey(&s.ports[verdict.Arrived], fr, verdict)
+}
+
+// obey carries out a verdict on a frame that arrived at a port.
+func (s *shard) obey(in *port, fr *frame, verdict *pipeline.Verdict) {
+	if verdict.Reason == pipeline.DropBuffer || verdict.Flags&pipeline.Trimmed != 0 || s.now < in.node.jitterUntil {
+		s.noteContention(in.node, fr, verdict)
+	}
+	if verdict.Flags != 0 {
+		s.noteFlags(in, fr, verdict)
+	}
+	switch verdict.Action {
+	case pipeline.Forward:
+		s.capture(in, s.asArrived, 0)
+		fr.in, fr.class, fr.inHeadroom = in, verdict.Class, verdict.Flags&pipeline.Headroom != 0
+		s.enqueue(&s.ports[verdict.Port], fr)
+	case pipeline.Deliver:
+		s.deliver(in, fr)
+	case pipeline.Drop:
+		s.capture(in, s.asArrived, verdict.Reason)
+		s.drop(in, s.blame(in, verdict), fr, verdict.Reason)
+	case pipeline.Hold:
+		s.hold(in, fr, verdict)
+	default:
+		s.capture(in, s.asArrived, 0)
+		if verdict.Action == pipeline.Link && s.flow != nil {
+			s.flow.received(in, fr)
+		}
+		s.counts.Delivered++
+		s.frames.put(fr)
+	}
+}
+
+// blame returns the link direction on which a frame was lost: the queue that the pipeline chose, or else the way in.
+func (s *shard) blame(in *port, verdict *pipeline.Verdict) topology.Port {
+	if verdict.Port != pipeline.NoPort && verdict.Reason != pipeline.DropHost {
+		return topology.Port(verdict.Port)
+	}
+	return in.id.Peer()
+}
+
+func (s *shard) noteFlags(in *port, fr *frame, verdict *pipeline.Verdict) {
+	if verdict.Flags&pipeline.Marked != 0 {
+		in.marksOnWayIn++
+	}
+	if verdict.Flags&pipeline.Protected != 0 && !fr.note.Copy {
+		var packet roce.Packet
+		s.counts.Protection.Protected++
+		if packet.Decode(fr.data) == nil && !isReply(packet.Opcode) {
+			s.counts.Protection.ProtectedData++
+		}
+	}
+	if verdict.Flags&pipeline.Trimmed != 0 {
+		fr.data = fr.data[:verdict.Length]
+		fr.charge = int32(s.config.Wire.Charge(len(fr.data), -1))
+		if s.counts.Trims++; s.hooks.Program != nil {
+			s.hooks.Program.Trimmed(in.node, fr.data, fr.note, s.blame(in, verdict))
+		}
+	}
+	if verdict.Flags&pipeline.SendNAK != 0 {
+		nak := roce.Transport{
+			BTH:  roce.BTH{Opcode: roce.Acknowledge, DestQP: verdict.NAKQPN, PSN: roce.PSN(verdict.NAKPSN)},
+			AETH: roce.AETH{Syndrome: roce.SequenceNAK},
+		}
+		s.counts.NAKs++
+		s.answer(in, fr, &nak, int(verdict.Class))
+	}
+}
+
+func isReply(op roce.Opcode) bool {
+	return op == roce.Acknowledge || op == roce.AtomicAcknowledge || op == roce.CongestionNotification
+}
+
+// answer sends a packet from a switch to the sender of a frame, in the name of its receiver. It goes back
+// out of the port that the frame came in by, which leads to the sender by a shortest path.
+func (s *shard) answer(in *port, to *frame, transport *roce.Transport, class int) {
+	var packet roce.Packet
+	if packet.Decode(to.data) != nil {
+		return
+	}
+	packet.Src, packet.Dst = packet.Dst, packet.Src
+	packet.SrcMAC, packet.DstMAC = packet.Src.MAC(), packet.Dst.MAC()
+	packet.DSCP, packet.ECN, packet.ID, packet.Trailer, packet.Transport = roce.NewDSCP(class, roce.Plain), roce.NotECT, 1, nil, *transport
+	packet.MigReq, packet.PKey = true, roce.DefaultPKey
+	fr := s.frames.get(roce.MaxOverhead + len(packet.Payload))
+	fr.data = fr.data[:packet.Encode(fr.data)]
+	// In the control class it needs neither room in the shared buffer nor credit.
+	fr.class, fr.charge = roce.ControlClass, int32(s.config.Wire.Charge(len(fr.data), -1))
+	s.counts.Sent++
+	in.state.Queue[fr.class] += fr.charge
+	in.state.Depth += fr.charge
+	in.queues[fr.class].push(fr)
+	in.waiting |= controlBit
+	s.wake(in, max(s.now, in.busyUntil))
+}
+
+func (s *shard) hold(in *port, fr *frame, verdict *pipeline.Verdict) {
+	at := s.now + units.Time(verdict.Delay)
+	s.addWait(at, heldEnd, in, fr)
+	if verdict.Flags&pipeline.Copy != 0 {
+		twin := s.frames.get(len(fr.data))
+		copy(twin.data, fr.data)
+		twin.charge, twin.note = fr.charge, Note{Role: fr.note.Role, Copy: true}
+		s.counts.Sent++
+		s.addWait(at, heldEnd, in, twin)
+	}
+}
+
+// drop loses a frame at a port, on the way in or else at the queue of another port of that node.
+func (s *shard) drop(at *port, place topology.Port, fr *frame, reason pipeline.DropReason) {
+	if place == at.id.Peer() {
+		at.dropsOnWayIn.add(reason)
+	} else {
+		s.ports[place].drops.add(reason)
+	}
+	var packet roce.Packet
+	if s.config.NIC.Protection.Threshold > 0 && packet.Decode(fr.data) == nil && packet.DSCP.Tag()&roce.Important != 0 {
+		if reason == pipeline.DropBuffer {
+			s.counts.Protection.DroppedByBuffer++
+		} else {
+			s.counts.Protection.DroppedByFault++
+		}
+	}
+	if s.hooks.Program != nil {
+		s.hooks.Program.Lost(at.node, fr.data, fr.note, place, reason)
+	}
+	s.frames.put(fr)
+}
+
+func (s *shard) deliver(in *port, fr *frame) {
+	h, fate := in.node, nic.Foreign
+	if h.nic != nil {
+		receipt := h.nic.Receive(s.now, fr.data)
+		if fate = receipt.Fate; fate == nic.BadICRC {
+			s.capture(in, fr.data, pipeline.DropICRC)
+			s.drop(in, in.id.Peer(), fr, pipeline.DropICRC)
+			return
+		}
+		if p := receipt.Packet; p != nil && (p.ECN == roce.CE || p.FECN && p.Opcode.IsData()) {
+			s.counts.MarksReceived++
+		}
+		if s.hooks.Program != nil {
+			s.hooks.Program.Received(h, receipt, fr.note)
+		}
+	}
+	if fate == nic.Foreign && s.forAnotherHost(h, fr.data) {
+		s.capture(in, fr.data, pipeline.DropNoRoute)
+		s.drop(in, in.id.Peer(), fr, pipeline.DropNoRoute)
+		return
+	}
+	s.capture(in, fr.data, 0)
+	if fate == nic.Foreign && s.hooks.Foreign != nil {
+		s.hooks.Foreign(in.id, fr.data)
+	}
+	s.counts.Delivered++
+	s.frames.put(fr)
+	if fate != nic.Foreign {
+		s.settle(h)
+	}
+}

@@ -1,0 +1,34 @@
+package scenario
+
+import "github.com/rocelab/rocelab/internal/spec/fault"
+
+// MaxFaults bounds the faults that a scenario lists.
+const MaxFaults = 4096
+
+// readFaults takes the scenario's faults, and then those of its input files, which the files keep.
+func (l *loader) readFaults() error {
+	node, list := l.root.Get("faults"), newList()
+	if len(items(node)) > MaxFaults {
+		return node.Errorf("%d faults are above the limit of %d; globs and probabilities cover many at once", len(items(node)), MaxFaults)
+	}
+	for _, item := range items(node) {
+		spec := fault.New()
+		if err := read(item, &spec, "a fault"); err != nil {
+			return err
+		}
+		l.Faults = append(l.Faults, spec)
+		resolved := newMapping().PutText("from", spec.From).PutText("to", spec.To)
+		l.Resolved.Put("faults", list.Append(putFields(resolved, changed(spec, fault.New()))))
+		if l.Stop > 0 && spec.Start >= l.Stop {
+			l.warn("%v: the fault begins at %v, and the run stops at %v", item.Position, spec.Start, l.Stop)
+		}
+	}
+	l.listedFaults = len(l.Faults)
+	for _, spec := range l.fileFaults {
+		// An override may have removed the link.
+		if _, err := spec.Ports(l.Graph); err == nil {
+			l.Faults = append(l.Faults, spec)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package scenario
+
+import (
+	"github.com/rocelab/rocelab/internal/analysis/results"
+	"github.com/rocelab/rocelab/internal/base/param"
+	"github.com/rocelab/rocelab/internal/sim/engine"
+	"github.com/rocelab/rocelab/internal/sim/fabric"
+	"github.com/rocelab/rocelab/internal/spec/fault"
+	"github.com/rocelab/rocelab/internal/spec/importer"
+	"github.com/rocelab/rocelab/internal/spec/topology"
+	"github.com/rocelab/rocelab/units"
+)
+
+// Section is a part of a scenario, with the defaults of its keys.
+type Section struct {
+	Name, Summary string
+	Keys          []param.Field
+}
+
+// Reference returns the fabric for which lists of defaults are given: a 100 Gb/s leaf-spine with 1 µs links.
+func Reference() (*Scenario, error) {
+	return Parse("reference", []byte("topology: {leaf_spine: {leaves: 2, spines: 2, hosts_per_leaf: 2, rate: 100Gbps, delay: 1us}}"), Options{})
+}
+
+func section[P any](name, summary string, defaults P) Section {
+	return Section{name, summary, param.Fields(&defaults)}
+}
+
+// TopologySections describes what goes under "topology".
+func TopologySections() []Section {
+	return []Section{
+		section("leaf_spine", "Two tiers, with a link from every leaf to every spine.", topology.LeafSpine{Speeds: topology.NoSpeeds}),
+		section("fat_tree", "Three tiers in k pods.", topology.FatTree{HostsPerEdge: param.None, Speeds: topology.NoSpeeds}),
+		section("star", "Hosts around one switch.", topology.Star{Speeds: topology.NoSpeeds}),
+		section("links", "A list of links between named nodes.", topology.NewNamedLink()),
+		section("overrides", "A list of changes to the links between a and b, which take globs.", topology.Override{NamedLink: topology.NewNamedLink()}),
+	}
+}
+
+// WorkloadSections describes what goes under "workload".
+func WorkloadSections() []Section {
+	var sections []Section
+	for _, kind := range workloadKinds {
+		sections = append(sections, kind.Section)
+	}
+	return append(sections, section("sizes", "A CDF file, as the sizes of poisson or the size of storage.", sizeFile{SizeOptions: importer.NewSizeOptions()}))
+}
+
+// SettingSections describes the remaining keys, with their defaults on a fabric.
+func SettingSections(scale units.Scale) []Section {
+	return []Section{
+		section("scenario", "The keys at the top that have one value.", defaultTop()),
+		section("switch", "Every switch. ecn_by_rate gives the ports of a rate their own ecn.", fabric.DefaultSwitch(scale)),
+		section("nic", "Every host's NIC.", engine.DefaultNIC()),
+		section("wire", "What a frame takes of links and buffers.", fabric.DefaultWire()),
+		section("series", "The time series in the results.", engine.DefaultSeries(scale)),
+		section("fct_txt", "The dialect of fct.txt and pfc.txt. Imported files set the defaults.", settingsOf(results.Dialect{})),
+		section("faults", "A list of faults on links.", fault.New()),
+	}
+}
