@@ -27,6 +27,9 @@ enum opcode {
 	OP_COMPARE_SWAP = 0x13,
 	OP_FETCH_ADD = 0x14,
 	OP_CNP = 0x81,
+	OP_RESPONSE_ACK = 0xc0,
+	OP_CREDIT_REQUEST = 0xc1,
+	OP_CREDIT_GRANT = 0xc2,
 };
 
 #define SYNDROME_RNR 0x20
@@ -83,12 +86,15 @@ INLINE u8 kind_of(u8 opcode, u8 syndrome)
 	case OP_ACK:
 		return syndrome < SYNDROME_RNR ? KIND_ACK : KIND_NAK;
 	case OP_ATOMIC_ACK:
+	case OP_RESPONSE_ACK:
 		return KIND_ACK;
 	case OP_READ_REQUEST:
 	case OP_COMPARE_SWAP:
 	case OP_FETCH_ADD:
 		return KIND_REQUEST;
 	case OP_CNP:
+	case OP_CREDIT_REQUEST:
+	case OP_CREDIT_GRANT:
 		return KIND_CNP;
 	}
 	return KIND_DATA;

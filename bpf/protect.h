@@ -100,7 +100,7 @@ STAGE int is_resend(struct packet *p)
 STAGE int recognise(struct packet *p)
 {
 	STAGE_BEGIN(p);
-	if (!is_roce(p) || (p->opcode >= 32 && p->kind != KIND_CNP))
+	if (!is_roce(p) || (p->opcode >= 32 && p->kind == KIND_DATA))
 		return 0;
 	int important = p->kind != KIND_DATA || is_resend(p) || ends_message(p) ||
 			(p->ack_request && lab_of(p)->protection & PROTECT_ACK_REQUESTS);

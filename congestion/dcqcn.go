@@ -63,7 +63,7 @@ func init() {
 }
 
 type dcqcn struct {
-	deaf
+	ignoresEvents
 	params             *dcqcnParams
 	line, rate, target units.Rate
 	// The alpha and decrease periods are counted from the first CNP.

@@ -33,7 +33,7 @@ func init() {
 
 // dctcpBase is what the two styles have in common.
 type dctcpBase struct {
-	deaf
+	ignoresEvents
 	params     *dctcpParams
 	rtt        units.Time
 	line, rate units.Rate

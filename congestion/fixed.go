@@ -20,16 +20,16 @@ func init() {
 }
 
 type fixed struct {
-	deaf
+	ignoresEvents
 	rate units.Rate
 }
 
 func (f fixed) Rate(units.Time) units.Rate { return f.rate }
 
-// deaf ignores every event. A controller embeds it and overrides what it listens to.
-type deaf struct{}
+// ignoresEvents is embedded by controllers, which override what they listen to.
+type ignoresEvents struct{}
 
-func (deaf) Window() units.Bytes                              { return 0 }
-func (deaf) OnSent(units.Time, units.Bytes)                   {}
-func (deaf) OnNotification(units.Time, Notification) Reaction { return Stay }
-func (deaf) OnAck(units.Time, Ack)                            {}
+func (ignoresEvents) Window() units.Bytes                              { return 0 }
+func (ignoresEvents) OnSent(units.Time, units.Bytes)                   {}
+func (ignoresEvents) OnNotification(units.Time, Notification) Reaction { return Stay }
+func (ignoresEvents) OnAck(units.Time, Ack)                            {}

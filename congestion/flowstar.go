@@ -36,7 +36,7 @@ func init() {
 }
 
 type flowStar struct {
-	deaf
+	ignoresEvents
 	params     *flowStarParams
 	line, rate units.Rate
 	alpha      float64

@@ -38,7 +38,7 @@ func init() {
 
 // hpcc keeps the paper's windows W and Wc as rates, which are those divided by T.
 type hpcc struct {
-	deaf
+	ignoresEvents
 	params                *hpccParams
 	format                telemetry
 	line, rate, reference units.Rate

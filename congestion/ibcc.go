@@ -52,7 +52,7 @@ func init() {
 const packetOverhead = 82
 
 type ibcc struct {
-	deaf
+	ignoresEvents
 	params     *ibccParams
 	line, rate units.Rate
 	packetTime units.Time

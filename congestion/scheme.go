@@ -16,8 +16,8 @@ type Notification struct {
 
 // Ack is what an acknowledgement tells congestion control.
 type Ack struct {
-	// Acked and Sent count packets from the queue pair's first. A round trip has passed when Acked gets
-	// beyond an earlier Sent.
+	// Acked and Sent count packets from the queue pair's first, with the READ responses that it sends. A round trip
+	// has passed when Acked gets beyond an earlier Sent.
 	Acked, Sent int64
 	// Next is the packet that goes next in order. It is below Sent while the sender is going back.
 	Next int64
@@ -58,7 +58,7 @@ type Reaction uint8
 const (
 	Stay Reaction = iota
 	// Move has the NIC wait until all that it sent is acknowledged, and then take another UDP source port.
-	// Where receivers place packets in any order, it does not wait.
+	// With the placement direct, it does not wait.
 	Move
 )
 
@@ -98,8 +98,10 @@ type Scheme struct {
 	NewNotifier func() Notifier
 	// NotifyByAck sends a notification as a flag on the marked packet's ACK, where there is one.
 	NotifyByAck bool
-	// EveryAck has each packet acknowledged. Nothing acknowledges a READ's data, so READ is then refused.
+	// EveryAck has each packet acknowledged, a READ's responses too.
 	EveryAck bool
+	// Credit is nil unless receivers decide who may send.
+	Credit *Credit
 	// Trailer is the bytes that a data packet carries, and that its ACK brings back. Switches write there with
 	// Stamp, and the sender with StampSent, which is given the trailer as it last left it. Either may be nil.
 	Trailer   int

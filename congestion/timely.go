@@ -56,7 +56,7 @@ func init() {
 
 // timelyBase is what the two styles have in common.
 type timelyBase struct {
-	deaf
+	ignoresEvents
 	params     *timelyParams
 	line, rate units.Rate
 	lastRTT    units.Time

@@ -17,6 +17,11 @@ type Chooser interface {
 	OnTimeout(now units.Time)
 }
 
+// LossListener is a Chooser that also hears which entropy a lost packet had. trimmed says that its header came back.
+type LossListener interface {
+	OnLoss(now units.Time, entropy uint16, trimmed bool)
+}
+
 // Policy is how packets are spread over equal paths.
 type Policy struct {
 	// Switch names the function in bpf/lb that switches run, and Params are up to eight values for it.
@@ -32,7 +37,7 @@ type Policy struct {
 	// NewChooser is nil if each queue pair keeps one source port.
 	NewChooser func(seed uint64) Chooser
 	// Check, if set, says why the policy cannot work with a recovery scheme.
-	Check func(name string, scheme *recovery.Scheme) error
+	Check func(*recovery.Scheme) error
 }
 
 // Register adds a policy that scenarios can name under "lb". Call it from an init function.

@@ -22,9 +22,9 @@ func init() {
 			return Policy{
 				Switch: "themis", Params: table.params(), NeedsQueues: true,
 				TableBytes: func(_, racks, _ int) int { return table.leafBytes(racks, 4) },
-				Check: func(name string, _ *recovery.Scheme) error {
-					if name != "sr" {
-						return errors.New("it judges the NAKs of a commodity NIC's selective repeat; set recovery to sr")
+				Check: func(scheme *recovery.Scheme) error {
+					if scheme.GapReport != recovery.NAKEachHole {
+						return errors.New("it needs a standard NAK for each hole, as a commodity NIC's selective repeat sends; set recovery to sr")
 					}
 					return nil
 				},

@@ -1,8 +1,6 @@
 package nic
 
 import (
-	"math"
-
 	"github.com/rocelab/rocelab/congestion"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
@@ -20,7 +18,7 @@ func RNRWait(code uint8) units.Time { return rnrWaits[code&31] * 10 * units.Micr
 
 func (r *requester) onAcknowledge(now units.Time, p *roce.Packet) Fate {
 	seq, syndrome := r.seqOf(p.PSN), p.AETH.Syndrome
-	// A NAK acknowledges what comes before its PSN.
+	// A reply acknowledges all that comes before its PSN (IBA 9.7.5.1.2), and an ACK that packet too.
 	through := seq
 	if syndrome.IsACK() {
 		through++
@@ -36,7 +34,7 @@ func (r *requester) onAcknowledge(now units.Time, p *roce.Packet) Fate {
 	if len(p.Payload) == selectiveLen {
 		r.readSelective(p.Payload, &ack.Reply)
 	}
-	rtt := r.sendTimes.sample(now, &ack.Reply, r.flight.Acked, through)
+	rtt := r.log.sample(now, &ack.Reply, r.flight.Acked, through)
 	ack.Progress = r.acknowledge(now, through)
 	r.vet(&ack.Reply)
 	if ack.Kind == recovery.NAK && seq > r.flight.Acked {
@@ -91,7 +89,7 @@ func (r *requester) acknowledge(now units.Time, through recovery.Seq) bool {
 		if !w.request.Operation.fetches() {
 			acked = min(w.end, r.executed)
 		} else {
-			for acked < w.end && r.hasResponse(acked) && r.storeEarly(w, acked) {
+			for acked < w.end && r.hasResponse(acked) && r.storeHeld(w, acked) {
 				acked++
 			}
 		}
@@ -106,7 +104,7 @@ func (r *requester) acknowledge(now units.Time, through recovery.Seq) bool {
 	r.flight.Acked, r.rnrCount, r.repairExplained = acked, 0, false
 	r.resends.Advance(acked)
 	r.trimmed.Advance(acked)
-	r.sendTimes.packets.Advance(acked)
+	r.log.Advance(acked)
 	for r.reads.Len() > 0 && *r.reads.At(0) <= acked {
 		r.reads.Skip()
 	}
@@ -139,13 +137,11 @@ func (r *requester) observe(now units.Time, p *roce.Packet, rtt units.Time) {
 		qp.onNotification(now, congestion.Notification{})
 	}
 	if qp.behaviour.Congestion.EveryAck {
-		ack := congestion.Ack{Acked: int64(r.flight.Acked), Sent: int64(r.flight.Sent), Marked: p.FECN, RTT: rtt, Telemetry: p.Trailer}
-		ack.Next = ack.Sent
+		behind := recovery.Seq(0)
 		if turn := r.sender.Next(r.flight); turn.Role < recovery.Selective {
-			ack.Next = int64(turn.Seq)
+			behind = r.flight.Sent - turn.Seq
 		}
-		qp.controller.OnAck(now, ack)
-		qp.repace(now)
+		qp.tellAck(now, p, rtt, behind)
 	}
 	if qp.chooser != nil {
 		qp.chooser.OnAck(now, p.SrcPort&entropyMask, p.FECN)
@@ -165,20 +161,4 @@ func (r *requester) onRNR(now units.Time, seq recovery.Seq, code uint8) {
 	}
 	r.rnrCount++
 	r.rnrUntil = now + RNRWait(code)
-}
-
-// onHeader takes a trimmed packet of ours that the receiver sent back.
-func (r *requester) onHeader(now units.Time, p *roce.Packet) Fate {
-	seq := r.seqOf(p.PSN)
-	if r.sender == nil || r.qp.responder.tracker == nil || seq >= r.flight.Sent {
-		return Invalid
-	}
-	r.qp.nic.receipt.Seq = seq
-	// If a duplicated header drew a resend too, the copies of a packet would multiply with each round trip.
-	if seq >= r.flight.Acked && (p.ID > r.trimmed.Get(seq) || p.ID == math.MaxUint16) {
-		r.trimmed.Set(seq, p.ID)
-		r.feed(now, recovery.Ack{Reply: recovery.Reply{Kind: recovery.Header, Lost: seq, LostCount: 1}, Retry: p.Retry})
-		r.tellLoss(now, congestion.Trimmed, seq)
-	}
-	return Handled
 }

@@ -15,12 +15,14 @@ func (qp *QP) receive(now units.Time, p *roce.Packet, length int) Fate {
 	case op == roce.CongestionNotification:
 		qp.onNotification(now, congestion.Notification{Fabric: p.FECN, Rate: decodeRate(p.PSN)})
 		return Handled
+	case p.Trimmed():
+		return qp.onTrimmed(now, p, length)
+	case op == roce.ResponseAcknowledge:
+		return qp.responder.onResponseAck(now, p)
+	case op == roce.CreditRequest || op == roce.CreditGrant:
+		return qp.onCreditFrame(now, p)
 	case !op.IsReliable():
 		return Invalid
-	case p.Trimmed() && p.BECN:
-		return qp.requester.onHeader(now, p)
-	case p.Trimmed():
-		return qp.responder.reflect(p)
 	case op == roce.Acknowledge:
 		return qp.requester.onAcknowledge(now, p)
 	case op == roce.AtomicAcknowledge || op.IsReadResponse():
@@ -34,6 +36,9 @@ func isMarked(p *roce.Packet) bool { return p.ECN == roce.CE || p.FECN }
 
 // notice shows a packet to congestion control, and returns whether its ACK must carry a notification.
 func (qp *QP) notice(now units.Time, p *roce.Packet, length int, byAck bool) bool {
+	if qp.credit != nil && p.Opcode.IsData() {
+		qp.showGranter(now, p, length)
+	}
 	if qp.notifier == nil || !p.Opcode.IsData() {
 		return false
 	}
@@ -54,9 +59,18 @@ func (qp *QP) onNotification(now units.Time, notification congestion.Notificatio
 	qp.repace(now)
 }
 
-func (qp *QP) deadline() units.Time { return min(qp.requester.deadline(), qp.responder.deadline()) }
+func (qp *QP) deadline() units.Time {
+	deadline := min(qp.requester.deadline(), qp.responder.deadline())
+	if qp.credit != nil {
+		return min(deadline, qp.credit.waitUntil)
+	}
+	return deadline
+}
 
 func (qp *QP) expire(now units.Time) {
+	if qp.credit != nil && qp.credit.waitUntil <= now {
+		qp.onCreditTimeout()
+	}
 	qp.responder.expire(now)
 	qp.requester.expire(now)
 }

@@ -26,10 +26,10 @@ func (m *incoming) noteLast(t *roce.Transport) {
 	}
 }
 
-// execute carries out the packet that was expected.
-func (r *responder) execute(t *roce.Transport) Fate {
+// execute carries out the packet that was expected. stored is the length of a payload that is in memory already.
+func (r *responder) execute(t *roce.Transport, stored int64) Fate {
 	r.notReady = false
-	op, m, size := t.Opcode, &r.message, int64(len(t.Payload))
+	op, m, size := t.Opcode, &r.message, int64(len(t.Payload))+stored
 	inSequence := op.IsFirst() != m.open && (op.IsFirst() || op.IsWrite() == m.isWrite)
 	switch {
 	case !inSequence || size > r.qp.mtu || !op.IsLast() && size != r.qp.mtu:
@@ -38,12 +38,12 @@ func (r *responder) execute(t *roce.Transport) Fate {
 	case op.IsAtomic() && size == 0:
 		return r.executeAtomic(t)
 	case op <= roce.WriteOnlyImmediate:
-		return r.executeData(t)
+		return r.executeData(t, size)
 	}
 	return r.refuse(roce.InvalidRequestNAK)
 }
 
-func (r *responder) executeData(t *roce.Transport) Fate {
+func (r *responder) executeData(t *roce.Transport, size int64) Fate {
 	op, m := t.Opcode, &r.message
 	if op.IsSend() && op.IsFirst() || op.IsWrite() && op.HasImmediate() {
 		if m.hasReceive = r.receives.take(&m.receive); !m.hasReceive {
@@ -51,14 +51,15 @@ func (r *responder) executeData(t *roce.Transport) Fate {
 			r.sendRNR()
 			return NotReady
 		}
+		r.ssn++
 	}
 	if op.IsFirst() {
 		m.isWrite, m.length = op.IsWrite(), 0
 	}
-	if syndrome := r.store(m, t); !syndrome.IsACK() {
+	if syndrome := r.store(m, t, size); !syndrome.IsACK() {
 		return r.refuse(syndrome)
 	}
-	m.length, m.open = m.length+int64(len(t.Payload)), !op.IsLast()
+	m.length, m.open = m.length+size, !op.IsLast()
 	r.expected++
 	if op.IsLast() {
 		r.msn++
@@ -70,7 +71,7 @@ func (r *responder) executeData(t *roce.Transport) Fate {
 }
 
 // store puts a packet's payload after what its message has so far.
-func (r *responder) store(m *incoming, t *roce.Transport) roce.Syndrome {
+func (r *responder) store(m *incoming, t *roce.Transport, size int64) roce.Syndrome {
 	if !m.isWrite {
 		return r.scatter(m, t.Payload, m.length)
 	}
@@ -80,7 +81,7 @@ func (r *responder) store(m *incoming, t *roce.Transport) roce.Syndrome {
 			return syndrome
 		}
 	}
-	switch end := m.length + int64(len(t.Payload)); {
+	switch end := m.length + size; {
 	case end > m.target.length || t.Opcode.IsLast() && end != m.target.length:
 		return roce.InvalidRequestNAK
 	case !m.target.write(t.Payload, m.length):
@@ -102,7 +103,7 @@ func (r *responder) scatter(m *incoming, payload []byte, offset int64) roce.Synd
 	return roce.ACK
 }
 
-// reach checks a peer's key, bounds and rights.
+// reach checks a peer's key, bounds and rights. An empty READ or WRITE needs no valid key (IBA C9-88).
 func (r *responder) reach(address uint64, key, length uint32, access Access) (span, roce.Syndrome) {
 	if r.access&access == 0 || length > maxMessage {
 		return span{}, roce.InvalidRequestNAK

@@ -2,31 +2,18 @@ package nic
 
 import (
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
-	"github.com/rocelab/rocelab/units"
 )
 
-// A CNP's PSN field carries a rate as 5 bits of exponent and 19 of mantissa.
-const rateMantissaBits = 19
-
-func encodeRate(rate units.Rate) roce.PSN {
-	exponent := max(0, bits.Len64(uint64(rate))-rateMantissaBits)
-	return roce.PSN(exponent<<rateMantissaBits) | roce.PSN(rate>>exponent)
-}
-
-func decodeRate(field roce.PSN) units.Rate {
-	return units.Rate(field&(1<<rateMantissaBits-1)) << (field >> rateMantissaBits)
-}
-
 // The selective extension follows the AETH: a byte of flags and the PSN received, then a count and the
-// first PSN lost.
+// first PSN lost. With flagArrived, that last PSN is the first one plus the packets received in all.
 const (
 	selectiveLen  = 8
 	flagSelective = 1 << 24
 	flagDuplicate = 1 << 25
+	flagArrived   = 1 << 26
 )
 
 func appendSelective(b []byte, reply *recovery.Reply, first roce.PSN) []byte {
@@ -39,6 +26,8 @@ func appendSelective(b []byte, reply *recovery.Reply, first roce.PSN) []byte {
 	}
 	if reply.LostCount > 0 {
 		lost = uint32(reply.LostCount)<<24 | uint32(first.Add(int64(reply.Lost)))
+	} else if reply.Arrived > 0 {
+		received, lost = received|flagArrived, uint32(first.Add(int64(reply.Arrived)))
 	}
 	return binary.BigEndian.AppendUint64(b, uint64(received)<<32|uint64(lost))
 }
@@ -49,6 +38,8 @@ func (r *requester) readSelective(b []byte, reply *recovery.Reply) {
 	reply.Received = r.seqOf(roce.PSN(received))
 	if count := uint8(lost >> 24); count > 0 {
 		reply.Lost, reply.LostCount = r.seqOf(roce.PSN(lost)), count
+	} else if received&flagArrived != 0 {
+		reply.Arrived = min(r.seqOf(roce.PSN(lost)), r.flight.Sent)
 	}
 }
 

@@ -3,60 +3,94 @@ package nic
 import (
 	"github.com/rocelab/rocelab/congestion"
 	"github.com/rocelab/rocelab/internal/base/ring"
+	"github.com/rocelab/rocelab/lb"
 	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
 
-// sendTimes has when each unacknowledged packet left, for controllers that read every ACK.
-type sendTimes struct {
-	packets ring.Window[recovery.Seq, sendTime]
+// sendLog has the latest copy of each unacknowledged packet, for the controllers and path policies that need it.
+type sendLog struct {
+	ring.Window[recovery.Seq, loggedPacket]
 }
 
-type sendTime struct {
-	at units.Time
+type loggedPacket struct {
+	at      units.Time
+	entropy uint16
 	// awaited says that the packet has left once, and has given no sample yet.
-	awaited, resent bool
+	sent, awaited, resent bool
 }
 
-func (s *sendTimes) onSent(now units.Time, seq recovery.Seq, attempt int) {
-	s.packets.Set(seq, sendTime{at: now, awaited: attempt == 1, resent: attempt > 1})
+func logged(now units.Time, p *roce.Packet) loggedPacket {
+	return loggedPacket{at: now, entropy: p.SrcPort & entropyMask, sent: true, awaited: p.ID == 1, resent: p.ID > 1}
 }
 
 // sample returns the round trip of the packet that drew a reply, which acknowledges those from acked up to through.
 // It is 0 if a resend may have drawn it (Karn's rule, RFC 6298 section 3).
-func (s *sendTimes) sample(now units.Time, reply *recovery.Reply, acked, through recovery.Seq) (rtt units.Time) {
+func (l *sendLog) sample(now units.Time, reply *recovery.Reply, acked, through recovery.Seq) (rtt units.Time) {
 	if reply.Selective {
 		acked, through = reply.Received, reply.Received+1
 	} else if reply.Kind == recovery.NAK {
 		return 0
 	}
-	for seq := acked; seq < min(through, s.packets.Top()); seq++ {
-		switch packet := s.packets.Get(seq); {
+	for seq := acked; seq < min(through, l.Top()); seq++ {
+		switch packet := l.Get(seq); {
 		case packet.resent:
 			return 0
 		case packet.awaited:
-			rtt = now - packet.at
-			s.packets.Set(seq, sendTime{})
+			rtt, packet.awaited = now-packet.at, false
+			l.Set(seq, packet)
 		}
 	}
 	return rtt
 }
 
-// tellLoss shows a loss to congestion control, if that listens.
-func (r *requester) tellLoss(now units.Time, sign congestion.LossSign, seq recovery.Seq) {
-	if listener, ok := r.qp.controller.(congestion.LossListener); ok && r.qp.state == ready {
-		listener.OnLoss(now, congestion.Loss{Sign: sign, Packet: int64(seq), Acked: int64(r.flight.Acked), Sent: int64(r.flight.Sent)})
-		r.qp.repace(now)
+// progress counts packets as congestion control does: the queue pair's requests and its READ responses together.
+func (qp *QP) progress() (acked, sent int64) {
+	acked, sent = int64(qp.requester.delivered()), int64(qp.requester.flight.Sent)
+	if flight := qp.responder.flight; flight != nil {
+		return acked + flight.acked, sent + flight.sent
+	}
+	return acked, sent
+}
+
+// tellAck shows an ACK to congestion control. behind is how far the sender has gone back.
+func (qp *QP) tellAck(now units.Time, p *roce.Packet, rtt units.Time, behind recovery.Seq) {
+	acked, sent := qp.progress()
+	qp.controller.OnAck(now, congestion.Ack{Acked: acked, Sent: sent, Next: sent - int64(behind), Marked: p.FECN, RTT: rtt, Telemetry: p.Trailer})
+	qp.repace(now)
+}
+
+// tellLoss shows a loss to congestion control and the path policy, if they listen. age is how many packets have
+// left since the lost one, itself included.
+func (qp *QP) tellLoss(now units.Time, sign congestion.LossSign, packet loggedPacket, age int64) {
+	if qp.state >= Failed {
+		return
+	}
+	if listener, ok := qp.controller.(congestion.LossListener); ok {
+		acked, sent := qp.progress()
+		listener.OnLoss(now, congestion.Loss{Sign: sign, Packet: sent - age, Acked: acked, Sent: sent})
+		qp.repace(now)
+	}
+	// A timeout does not show which packet was lost, and has a method of its own.
+	if listener, ok := qp.chooser.(lb.LossListener); ok && packet.sent && sign != congestion.TimedOut {
+		listener.OnLoss(now, packet.entropy, sign == congestion.Trimmed)
 	}
 }
 
+func (r *requester) tellLoss(now units.Time, sign congestion.LossSign, seq recovery.Seq) {
+	r.qp.tellLoss(now, sign, r.log.Get(seq), int64(r.flight.Sent-seq))
+}
+
 // tellRepair reports a loss as its repair leaves, since only the recovery scheme can tell loss from reordering.
-func (r *requester) tellRepair(now units.Time, packet *recovery.Sent) {
-	if role := packet.Turn.Role; role != recovery.RoundStart && role != recovery.Selective {
+func (r *requester) tellRepair(now units.Time, packet *recovery.Sent, attempt int) {
+	role := packet.Turn.Role
+	if role != recovery.RoundStart && role != recovery.Selective {
 		return
 	}
-	// A sender that places packets resends only for trims and timeouts, and a READ's data is not this end's to pace.
-	if !r.repairExplained && r.qp.responder.tracker == nil && !packet.Fetch {
+	// A trim was reported when its header came, and a READ's data is not this end's to pace.
+	trimmed := int(r.trimmed.Get(packet.Seq)) >= attempt-1
+	if !r.repairExplained && !trimmed && !packet.Fetch && r.qp.behaviour.Recovery.GapReport != recovery.NoReport {
 		r.tellLoss(now, congestion.Missing, packet.Seq)
 	}
 	r.repairExplained = false

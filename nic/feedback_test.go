@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/rocelab/rocelab/congestion"
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
@@ -25,7 +26,7 @@ func listenedPair(t *testing.T, scheme string, lost ...recovery.Seq) (*wirePair,
 	t.Helper()
 	w := newWirePair(t, func(s *pairSetup) { s.scheme = scheme })
 	l := &listener{Controller: w.a.qp.controller}
-	w.a.qp.controller, w.a.config.Congestion.EveryAck = l, scheme != "dcp"
+	w.a.qp.controller, w.a.config.Congestion.EveryAck = l, true
 	w.lose = func(p *roce.Packet) bool {
 		return p.Opcode.IsData() && p.ID == 1 && slices.Contains(lost, w.a.qp.requester.seqOf(p.PSN))
 	}
@@ -35,7 +36,7 @@ func listenedPair(t *testing.T, scheme string, lost ...recovery.Seq) (*wirePair,
 
 func TestEveryACKHasTheRoundTripOfItsOwnPacket(t *testing.T) {
 	const us = units.Microsecond
-	for _, scheme := range []string{"gbn", "sr", "irn", "rack"} {
+	for _, scheme := range catalog.Names(catalog.Recovery) {
 		w, l := listenedPair(t, scheme)
 		for at := range units.Time(6) {
 			w.b.Receive(at*us, w.a.Transmit(at*us, 0, 0).Frame)

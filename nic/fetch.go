@@ -61,8 +61,16 @@ func (r *requester) fetchRange(w *work, turn recovery.Turn) (start, end recovery
 	return turn.Seq, end
 }
 
-// onResponse places a response by its PSN alone, since Soft-RoCE resumes a READ with a MIDDLE packet.
 func (r *requester) onResponse(now units.Time, p *roce.Packet) Fate {
+	fate := r.takeResponse(now, p)
+	if p.AckRequest && fate != Invalid && r.qp.state == ready {
+		r.acknowledgeResponse(p)
+	}
+	return fate
+}
+
+// takeResponse places a response by its PSN alone, since Soft-RoCE resumes a READ with a MIDDLE packet.
+func (r *requester) takeResponse(now units.Time, p *roce.Packet) Fate {
 	seq, receipt := r.seqOf(p.PSN), &r.qp.nic.receipt
 	receipt.Seq, receipt.Expected = seq, r.flight.Acked
 	switch {
@@ -81,7 +89,7 @@ func (r *requester) onResponse(now units.Time, p *roce.Packet) Fate {
 		return Invalid
 	}
 
-	// A response shows that the responder has executed its request, and all before it.
+	// A response shows that the responder has executed its request, and all before it (IBA 9.7.5.1.2).
 	_, through := r.segmentAt(w, seq)
 	progress, state := r.acknowledge(now, through), r.fetches()
 	arrival, fate := recovery.Arrival{Seq: seq, AckRequest: true, Response: true}, Accepted
@@ -89,15 +97,15 @@ func (r *requester) onResponse(now units.Time, p *roce.Packet) Fate {
 	case seq == r.flight.Acked:
 	case state.arrived.Get(seq):
 		arrival.Order, fate = recovery.AheadAgain, Duplicate
-	case !r.qp.behaviour.Recovery.KeepsAhead:
+	case r.qp.placement == recovery.DiscardAhead:
 		arrival.Order, fate = recovery.Ahead, Discarded
-	case r.qp.attended && !r.qp.nic.canHold(seq-r.flight.Acked):
+	case r.qp.forProgram && !r.qp.nic.canHold(seq-r.flight.Acked):
 		arrival.Order, fate = recovery.Behind, Discarded
 	default:
 		arrival.Order = recovery.Ahead
 	}
 	if fate == Accepted {
-		if r.qp.attended && seq > r.flight.Acked {
+		if r.qp.forProgram && seq > r.flight.Acked {
 			state.held.Set(seq, r.qp.nic.hold(&roce.Transport{Payload: payload}))
 		} else if !w.local.write(payload, offset) {
 			r.qp.fail(seq, LocalProtectionError)

@@ -22,6 +22,8 @@ func (qp *QP) beginData(now units.Time, opcode roce.Opcode, psn roce.PSN, attemp
 	tag := roce.Plain
 	if important {
 		tag = roce.Important
+	} else if qp.behaviour.Recovery.RepairsTrims && opcode.IsData() && !qp.datagram {
+		tag = roce.Trimmable
 	}
 	p := qp.begin(opcode, psn, roce.NewDSCP(int(qp.class), tag))
 	p.ID = uint16(attempt)
@@ -55,6 +57,7 @@ func (qp *QP) emit(p *roce.Packet, buf []byte, seq recovery.Seq, role recovery.R
 	t := &qp.nic.transmission
 	t.Frame, t.Charge, t.DSCP, t.Opcode = buf[:length], qp.nic.config.Charge(length, payload), p.DSCP, p.Opcode
 	t.QP, t.Seq, t.Attempt, t.Role = qp, seq, int(p.ID), role
+	t.payload = payload
 }
 
 // messageOpcode picks among a message's FIRST, MIDDLE, LAST and ONLY. The order of the opcodes is the standard's.
@@ -86,7 +89,7 @@ const maxReplies = 1 << 16
 
 func (qp *QP) queueReply(p *roce.Packet) {
 	class := p.DSCP.Class()
-	if qp.behaviour.UnpausedAcks && p.Opcode == roce.Acknowledge {
+	if qp.behaviour.UnpausedAcks && (p.Opcode == roce.Acknowledge || p.Opcode == roce.ResponseAcknowledge) {
 		class = roce.ControlClass
 	}
 	queue := &qp.port.replies[class]
@@ -99,6 +102,9 @@ func (qp *QP) queueReply(p *roce.Packet) {
 	}
 	reply.frame = reply.frame[:p.Encode(reply.frame[:cap(reply.frame)])]
 	reply.dscp, reply.opcode, reply.syndrome = p.DSCP, p.Opcode, p.AETH.Syndrome
+	if p.Opcode == roce.ResponseAcknowledge {
+		reply.syndrome = roce.ACK
+	}
 	qp.port.replyMask |= 1 << class
 }
 

@@ -20,7 +20,7 @@ const (
 // fuzzedPair has work of every kind posted at both ends, and a region at b that no packet may reach.
 func fuzzedPair(t testing.TB, scheme string) (w *wirePair, private byteMemory) {
 	var setup *pairSetup
-	w = newWirePair(t, func(s *pairSetup) { s.scheme, s.MTU, s.Attended, setup = scheme, fuzzMTU, true, s })
+	w = newWirePair(t, func(s *pairSetup) { s.scheme, s.MTU, s.ForProgram, setup = scheme, fuzzMTU, true, s })
 	private = make(byteMemory, 256)
 	w.b.Register(1, private, bufferAt, 256, allRights)
 	w.b.Register(0, private, bufferAt, 256, LocalWrite)
@@ -34,9 +34,7 @@ func fuzzedPair(t testing.TB, scheme string) (w *wirePair, private byteMemory) {
 			if request.HasImmediate = id == 6; operation > Read {
 				request.Segments[0].Length = 8
 			}
-			if !operation.fetches() || w.a.config.Recovery.NewTracker == nil {
-				mustNotFail(t, end.qp.PostSend(0, &request))
-			}
+			mustNotFail(t, end.qp.PostSend(0, &request))
 			if id < 2+i {
 				mustNotFail(t, end.qp.PostReceive(100+uint64(id), []Segment{end.segment(1024, 64)}))
 			}

@@ -8,7 +8,11 @@ import (
 )
 
 // heldPacket came past a hole, and waits for its turn to reach memory.
-type heldPacket struct{ roce.Transport }
+type heldPacket struct {
+	roce.Transport
+	// stored is the length of a payload that went straight to memory, and so is not here.
+	stored int64
+}
 
 // heldPackets is what one half of a queue pair keeps out of order.
 type heldPackets = ring.Window[recovery.Seq, *heldPacket]
@@ -30,7 +34,7 @@ func (n *NIC) hold(t *roce.Transport) *heldPacket {
 	}
 	payload := append(held.Payload[:0], t.Payload...)
 	held.Transport = *t
-	held.Payload = payload
+	held.Payload, held.stored = payload, 0
 	n.heldBytes += units.Bytes(len(payload))
 	return held
 }

@@ -23,6 +23,8 @@ type Behaviour struct {
 	Congestion congestion.Scheme
 	Protection recovery.Protection
 	Paths      lb.Policy
+	// Placement is raised to the least that Recovery works with.
+	Placement recovery.Placement
 
 	// ControlAcks sends ACKs and NAKs in the control class, not in the data's.
 	ControlAcks bool
@@ -56,11 +58,6 @@ type Config struct {
 	OnTimeout func(now units.Time, qp *QP, flight recovery.Flight)
 }
 
-type remoteQP struct {
-	address roce.IPv4
-	number  uint32
-}
-
 // NIC is one host's NIC.
 type NIC struct {
 	config      Config
@@ -72,6 +69,7 @@ type NIC struct {
 	lastKey     uint32
 	timers      qpHeap
 	completions ring.Queue[Completion]
+	grants      grants
 
 	// spare holds the buffers of packets that were kept out of order, and heldBytes is what is kept now.
 	spare     []*heldPacket
@@ -94,6 +92,7 @@ func New(config Config) *NIC {
 	for i, rate := range config.Ports {
 		n.ports[i] = port{rate: rate, paced: qpHeap{slot: pacingSlot}}
 	}
+	n.grants.start(&config)
 	n.out.SrcMAC, n.out.Src, n.out.TTL = config.MAC, config.Address, 64
 	return n
 }
@@ -107,7 +106,7 @@ const (
 	Discarded             // it came past a hole, and the scheme keeps no such packet
 	Duplicate
 	NotReady  // no receive was posted for it
-	Handled   // an ACK, NAK, CNP or trimmed header
+	Handled   // an ACK, NAK, CNP, credit frame or trimmed header
 	Invalid   // malformed, out of range, or from another peer
 	Unclaimed // for no queue pair that is ready
 	BadICRC
@@ -155,11 +154,10 @@ func (n *NIC) receive(now units.Time, frame []byte) Fate {
 	}
 	qp := n.lookUp(p.DestQP)
 	if p.Opcode == roce.CongestionNotification && p.FECN {
-		// A switch sees only the receiver's queue pair number, so that is what its notification carries.
-		qp = n.byPeer[remoteQP{p.Src, p.DestQP}]
+		qp = n.notifiedBySwitch(p)
 	}
 	if qp == nil || qp.state != Receiving && qp.state != ready {
-		if qp != nil && qp.attended {
+		if qp != nil && qp.forProgram {
 			qp.responder.confirm(p)
 		}
 		return Unclaimed
@@ -181,12 +179,14 @@ func (n *NIC) lookUp(number uint32) *QP {
 }
 
 // Deadline returns when to call Expire, or units.Never. The call may then find nothing to do.
-func (n *NIC) Deadline() units.Time { return n.timers.earliest() }
+func (n *NIC) Deadline() units.Time { return min(n.timers.earliest(), n.grants.deadline) }
+
+// mostCalls ends the calls to a scheme that never moves its deadline, which would hang the NIC's owner.
+const mostCalls = 1 << 20
 
 // Expire runs the timers that are due.
 func (n *NIC) Expire(now units.Time) {
-	// A scheme that never moves its deadline fails its queue pair, rather than hang the NIC's owner.
-	const mostCalls = 1 << 20
+	n.grantCredit(now)
 	for calls := 1; n.timers.earliest() <= now; calls++ {
 		qp := n.timers.pop()
 		if qp.expire(now); calls > mostCalls && qp.deadline() <= now {

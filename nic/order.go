@@ -1,40 +1,13 @@
 package nic
 
-import (
-	"github.com/rocelab/rocelab/recovery"
-	"github.com/rocelab/rocelab/roce"
-)
+import "github.com/rocelab/rocelab/recovery"
 
 // Programs rely on an RC queue pair's work taking effect in the order posted, which Soft-RoCE keeps by taking nothing
-// past a gap (check_psn in rxe_resp.c and rxe_comp.c). This file keeps it for attended queue pairs under schemes that
+// past a gap (check_psn in rxe_resp.c and rxe_comp.c). This file keeps it for programs' queue pairs under schemes that
 // do take such packets. A workload's flows never overlap, so theirs go straight to memory.
 
-// holdPlaced keeps a placed packet, unless an earlier attempt at its message has brought it.
-func (r *responder) holdPlaced(p *roce.Packet, seq recovery.Seq) {
-	if seq >= r.placed.stored && r.held.Get(seq) == nil {
-		r.held.Set(seq, r.qp.nic.hold(&p.Transport))
-	}
-}
-
-// storeHeld stores those packets of the oldest message that have no hole before them.
-func (r *responder) storeHeld(m *placedMessage) roce.Syndrome {
-	for end := r.expected + r.qp.packetsFor(m.length); r.placed.stored < end; {
-		held := r.held.Get(r.placed.stored)
-		if held == nil {
-			break
-		}
-		r.placed.stored++
-		r.held.Advance(r.placed.stored)
-		syndrome := r.storeAnywhere(m, &held.Transport)
-		if r.qp.nic.release(held); !syndrome.IsACK() {
-			return syndrome
-		}
-	}
-	return roce.ACK
-}
-
-// storeEarly stores a response if it was held, now that its turn has come. If that fails, so will its work.
-func (r *requester) storeEarly(w *work, seq recovery.Seq) bool {
+// storeHeld stores a response if it was held, now that its turn has come. If that fails, so will its work.
+func (r *requester) storeHeld(w *work, seq recovery.Seq) bool {
 	held := r.fetched.held.Get(seq)
 	if held == nil {
 		return true
@@ -53,7 +26,9 @@ func (r *requester) storeEarly(w *work, seq recovery.Seq) bool {
 // for no later READ beyond their reach.
 const rememberedResponses = 2048
 
-func (qp *QP) remembersResponses() bool { return qp.attended && qp.behaviour.Recovery.KeepsAhead }
+func (qp *QP) remembersResponses() bool {
+	return qp.forProgram && qp.placement != recovery.DiscardAhead
+}
 
 // outrunsRemembered reports whether a request that ends there could make the responder forget an earlier READ's response.
 func (r *requester) outrunsRemembered(w *work, end recovery.Seq) bool {

@@ -8,12 +8,14 @@ import (
 	"testing"
 
 	"github.com/rocelab/rocelab/internal/base/catalog"
+	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
 )
 
 func programPair(t *testing.T, scheme string) *wirePair {
 	t.Helper()
-	return newWirePair(t, func(s *pairSetup) { s.scheme, s.Attended, s.Retries = scheme, true, 1000 })
+	return newWirePair(t, func(s *pairSetup) { s.scheme, s.ForProgram, s.Retries = scheme, true, 1000 })
 }
 
 // trim does what a switch does to a packet that it has no room for.
@@ -84,15 +86,15 @@ func TestAProgramsWorkTakesEffectInOrder(t *testing.T) {
 	const requests, room, sources = 16, 4000, 32 << 10
 	for _, scheme := range catalog.Names(catalog.Recovery) {
 		t.Run(scheme, func(t *testing.T) {
-			for seed := range uint64(100) {
+			for seed := range uint64(180) {
 				random := rand.New(rand.NewPCG(seed, 0))
-				w := roughWire{programPair(t, scheme), random, map[*wireEnd][][]byte{}}
+				w := roughWire{newWirePair(t, func(s *pairSetup) {
+					s.scheme, s.ForProgram, s.Retries = scheme, true, 1000
+					s.placement, s.window = recovery.Placement(seed%3), units.Bytes(seed%2*2000)
+				}), random, map[*wireEnd][][]byte{}}
 				gotA, wantA := watch(&w.a)
 				gotB, wantB := watch(&w.b)
 				operations := []Operation{Write, Send, Read, FetchAdd, CompareSwap}
-				if w.a.config.Recovery.NewTracker != nil {
-					operations = operations[:2]
-				}
 				var sent, received []Completion
 				reading := false
 				for id := range uint64(requests) {
@@ -142,10 +144,10 @@ func TestAProgramsWorkTakesEffectInOrder(t *testing.T) {
 
 func TestAFlagThatIsReadFirstIsNoNewerThanItsData(t *testing.T) {
 	const flagAt, dataAt = 0, 8
-	for _, scheme := range []string{"gbn", "sr", "irn", "rack", "dlbf"} {
+	for _, scheme := range []string{"gbn", "sr", "irn", "rack", "dlbf", "dcp"} {
 		// With the longer gap, more responses follow the flag's than a responder remembers.
 		for _, gap := range []int{0, rememberedResponses + 1} {
-			w, lost := newWirePair(t, func(s *pairSetup) { s.scheme, s.Attended, s.MTU = scheme, true, 8 }), false
+			w, lost := newWirePair(t, func(s *pairSetup) { s.scheme, s.ForProgram, s.MTU = scheme, true, 8 }), false
 			clear(w.b.memory)
 			w.lose = func(p *roce.Packet) bool {
 				if lost || !p.Opcode.IsReadResponse() {

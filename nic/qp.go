@@ -34,10 +34,10 @@ type QPConfig struct {
 	Datagram bool
 	// Shared, if set, takes the place of a receive queue of its own.
 	Shared *ReceiveQueue
-	// Attended is for a queue pair that a program has. Its packets reach memory in order under every scheme.
+	// ForProgram gives it all that verbs promise. Its packets reach memory in order under every scheme.
 	// Its failure is a completion of its own, and until Close it still acknowledges repeats of the SENDs and
 	// WRITEs that it had executed.
-	Attended bool
+	ForProgram bool
 	// Context is for the owner's use.
 	Context int
 }
@@ -86,11 +86,14 @@ type QP struct {
 	// Context is for the owner's use.
 	Context int
 
-	nic                   *NIC
-	behaviour             *Behaviour
-	state                 State
-	datagram              bool
-	attended              bool
+	nic        *NIC
+	behaviour  *Behaviour
+	state      State
+	datagram   bool
+	forProgram bool
+	// everyAck says that its data is acknowledged packet by packet.
+	everyAck              bool
+	placement             recovery.Placement
 	class, connectedClass uint8
 	sourcePort            uint16
 	number                uint32
@@ -105,6 +108,7 @@ type QP struct {
 	marker     recovery.Marker
 	clocked    recovery.ClockedMarker
 	chooser    lb.Chooser
+	credit     *credit
 
 	requester requester
 	responder responder
@@ -115,7 +119,7 @@ func (n *NIC) CreateQP(config QPConfig) (*QP, error) {
 	if config.Number >= 1<<24 || n.qps[config.Number] != nil {
 		return nil, fmt.Errorf("queue pair number %d is taken or too large", config.Number)
 	}
-	qp := &QP{Context: config.Context, nic: n, number: config.Number, domain: config.Domain, datagram: config.Datagram, attended: config.Attended}
+	qp := &QP{Context: config.Context, nic: n, number: config.Number, domain: config.Domain, datagram: config.Datagram, forProgram: config.ForProgram}
 	qp.behaviour, qp.requester.qp, qp.responder.qp = n.config.Behaviour, qp, qp
 	qp.responder.own = ReceiveQueue{nic: n, domain: config.Domain}
 	if qp.responder.receives = config.Shared; config.Shared == nil {
@@ -165,6 +169,11 @@ func (qp *QP) Connect(c Connection) error {
 	if qp.behaviour.Paths.NewChooser != nil {
 		qp.chooser = qp.behaviour.Paths.NewChooser(random.Seed(n.config.Seed, "paths", int(qp.number)))
 	}
+	qp.placement = max(qp.behaviour.Placement, qp.behaviour.Recovery.LeastPlacement())
+	qp.everyAck = qp.behaviour.Congestion.EveryAck || qp.chooser != nil || qp.behaviour.Window > 0 || qp.controller.Window() > 0
+	if scheme := n.config.Congestion.Credit; scheme != nil {
+		qp.credit = newCredit(scheme)
+	}
 	qp.responder.connect(&c)
 	return nil
 }
@@ -201,8 +210,6 @@ func (qp *QP) PostSend(now units.Time, request *WorkRequest) error {
 		return fmt.Errorf("traffic class %d is not one for data", request.Class)
 	case request.Operation.fetches() && (request.Inline != nil || request.HasImmediate):
 		return errors.New("a READ or atomic has no inline or immediate data")
-	case request.Operation.fetches() && qp.behaviour.Recovery.NewTracker != nil:
-		return errors.New("this recovery scheme covers WRITE and SEND only")
 	}
 	qp.requester.post(request)
 	qp.refresh(now)
@@ -231,11 +238,12 @@ func (qp *QP) fail(at recovery.Seq, status Status) {
 		return
 	}
 	qp.state = Failed
+	qp.withdrawBacklog()
 	qp.releaseHeld()
 	qp.requester.flush(at, status)
 	qp.responder.flush()
 	qp.unschedule()
-	if qp.attended {
+	if qp.forProgram {
 		if at >= 0 {
 			status = flushed
 		}
@@ -249,6 +257,7 @@ func (qp *QP) Close() {
 		return
 	}
 	qp.state = closed
+	qp.withdrawBacklog()
 	qp.releaseHeld()
 	qp.unschedule()
 	delete(qp.nic.qps, qp.number)

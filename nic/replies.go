@@ -76,15 +76,19 @@ func (r *responder) sendAck(ack *ackFrame, telemetry []byte) {
 	}
 }
 
-func (r *responder) beginAck(ack *ackFrame) *roce.Packet {
-	qp, class, seq := r.qp, int(r.qp.class), ack.expected
+func (qp *QP) ackClass() int {
 	if qp.behaviour.ControlAcks {
-		class = roce.ControlClass
+		return roce.ControlClass
 	}
+	return int(qp.class)
+}
+
+func (r *responder) beginAck(ack *ackFrame) *roce.Packet {
+	qp, seq := r.qp, ack.expected
 	if ack.syndrome.IsACK() {
 		seq--
 	}
-	p := qp.begin(roce.Acknowledge, r.psnOf(seq), roce.NewDSCP(class, ack.tag))
+	p := qp.begin(roce.Acknowledge, r.psnOf(seq), roce.NewDSCP(qp.ackClass(), ack.tag))
 	p.SrcPort, p.FECN, p.BECN = ack.sourcePort, ack.marked, ack.reply.Congested
 	p.AETH = roce.AETH{Syndrome: ack.syndrome, MSN: uint32(ack.msn)}
 	if ack.reply.Selective || ack.reply.LostCount > 0 {

@@ -37,6 +37,7 @@ type requester struct {
 	qp       *QP
 	sender   recovery.Sender
 	paced    recovery.Paced
+	counting recovery.Counting
 	firstPSN roce.PSN
 	flight   recovery.Flight
 	window   recovery.Seq
@@ -71,7 +72,7 @@ type requester struct {
 	timedAt  units.Time
 	rtt      units.Time
 
-	sendTimes sendTimes
+	log sendLog
 	// repairExplained says that the next repair follows a timeout or an RNR NAK, and so shows no new loss.
 	repairExplained bool
 }
@@ -82,22 +83,27 @@ func (r *requester) start(s *Sending) {
 		return
 	}
 	scheme := &r.qp.behaviour.Recovery
-	r.sender, r.window = scheme.NewSender(), windowOf(scheme)
+	r.sender, r.window = scheme.NewSender(), r.qp.mostOutstanding()
 	r.readPart = max(1, r.window/recovery.Seq(max(4, min(scheme.ReadParts, 2*r.maxReads))))
+	if scheme.NewTracker != nil {
+		// Each part would be a message of its own to the tracker.
+		r.readPart = r.window
+	}
 	if limited, ok := r.sender.(recovery.Limited); ok && s.Timeout != 0 {
 		limited.SetLimits(s.Timeout, s.Retries)
 	}
 	r.paced, _ = r.sender.(recovery.Paced)
+	r.counting, _ = r.sender.(recovery.Counting)
 	if clock := r.qp.behaviour.Protection.Clock; clock != nil {
-		if clocked := clock(r.sender); clocked != nil {
+		if clocked := clock(scheme, r.sender); clocked != nil {
 			r.sender, r.qp.marker, r.qp.clocked = clocked, clocked, clocked
 		}
 	}
 }
 
-func windowOf(scheme *recovery.Scheme) recovery.Seq {
-	limit := int64(mostOutstanding)
-	if scheme.KeepsAhead {
+func (qp *QP) mostOutstanding() recovery.Seq {
+	scheme, limit := &qp.behaviour.Recovery, int64(mostOutstanding)
+	if qp.placement != recovery.DiscardAhead && scheme.NewTracker == nil {
 		limit = mostKept
 	}
 	if scheme.Window > 0 {
@@ -186,7 +192,25 @@ func (r *requester) admits(now units.Time, seq recovery.Seq, asked bool) bool {
 		return true
 	}
 	window := r.qp.byteWindow(now)
-	return window == 0 || units.Bytes(r.bytesBefore(w, seq)-r.bytesBefore(r.queue.At(0), r.flight.Acked)) < window
+	if window == 0 {
+		return true
+	}
+	oldest, from := r.queue.At(0), r.delivered()
+	if from >= seq {
+		return true
+	}
+	if from >= oldest.end {
+		oldest = r.workAt(from)
+	}
+	return units.Bytes(r.bytesBefore(w, seq)-r.bytesBefore(oldest, from)) < window
+}
+
+// delivered returns where a window starts.
+func (r *requester) delivered() recovery.Seq {
+	if r.counting == nil || !r.qp.everyAck {
+		return r.flight.Acked
+	}
+	return min(max(r.counting.Delivered(r.flight), r.flight.Acked), r.flight.Sent)
 }
 
 func (r *requester) admitsNew(w *work, seq recovery.Seq, asked bool) bool {
@@ -216,6 +240,11 @@ func (r *requester) segmentAt(w *work, seq recovery.Seq) (start, end recovery.Se
 }
 
 func (r *requester) next(now units.Time) (recovery.Turn, bool) {
+	turn, found := r.nextButForCredit(now)
+	return turn, found && (r.qp.credit.allows() || r.workAt(turn.Seq).request.Operation.fetches())
+}
+
+func (r *requester) nextButForCredit(now units.Time) (recovery.Turn, bool) {
 	if r.queue.Len() == 0 || r.rnrUntil != 0 {
 		return recovery.Turn{}, false
 	}
@@ -260,8 +289,9 @@ func (r *requester) transmit(now units.Time) bool {
 		Role: r.roleForMarker(turn), Last: packet.End == w.end, Stalls: stalls, Fetch: packet.Fetch,
 		RoundEnd: inOrder && attempt > 1 && packet.End == r.flight.Sent,
 	})
-	packet.Urgent = stalls || packet.End == w.end || packet.Fetch || qp.behaviour.Congestion.EveryAck ||
-		qp.chooser != nil || important && qp.clocked != nil
+	// A window needs no more than the ACK of its last packet, if that covers all before it.
+	packet.EveryAck = qp.behaviour.Congestion.EveryAck || qp.chooser != nil || qp.everyAck && r.counting != nil
+	packet.Urgent = stalls || packet.End == w.end || packet.Fetch || packet.EveryAck || important && qp.clocked != nil
 	ackRequest := r.sender.OnSent(now, r.flight, packet)
 	if inOrder {
 		r.asked = ackRequest || packet.Urgent
@@ -269,13 +299,12 @@ func (r *requester) transmit(now units.Time) bool {
 	if attempt == 1 && ackRequest && r.timedEnd == 0 {
 		r.timedEnd, r.timedAt = packet.Seq+1, now
 	}
-	if qp.behaviour.Congestion.EveryAck && !packet.Fetch {
-		r.sendTimes.onSent(now, packet.Seq, attempt)
-	}
-	r.tellRepair(now, &packet)
+	r.tellRepair(now, &packet, attempt)
 
 	p := qp.beginData(now, w.opcodeAt(packet.Seq), r.psnOf(packet.Seq), attempt, important)
-	p.AckRequest = ackRequest
+	if p.AckRequest = ackRequest; packet.EveryAck && !packet.Fetch {
+		r.log.Set(packet.Seq, logged(now, p))
+	}
 	buf, filled := r.fill(p, w, &packet)
 	if !filled {
 		qp.fail(packet.Seq, LocalProtectionError)
@@ -327,16 +356,16 @@ func (r *requester) fill(p *roce.Packet, w *work, packet *recovery.Sent) ([]byte
 	request, offset := &w.request, int64(packet.Seq-w.start)*r.qp.mtu
 	length := min(w.length-offset, int64(packet.End-packet.Seq)*r.qp.mtu)
 	p.RETH = roce.RETH{Address: request.RemoteAddress + uint64(offset), Key: request.RemoteKey, Length: uint32(w.length)}
+	if r.qp.placement == recovery.Direct {
+		p.Placed, p.Retry = true, packet.Turn.Retry
+		p.Placement = roce.Placement{MSN: w.msn, SSN: w.ssn, Offset: uint32(offset), Length: uint32(w.length)}
+	}
 	if packet.Fetch {
 		p.RETH.Length = uint32(length)
 		p.Atomic = roce.AtomicETH{Address: request.RemoteAddress, Key: request.RemoteKey, SwapOrAdd: request.SwapOrAdd, Compare: request.Compare}
 		return r.qp.nic.room(p, 0), true
 	}
 	p.Immediate, p.Solicited = request.Immediate, request.Solicited && packet.End == w.end
-	if r.qp.responder.tracker != nil {
-		p.Placed, p.Retry, p.DSCP = true, packet.Turn.Retry, roce.NewDSCP(int(r.qp.class), roce.Trimmable)
-		p.Placement = roce.Placement{MSN: w.msn, SSN: w.ssn, Offset: uint32(offset), Length: uint32(w.length)}
-	}
 	buf := r.qp.nic.room(p, length)
 	return buf, w.read(p.Payload, offset)
 }

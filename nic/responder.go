@@ -29,18 +29,20 @@ type responder struct {
 
 	responses
 
+	// ssn counts the receives consumed in order.
+	ssn uint32
+
 	tracker recovery.Tracker
-	placed  *placement
+	tracked *trackedMessages
 }
 
 func (r *responder) connect(c *Connection) {
 	r.firstPSN, r.access, r.rnrTimer, r.maxSaved = c.ReceivePSN, c.Access, c.RNRTimer&31, max(1, c.MaxReads)
-	if scheme := &r.qp.behaviour.Recovery; scheme.NewTracker != nil {
+	scheme := &r.qp.behaviour.Recovery
+	if r.receiver = scheme.NewReceiver(r); scheme.NewTracker != nil {
 		r.tracker = scheme.NewTracker()
-	} else {
-		r.receiver = scheme.NewReceiver(r)
-		r.timed, _ = r.receiver.(recovery.TimedReceiver)
 	}
+	r.timed, _ = r.receiver.(recovery.TimedReceiver)
 }
 
 func (r *responder) psnOf(seq recovery.Seq) roce.PSN { return r.firstPSN.Add(int64(seq)) }
@@ -60,30 +62,35 @@ func isFetch(op roce.Opcode) bool { return op == roce.ReadRequest || op.IsAtomic
 func (r *responder) onRequest(now units.Time, p *roce.Packet, notify bool) Fate {
 	seq, receipt := r.seqOf(p.PSN), &r.qp.nic.receipt
 	receipt.Seq, receipt.Expected = seq, r.expected
-	if r.refusal != 0 || p.Placed != (r.tracker != nil) || seq < 0 || int64(len(p.Payload)) > r.qp.mtu && seq != r.expected {
+	if r.refusal != 0 || p.Placed != (r.qp.placement == recovery.Direct) || seq < 0 || int64(len(p.Payload)) > r.qp.mtu && seq != r.expected {
 		return Invalid
 	}
-	if p.Placed {
-		return r.place(p, seq)
+	if r.flight != nil && p.ID > 1 {
+		r.flight.mayProbe = true
 	}
-	var fate Fate
+	fate, msn := Duplicate, r.msn
 	arrival, answered := recovery.Arrival{Seq: seq, AckRequest: p.AckRequest || notify}, isFetch(p.Opcode)
 	switch {
+	case seq < r.expected && answered:
+		r.replay(p, seq)
+		return Duplicate
+	case seq < r.expected:
+		arrival.Order = recovery.Behind
+	case r.tracker != nil:
+		if fate = r.track(p, &arrival); fate != Accepted && fate != Duplicate {
+			return fate
+		}
+		answered = false
 	case seq == r.expected:
-		if fate = r.execute(&p.Transport); fate != Accepted {
+		if fate = r.execute(&p.Transport, 0); fate != Accepted {
 			return fate
 		}
 		answered = r.drain(&arrival, answered)
-	case seq > r.expected:
+	default:
 		arrival.Order, fate = r.keep(p, seq)
 		answered = false
-	case answered:
-		r.replay(p, seq)
-		return Duplicate
-	default:
-		arrival.Order, fate = recovery.Behind, Duplicate
 	}
-	arrival.Expected, arrival.Holding = r.expected, r.held.Top() > r.expected
+	arrival.Expected, arrival.Holding, arrival.Completes = r.expected, r.held.Top() > r.expected, r.msn != msn
 	pathTag(p, &arrival)
 	reply := r.receiver.OnPacket(now, arrival)
 	reply.Congested = reply.Congested || notify && reply.Kind != recovery.Silence
@@ -102,47 +109,12 @@ func (r *responder) confirm(p *roce.Packet) {
 	}
 }
 
-func (r *responder) keep(p *roce.Packet, seq recovery.Seq) (recovery.Order, Fate) {
-	n := r.qp.nic
-	switch {
-	case !r.qp.behaviour.Recovery.KeepsAhead:
-		return recovery.Ahead, Discarded
-	case r.held.Get(seq) != nil:
-		return recovery.AheadAgain, Duplicate
-	case !n.canHold(seq - r.expected):
-		// To the scheme this is no news, so it acknowledges nothing that was not kept.
-		return recovery.Behind, Discarded
-	}
-	r.held.Advance(r.expected)
-	r.held.Set(seq, n.hold(&p.Transport))
-	return recovery.Ahead, Accepted
-}
-
-// drain executes the packets that waited for the one just taken. It returns whether a response stands as the
-// acknowledgement of them all.
-func (r *responder) drain(arrival *recovery.Arrival, answered bool) bool {
-	for seq := arrival.Seq + 1; seq < r.held.Top() && seq <= r.expected; seq++ {
-		held := r.held.Get(seq)
-		if held == nil {
-			continue
-		}
-		r.held.Set(seq, nil)
-		// One that lies within a READ just executed is no request of a sound peer.
-		if seq == r.expected && r.execute(&held.Transport) == Accepted {
-			arrival.AckRequest, answered = arrival.AckRequest || held.AckRequest, isFetch(held.Opcode)
-		}
-		r.qp.nic.release(held)
-	}
-	r.held.Advance(r.expected)
-	return answered
-}
-
 func (r *responder) flush() {
 	r.pending = nil
 	if r.message.hasReceive {
 		r.finishReceive(&r.message, flushed)
 	}
-	r.flushPlaced()
+	r.flushTracked()
 	for r.own.take(&r.message.receive) {
 		r.finishReceive(&r.message, flushed)
 	}

@@ -3,6 +3,7 @@ package nic
 import (
 	"slices"
 
+	"github.com/rocelab/rocelab/congestion"
 	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
@@ -42,6 +43,8 @@ type responses struct {
 	responded  recovery.Seq
 	repeats    ring.Window[recovery.Seq, uint16]
 	remembered *[rememberedResponses]sentResponse
+	// flight is nil unless responses are acknowledged.
+	flight *responseFlight
 }
 
 // maxPending bounds what a peer that ignores its limits makes the responder keep.
@@ -49,10 +52,18 @@ const maxPending = 4096
 
 func (r *responder) hasResponse() bool { return len(r.pending) > 0 }
 
+// mayRespond reports whether a response is owed that no window or lack of credit holds back.
+func (r *responder) mayRespond(now units.Time) bool {
+	return len(r.pending) > 0 && r.windowAdmitsResponse(now) && (r.qp.credit.allows() || r.pending[0].kind != readResponse)
+}
+
 // respond takes a new READ or atomic.
 func (r *responder) respond(owed response) Fate {
 	if len(r.pending) >= 2*maxPending {
 		return r.refuse(roce.InvalidRequestNAK)
+	}
+	if _, listens := r.qp.controller.(congestion.LossListener); owed.kind == readResponse && (r.qp.everyAck || listens) {
+		r.startFlight(owed.start)
 	}
 	r.expected, r.msn = owed.end, r.msn+1
 	owed.next, owed.msn = owed.start, r.msn
@@ -153,6 +164,7 @@ func (r *responder) transmitRead(now units.Time, owed *response) bool {
 	}
 	if owed.repeated && first {
 		role = recovery.RoundStart
+		r.tellLoss(now, congestion.Missing, seq)
 	}
 	r.responded = max(r.responded, seq+1)
 	// An ACK that follows need not show that the response was lost, as a further response does.
@@ -174,6 +186,9 @@ func (r *responder) transmitRead(now units.Time, owed *response) bool {
 	}
 	if qp.remembersResponses() {
 		r.recall(seq, p.Payload)
+	}
+	if p.AckRequest = r.flight != nil; p.AckRequest {
+		r.flight.onSent(now, seq, p)
 	}
 	qp.emit(p, buf, seq, role)
 	return true

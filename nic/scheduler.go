@@ -43,12 +43,14 @@ type Transmission struct {
 	Opcode roce.Opcode
 	// Syndrome is that of an ACK or NAK.
 	Syndrome roce.Syndrome
-	// QP is nil for a reply: an ACK, NAK, CNP or reflected header. The fields after it are then unset.
+	// QP is nil for a reply: an ACK, NAK, CNP, credit frame or reflected header. The fields after it are then unset.
 	QP  *QP
 	Seq recovery.Seq
 	// Attempt is 1 for a first transmission. It travels as the IP identification.
 	Attempt int
 	Role    recovery.Role
+	// payload is negative unless it carries data.
+	payload int
 }
 
 func (n *NIC) portTowards(address roce.IPv4, sourcePort uint16) *port {
@@ -124,15 +126,17 @@ func (p *port) withdraw(qp *QP) {
 }
 
 func (qp *QP) transmit(now units.Time) bool {
-	responds := qp.responder.hasResponse()
+	responds := qp.responder.mayRespond(now)
 	sent := responds && qp.respondNext && qp.responder.transmit(now) || qp.requester.transmit(now) ||
-		responds && qp.responder.hasResponse() && qp.responder.transmit(now)
+		responds && qp.responder.mayRespond(now) && qp.responder.transmit(now)
 	if !sent {
 		return false
 	}
 	qp.respondNext = !qp.respondNext
 	if t := &qp.nic.transmission; t.QP != nil {
-		qp.pace(now, units.Bytes(t.Charge))
+		if qp.pace(now, units.Bytes(t.Charge)); qp.credit != nil && t.payload >= 0 && qp.state < Failed {
+			qp.spendCredit(t.payload, t.Role)
+		}
 	}
 	return true
 }
@@ -181,6 +185,9 @@ func (qp *QP) refresh(now units.Time) {
 	if qp.state >= Failed {
 		return
 	}
+	if !qp.credit.allows() && qp.wantsCredit(now) {
+		qp.awaitCredit(now)
+	}
 	// A deadline that moves later, as it does with each ACK, is left to be found out when it comes up.
 	if deadline := qp.deadline(); deadline < qp.nic.timers.timeOf(qp) {
 		qp.nic.timers.set(qp, deadline)
@@ -189,7 +196,7 @@ func (qp *QP) refresh(now units.Time) {
 		return
 	}
 	switch {
-	case !qp.responder.hasResponse() && !qp.requester.hasPacket(now):
+	case !qp.responder.mayRespond(now) && !qp.requester.hasPacket(now):
 	case qp.nextAt > now:
 		qp.port.paced.set(qp, qp.nextAt)
 	default:
@@ -214,10 +221,4 @@ func (qp *QP) moveTo(now units.Time, p *port) {
 		qp.port = p
 		qp.refresh(now)
 	}
-}
-
-// Hold keeps a queue pair from sending, or lets it go on. It is for flow control that works per flow.
-func (qp *QP) Hold(now units.Time, held bool) {
-	qp.held = held
-	qp.refresh(now)
 }

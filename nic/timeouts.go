@@ -32,7 +32,7 @@ func (r *requester) expire(now units.Time) {
 		if r.paced != nil {
 			r.paced.SetRate(r.qp.controller.Rate(now), r.qp.port.rate)
 		}
-		if verdict := r.sender.OnDeadline(now, r.flight); verdict != recovery.Carry {
+		if verdict := r.sender.OnDeadline(now, r.flight); verdict != recovery.Continue {
 			r.timedOut(now, verdict)
 		}
 	}

@@ -152,7 +152,7 @@ func TestRefusedRequests(t *testing.T) {
 		{"queue pair not writable", Write, func(w *wirePair, _ *WorkRequest) { w.b.qp.Adjust(RemoteRead, 1, 0) }, roce.InvalidRequestNAK, RemoteInvalidRequest},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			w := newWirePair(t, func(s *pairSetup) { s.Attended = true })
+			w := newWirePair(t, func(s *pairSetup) { s.ForProgram = true })
 			request, before := w.remote(1, c.operation, 0, 8), slices.Clone(w.b.memory)
 			c.spoil(w, &request)
 			w.receive(7)
@@ -246,8 +246,8 @@ func TestAFailedQueuePairFlushesOldAndNewWork(t *testing.T) {
 		Completion{ID: 3, Operation: Read, Status: flushed}, Completion{ID: 4, Operation: Receive, Status: flushed})
 }
 
-func TestAnAttendedQueuePairConfirmsOnlyWhatItExecutedBeforeItFailed(t *testing.T) {
-	w := newWirePair(t, func(s *pairSetup) { s.Attended = true })
+func TestAProgramsQueuePairConfirmsOnlyWhatItExecutedBeforeItFailed(t *testing.T) {
+	w := newWirePair(t, func(s *pairSetup) { s.ForProgram = true })
 	w.lose = func(p *roce.Packet) bool {
 		first := p.Opcode == roce.Acknowledge && w.b.qp.State() != Failed
 		if first {
@@ -314,7 +314,7 @@ func TestEverySchemeCarriesMixedWorkOverALossyWire(t *testing.T) {
 				operations, loss := []Operation{Write, Send, Read, FetchAdd}, 0.1
 				if w.a.config.Recovery.NewTracker != nil {
 					// It sends a whole message again for a loss that no switch reports.
-					operations, loss = operations[:2], 0.01
+					loss = 0.01
 				}
 				w.lose = func(*roce.Packet) bool { return random.Float64() < loss }
 				counter := w.b.memory[bufferLen-8:]

@@ -82,6 +82,9 @@ type wirePair struct {
 type pairSetup struct {
 	scheme     string
 	protection recovery.Protection
+	placement  recovery.Placement
+	window     units.Bytes
+	credit     *congestion.Credit
 	QPConfig
 	Connection
 	Sending
@@ -101,7 +104,8 @@ func newWirePair(t testing.TB, change func(*pairSetup)) *wirePair {
 	w := &wirePair{t: t}
 	for i, end := range []*wireEnd{&w.a, &w.b} {
 		end.NIC, end.memory = nicWith(t, s.scheme, roce.IPv4(1+i)), patterned(bufferLen, byte(0xff*i))
-		end.config.Protection = s.protection
+		end.config.Protection, end.config.Placement, end.config.Window, end.config.Congestion.Credit = s.protection, s.placement, s.window, s.credit
+		end.grants.start(&end.config)
 		end.region = end.Register(0, end.memory, bufferAt, bufferLen, allRights)
 	}
 	w.a.qp, w.b.qp = w.connect(&s, 0x10, nil)

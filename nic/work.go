@@ -17,7 +17,7 @@ const (
 	FetchAdd
 	Receive
 	ReceiveWrite // a WRITE with immediate data consumed the receive
-	Failure      // an attended queue pair has failed, and flushed its work; the status is that of any NAK it sent
+	Failure      // a program's queue pair has failed, and flushed its work; the status is that of any NAK it sent
 )
 
 // fetches reports whether the responder answers with data.

@@ -1,6 +1,8 @@
 package recovery
 
 import (
+	"errors"
+
 	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/units"
 )
@@ -22,11 +24,14 @@ func init() {
 				NewSender: func() Sender {
 					return &dcpSender{timeout: p.Timeout, retries: retryCounter{limit: p.Retries}, deadline: units.Never}
 				},
-				NewTracker: func() Tracker { return &bitmapTracker{} },
-				Messages:   int64(p.Messages), Timeout: p.Timeout, Retries: p.Retries,
+				NewReceiver:  func(Holdings) Receiver { return dcpReceiver{} },
+				NewTracker:   func() Tracker { return &bitmapTracker{} },
+				RepairsTrims: true, GapReport: NoReport,
+				Messages: int64(p.Messages), Timeout: p.Timeout, Retries: p.Retries,
 			}
 			if p.Tracking == "counter" {
-				scheme.NewTracker, scheme.Fragile = func() Tracker { return &counterTracker{} }, true
+				scheme.NewTracker = func() Tracker { return &counterTracker{} }
+				scheme.MiscountsDuplicates = errors.New("counters cannot tell a duplicated frame from a missing one; set recovery.tracking to bitmap")
 			}
 			return scheme, nil
 		})
@@ -42,6 +47,8 @@ type dcpMessage struct {
 	// queued counts its live entries in the retransmission queue.
 	queued int
 	retry  uint8
+	// fetch says that it is a READ or atomic, whose responses come the other way.
+	fetch bool
 }
 
 type dcpResend struct {
@@ -55,6 +62,11 @@ type dcpSender struct {
 	deadline units.Time
 	open     ring.Queue[dcpMessage]
 	resends  ring.Queue[dcpResend]
+
+	// With an ACK for every packet, arrived is how many the receiver has, and answered is one past the highest
+	// that drew an ACK. answeredInRound is the same since the latest timeout.
+	everyAck                           bool
+	arrived, answered, answeredInRound Seq
 }
 
 func (s *dcpSender) messageOf(seq Seq) *dcpMessage {
@@ -71,15 +83,15 @@ func (s *dcpSender) Next(flight Flight) Turn {
 	// of one packet would be counted in place of another.
 	for ; s.resends.Len() > 0; s.resends.Skip() {
 		resend := s.resends.At(0)
-		if m := s.messageOf(resend.seq); m != nil && m.retry == resend.retry {
+		if m := s.messageOf(resend.seq); m != nil && m.retry == resend.retry && resend.seq >= flight.Acked {
 			return Turn{Seq: resend.seq, Role: Selective, Count: 1, Retry: m.retry}
 		}
 	}
 	turn := Turn{Seq: flight.Sent}
 	for i := range s.open.Len() {
 		m := s.open.At(i)
-		if m.cursor < m.resendEnd {
-			turn = roundTurn(m.cursor, m.cursor == m.start, flight)
+		if cursor := max(m.cursor, flight.Acked); cursor < m.resendEnd {
+			turn = roundTurn(cursor, m.cursor == m.start, flight)
 		}
 		if turn.Seq < m.end {
 			turn.Retry = m.retry
@@ -91,30 +103,54 @@ func (s *dcpSender) Next(flight Flight) Turn {
 
 func (s *dcpSender) OnSent(now units.Time, flight Flight, packet Sent) bool {
 	if packet.Turn.Role == Fresh && packet.Seq == packet.MessageStart {
-		s.open.Push(dcpMessage{start: packet.MessageStart, end: packet.MessageEnd})
+		s.open.Push(dcpMessage{start: packet.MessageStart, end: packet.MessageEnd, fetch: packet.Fetch})
 	}
 	m := s.messageOf(packet.Seq)
 	switch packet.Turn.Role {
 	case Selective:
-		s.resends.Skip()
-		m.queued--
+		if s.resends.Skip(); !m.fetch {
+			m.queued--
+		}
 	case RoundStart, Round:
 		m.cursor = packet.End
 	}
-	if m == s.open.At(0) {
+	if s.everyAck = packet.EveryAck; m == s.open.At(0) {
 		s.restart(now, flight)
 	}
-	return false
+	return packet.EveryAck
 }
 
-// restart runs the timer only while the oldest message has nothing left to send. A timer that ran from its
-// first packet would reset the count of a long or slow message for ever.
+// place returns the packet that goes next in order, and how far ACKs have followed on the way there.
+func (s *dcpSender) place(flight Flight) (next, answered Seq) {
+	for i := range s.open.Len() {
+		if m := s.open.At(i); max(m.cursor, flight.Acked) < m.resendEnd {
+			return max(m.cursor, flight.Acked), s.answeredInRound
+		}
+	}
+	return flight.Sent, s.answered
+}
+
+// Delivered rests on the receiver's count, which a lost ACK does not spoil and a trimmed packet does not raise.
+func (s *dcpSender) Delivered(flight Flight) Seq {
+	// Silent losses never join the count. They must not shut the window when no ACK is left to open it.
+	next, answered := s.place(flight)
+	if answered >= next {
+		return next
+	}
+	// While a message is resent whole, a bitmap's count is far ahead of the packets on their way.
+	return max(flight.Acked, min(s.arrived, answered))
+}
+
+// restart runs the timer only while the oldest message has nothing left to send, or may be waiting for a window.
+// A timer that ran from its first packet would reset the count of a long or slow message for ever.
 func (s *dcpSender) restart(now units.Time, flight Flight) {
 	s.deadline = units.Never
 	if s.open.Len() == 0 {
 		return
 	}
-	if m := s.open.At(0); m.end <= flight.Sent && m.cursor >= m.resendEnd && m.queued == 0 {
+	m := s.open.At(0)
+	next, answered := s.place(flight)
+	if m.queued == 0 && (next >= m.end || s.everyAck && answered < next && next > m.start) {
 		s.deadline = now + s.timeout
 	}
 }
@@ -127,22 +163,36 @@ func (s *dcpSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict {
 		s.retries.refill()
 		s.restart(now, flight)
 	}
-	if ack.Kind != Header {
-		return Carry
+	if ack.Kind == Header {
+		s.onHeader(&ack)
+	} else if ack.Selective {
+		s.arrived, s.answered = max(s.arrived, ack.Arrived), max(s.answered, ack.Received+1)
+		s.answeredInRound = max(s.answeredInRound, ack.Received+1)
+		if s.open.Len() > 0 && ack.Received < s.open.At(0).end {
+			s.restart(now, flight)
+		}
 	}
-	if m := s.messageOf(ack.Lost); m != nil && m.retry == ack.Retry {
-		s.resends.Push(dcpResend{ack.Lost, ack.Retry})
+	return Continue
+}
+
+func (s *dcpSender) onHeader(ack *Ack) {
+	switch m := s.messageOf(ack.Lost); {
+	case m == nil:
+	case m.fetch:
+		// Responses have no retry number. Another copy may overtake the request, so the timer runs on.
+		s.resends.Push(dcpResend{ack.Lost, m.retry})
+	case m.retry == ack.Retry:
+		s.resends.Push(dcpResend{ack.Lost, m.retry})
 		if m.queued++; m == s.open.At(0) {
 			s.deadline = units.Never
 		}
 	}
-	return Carry
 }
 
 func (s *dcpSender) resendWhole(m *dcpMessage, flight Flight) {
 	m.retry, m.queued = (m.retry+1)&retryMask, 0
 	m.cursor, m.resendEnd = m.start, min(m.end, flight.Sent)
-	s.deadline = units.Never
+	s.deadline, s.arrived, s.answeredInRound = units.Never, 0, 0
 }
 
 func (s *dcpSender) Rewind(flight Flight) {
@@ -156,4 +206,18 @@ func (s *dcpSender) Deadline() units.Time { return s.deadline }
 func (s *dcpSender) OnDeadline(_ units.Time, flight Flight) Verdict {
 	s.resendWhole(s.open.At(0), flight)
 	return s.retries.spend(TimedOut)
+}
+
+// dcpReceiver acknowledges whole messages, and the single packets that ask for it.
+type dcpReceiver struct{}
+
+func (dcpReceiver) OnPacket(_ units.Time, packet Arrival) Reply {
+	switch {
+	case packet.AckRequest:
+		return Reply{Kind: ACK, Selective: true, Received: packet.Seq, Arrived: packet.Arrived}
+	case packet.Completes || packet.Seq < packet.Expected:
+		// A packet of a finished message shows that its ACK was lost or late.
+		return Reply{Kind: ACK}
+	}
+	return Reply{}
 }

@@ -81,10 +81,10 @@ func TestDCPTrackers(t *testing.T) {
 				for _, word := range in {
 					text, retry, _ := strings.Cut(word, "/")
 					seq := number(t, text)
-					switch take, whole := tracker.Count(int64(seq/3), seq, uint8(number(t, cmp.Or(retry, "0"))), 3); {
+					switch take, received := tracker.Count(int64(seq/3), seq, uint8(number(t, cmp.Or(retry, "0"))), 3); {
 					case !take:
 						out = append(out, "skip")
-					case whole:
+					case received == 3:
 						out = append(out, "whole")
 					default:
 						out = append(out, "take")

@@ -2,6 +2,16 @@ package recovery
 
 import "github.com/rocelab/rocelab/internal/base/ring"
 
+// Tracker tells when a message is whole, where packets go straight to memory and the NIC keeps no record of each.
+// Flight.Acked then moves a message at a time.
+type Tracker interface {
+	// Count notes a packet of an open message, which has that many. It returns whether to store its payload, and
+	// how many of the message's packets now count as received.
+	Count(message int64, seq Seq, retry uint8, packets int64) (take bool, received int64)
+	// Retire forgets the oldest message, which ends before the packet end.
+	Retire(message int64, end Seq)
+}
+
 type messageCount struct {
 	packets int64
 	retry   uint8
@@ -12,19 +22,19 @@ type counterTracker struct {
 	counts ring.Window[int64, messageCount]
 }
 
-func (t *counterTracker) Count(message int64, _ Seq, retry uint8, packets int64) (take, whole bool) {
+func (t *counterTracker) Count(message int64, _ Seq, retry uint8, packets int64) (take bool, received int64) {
 	count := t.counts.Get(message)
 	switch newer := (retry - count.retry) & retryMask; {
 	case count.packets == packets:
-		return false, true
+		return false, packets
 	case count.packets == 0 && count.retry == 0, newer > 0 && newer <= retryMask/2:
 		count = messageCount{retry: retry}
 	case newer != 0:
-		return false, false
+		return false, count.packets
 	}
 	count.packets++
 	t.counts.Set(message, count)
-	return true, count.packets == packets
+	return true, count.packets
 }
 
 func (t *counterTracker) Retire(message int64, _ Seq) { t.counts.Advance(message + 1) }
@@ -35,12 +45,12 @@ type bitmapTracker struct {
 	counts  ring.Window[int64, int64]
 }
 
-func (t *bitmapTracker) Count(message int64, seq Seq, _ uint8, packets int64) (take, whole bool) {
+func (t *bitmapTracker) Count(message int64, seq Seq, _ uint8, _ int64) (take bool, received int64) {
 	if take = !t.arrived.Get(seq); take {
 		t.arrived.Set(seq, true)
 		t.counts.Set(message, t.counts.Get(message)+1)
 	}
-	return take, t.counts.Get(message) == packets
+	return take, t.counts.Get(message)
 }
 
 func (t *bitmapTracker) Retire(message int64, end Seq) {

@@ -47,7 +47,7 @@ func init() {
 				NewReceiver: func(holdings Holdings) Receiver { return newDLBFReceiver(config, holdings) },
 				KeepsAhead:  true, Window: packetsIn(p.Buffer, scale), Timeout: max(p.Timeout, 0), Retries: p.Retries,
 				// READ requests carry the paths' echoes, as ACKs do for a WRITE, so they must be about as frequent.
-				ReadParts: 32,
+				ReadParts: 32, RepairsTrims: true,
 			}, nil
 		})
 }
@@ -191,6 +191,9 @@ func (s *dlbfSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict {
 		s.last, s.timed = now-s.timedAt, none
 		s.smoothed += (s.last - s.smoothed) / 4
 	}
+	if ack.Kind == Header {
+		s.markDue(ack.Lost)
+	}
 	if ack.Kind == NAK {
 		for seq := max(ack.Lost, flight.Acked); seq < min(ack.Lost+Seq(ack.LostCount), flight.Sent); seq++ {
 			if s.believes(now, seq, &ack) {
@@ -199,7 +202,7 @@ func (s *dlbfSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict {
 		}
 	}
 	s.rearm(now, flight)
-	return Carry
+	return Continue
 }
 
 // believes reports whether a NAK is news about a packet.
@@ -252,7 +255,7 @@ func (s *dlbfSender) OnDeadline(now units.Time, flight Flight) Verdict {
 	}
 	if now < after(s.progressAt, s.config.Timeout) {
 		s.probes++
-		return Carry
+		return Continue
 	}
 	s.Rewind(flight)
 	s.probes = s.config.Probes

@@ -107,7 +107,7 @@ func (s *goBackNSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict {
 		s.onProgress(now, flight)
 	}
 	if ack.Kind != NAK {
-		return Carry
+		return Continue
 	}
 	isNew := ack.Lost > max(s.named, flight.Acked)
 	s.named = max(s.named, ack.Lost)
@@ -117,11 +117,11 @@ func (s *goBackNSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict {
 		if isNew && ack.Lost < s.next {
 			s.next, s.starting = ack.Lost, true
 		}
-		return Carry
+		return Continue
 	}
 	s.Rewind(flight)
 	s.retrying = true
-	return s.retries.spend(Carry)
+	return s.retries.spend(Continue)
 }
 
 func (s *goBackNSender) Rewind(flight Flight) {

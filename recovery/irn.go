@@ -36,6 +36,7 @@ func init() {
 				},
 				NewReceiver: func(Holdings) Receiver { return receiver },
 				KeepsAhead:  true, Window: packetsIn(p.Window, scale), Timeout: max(p.Timeout, p.TimeoutLow, 0), Retries: p.Retries,
+				RepairsTrims: !receiver.ns3, GapReport: SACKEveryPacket,
 			}, nil
 		})
 }
@@ -88,9 +89,14 @@ type irnSender struct {
 	fetching bool
 	// timedOutAt is the first packet that was unsent at the latest timeout.
 	timedOutAt Seq
+	// trims is our addition. Recovery passes over the packets that it has in hand.
+	trims trimRepairs
 }
 
 func (s *irnSender) Next(flight Flight) Turn {
+	if turn, found := s.trims.next(flight); found {
+		return turn
+	}
 	if !s.recovering {
 		return Turn{Seq: flight.Sent}
 	}
@@ -98,7 +104,7 @@ func (s *irnSender) Next(flight Flight) Turn {
 	if s.headDue && s.cursor == flight.Acked {
 		return Turn{Seq: s.cursor, Role: Selective, Count: 1}
 	}
-	for s.sacked.Get(s.cursor) {
+	for s.sacked.Get(s.cursor) || s.trims.has(s.cursor) {
 		s.cursor++
 	}
 	if s.cursor >= s.sacked.Top() {
@@ -108,7 +114,7 @@ func (s *irnSender) Next(flight Flight) Turn {
 }
 
 func (s *irnSender) OnSent(now units.Time, flight Flight, packet Sent) bool {
-	if packet.Turn.Role == Selective {
+	if packet.Turn.Role == Selective && !s.trims.onSent(&packet) {
 		// Each resend moves the end of the recovery to the newest packet (txFree.cpp).
 		s.cursor, s.headDue, s.recoverAt = packet.End, false, flight.Sent
 	}
@@ -143,8 +149,11 @@ func (s *irnSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict {
 		s.recover(flight)
 		s.headDue = ack.Lost == flight.Acked
 	}
+	if s.trims.onAck(flight, &ack); s.trims.has(flight.Acked) {
+		s.headDue = false
+	}
 	s.rearm(flight)
-	return Carry
+	return Continue
 }
 
 // recover begins a recovery, which any progress ends until the first resend has left (txFree.cpp).
@@ -155,6 +164,7 @@ func (s *irnSender) recover(flight Flight) {
 
 func (s *irnSender) Rewind(flight Flight) {
 	s.recover(flight)
+	s.trims.forget()
 	s.timedOutAt = flight.Sent
 }
 
@@ -168,7 +178,7 @@ func (s *irnSender) OnDeadline(now units.Time, flight Flight) Verdict {
 	// A slow sender has few packets in flight because it is slow, and not because it has reached a message's end.
 	if high := after(s.startedAt, s.params.Timeout); s.throttled && now < high && high != units.Never {
 		s.extended, s.deadline = true, high
-		return Carry
+		return Continue
 	}
 	s.Rewind(flight)
 	return s.retries.spend(TimedOut)

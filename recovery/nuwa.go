@@ -1,10 +1,18 @@
 package recovery
 
 import (
-	"errors"
-
 	"github.com/rocelab/rocelab/units"
 )
+
+// Recognition configures how a switch finds important packets.
+type Recognition struct {
+	// AckRequests protects every packet that asks for an ACK, and WatchPSNs the resends that a stream's
+	// first switch sees.
+	AckRequests, WatchPSNs bool
+	// Entries is the size of the loss table, and Expiry how long an entry holds.
+	Entries int
+	Expiry  units.Time
+}
 
 type nuwaParams struct {
 	Threshold units.Bytes `key:"threshold" min:"1B" doc:"K, the queue depth above which plain packets are dropped. All that one queue gets without protection, which is half the buffer if switch.alpha is 1."`
@@ -20,29 +28,22 @@ type nuwaSwitchParams struct {
 
 func nuwaDefaults(scale units.Scale) nuwaParams { return nuwaParams{Threshold: scale.FullQueue} }
 
-func needsOrderedTransport(scheme *Scheme) error {
-	if scheme.NewTracker != nil {
-		return errors.New("dcp has no NAKs or tails to protect; use the protection trim with it")
-	}
-	return nil
-}
-
 func init() {
-	registerProtection("nuwa-switch", "NüWa's switch mode, reconstructed: switches find the packets whose loss would end in a timeout.",
+	RegisterProtection("nuwa-switch", "NüWa's switch mode, reconstructed: switches find the packets whose loss would end in a timeout.",
 		func(scale units.Scale) nuwaSwitchParams {
 			return nuwaSwitchParams{nuwaDefaults(scale), true, true, 4096, 2 * defaultTimeout(scale)}
 		},
 		func(p nuwaSwitchParams, _ units.Scale) (Protection, error) {
 			return Protection{
-				Threshold: p.Threshold, WholeBuffer: true, Check: needsOrderedTransport,
+				Threshold: p.Threshold, WholeBuffer: true, Check: needsGapReports,
 				Recognition: &Recognition{p.AckRequests, p.WatchPSNs, p.Entries, p.Expiry},
 			}, nil
 		})
-	registerProtection("nuwa-nic", "NüWa's NIC mode, reconstructed: the NIC marks those packets, and switches only read the mark.",
+	RegisterProtection("nuwa-nic", "NüWa's NIC mode, reconstructed: the NIC marks those packets, and switches only read the mark.",
 		nuwaDefaults,
 		func(p nuwaParams, _ units.Scale) (Protection, error) {
 			return Protection{
-				Threshold: p.Threshold, WholeBuffer: true, Check: needsOrderedTransport,
+				Threshold: p.Threshold, WholeBuffer: true, Check: needsGapReports,
 				NewMarker: func() Marker { return nuwaMarker{} },
 			}, nil
 		})

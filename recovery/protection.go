@@ -1,6 +1,8 @@
 package recovery
 
 import (
+	"errors"
+
 	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/units"
 )
@@ -43,7 +45,7 @@ type Protection struct {
 	// NewMarker is nil if NICs mark nothing.
 	NewMarker func() Marker
 	// Clock, if set, may return a replacement for a queue pair's sender and its marker, or nil to keep both.
-	Clock func(Sender) ClockedSender
+	Clock func(*Scheme, Sender) ClockedSender
 	// Threshold is the queue depth above which plain packets are dropped, or trimmed. 0 turns it off.
 	Threshold units.Bytes
 	// WholeBuffer lets important packets pass the dynamic threshold too.
@@ -56,16 +58,6 @@ type Protection struct {
 	Check func(*Scheme) error
 }
 
-// Recognition configures how a switch finds important packets.
-type Recognition struct {
-	// AckRequests protects every packet that asks for an ACK, and WatchPSNs the resends that a stream's
-	// first switch sees.
-	AckRequests, WatchPSNs bool
-	// Entries is the size of the loss table, and Expiry how long an entry holds.
-	Entries int
-	Expiry  units.Time
-}
-
 // Trimming configures the queue of trimmed headers at each port.
 type Trimming struct {
 	// Weight is the bytes that the header queue may send for each byte of data.
@@ -73,12 +65,21 @@ type Trimming struct {
 	Buffer units.Bytes
 }
 
-func registerProtection[P any](name, summary string, defaults func(units.Scale) P, build func(P, units.Scale) (Protection, error)) {
+// needsGapReports is the Check of a protection that saves the packets which would expose a loss.
+func needsGapReports(scheme *Scheme) error {
+	if scheme.GapReport == NoReport {
+		return errors.New("it protects the packets that expose a loss, and this receiver reports none; use the protection trim")
+	}
+	return nil
+}
+
+// RegisterProtection adds a protection that scenarios can name under "protection", as Register adds a scheme.
+func RegisterProtection[P any](name, summary string, defaults func(units.Scale) P, build func(P, units.Scale) (Protection, error)) {
 	catalog.Register(catalog.Protection, name, summary, defaults, build)
 }
 
 func init() {
-	registerProtection("none", "A full queue drops whatever comes.",
+	RegisterProtection("none", "A full queue drops whatever comes.",
 		func(units.Scale) struct{} { return struct{}{} },
 		func(struct{}, units.Scale) (Protection, error) { return Protection{}, nil })
 }

@@ -24,6 +24,7 @@ func init() {
 				NewSender:   func() Sender { return newRACKSender(&p, scale.RTT) },
 				NewReceiver: func(Holdings) Receiver { return rackReceiver{} },
 				KeepsAhead:  true, Window: packetsIn(p.Window, scale), Timeout: p.Timeout, Retries: p.Retries,
+				RepairsTrims: true, GapReport: SACKEveryPacket,
 			}, nil
 		})
 }
@@ -114,6 +115,10 @@ func (s *rackSender) armProbe(now units.Time, flight Flight) {
 }
 
 func (s *rackSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict {
+	// Only a header of the latest copy gets here, so it is proof that no reordering window need wait for.
+	if ack.Kind == Header && !s.board.isDelivered(ack.Lost) {
+		s.board.markLost(ack.Lost)
+	}
 	var latest copySent
 	news, highest := false, s.highest
 	s.board.onAck(flight, &ack, func(packet copySent) {
@@ -143,7 +148,7 @@ func (s *rackSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict {
 		s.armProbe(now, flight)
 	}
 	s.detectLosses(now, flight)
-	return Carry
+	return Continue
 }
 
 // isEvidence reports whether a packet's delivery tells against those sent before it.
@@ -243,7 +248,7 @@ func (s *rackSender) OnDeadline(now units.Time, flight Flight) Verdict {
 			s.probeAt, s.probeDue = units.Never, true
 		}
 		s.detectLosses(now, flight)
-		return Carry
+		return Continue
 	}
 	s.board.forgetRepairs()
 	s.Rewind(flight)

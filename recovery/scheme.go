@@ -57,6 +57,8 @@ type Sent struct {
 	Fetch bool
 	// Urgent says that it asks for an ACK in any case: it ends a message, say, or the window.
 	Urgent bool
+	// EveryAck says that a window, congestion control or the path policy needs an ACK for each packet. It implies Urgent.
+	EveryAck bool
 }
 
 // ReplyKind is the kind of a receiver's answer.
@@ -67,7 +69,7 @@ const (
 	Silence ReplyKind = iota
 	ACK
 	NAK
-	Header // a trimmed packet, reflected; Lost is its number
+	Header // the header of a trimmed packet, whose number is Lost; only the NIC makes these
 )
 
 // Reply is a receiver's answer. One with Selective or LostCount set takes an extension on the wire.
@@ -80,6 +82,8 @@ type Reply struct {
 	// LostCount packets from Lost on are missing. A sender sees a plain NAK as one packet lost.
 	LostCount      uint8
 	Lost, Received Seq
+	// Arrived, unless 0, is how many packets the receiver has in all. It needs Selective, and no LostCount.
+	Arrived Seq
 	// ofResponse says that a requester names a response that it misses, and foreseen that nothing has passed it yet.
 	ofResponse, foreseen bool
 }
@@ -98,9 +102,12 @@ type Verdict uint8
 
 // The verdicts.
 const (
-	Carry     Verdict = iota // carry on
-	TimedOut                 // carry on, and count a timeout
-	Exhausted                // fail with "retry count exceeded"
+	Continue  Verdict = iota
+	TimedOut          // continue, and count a timeout
+	Exhausted         // fail with "retry count exceeded"
+
+	// Carry is another name for Continue.
+	Carry = Continue
 )
 
 // Sender is the half that resends. The Flight that it is given is already up to date.
@@ -127,13 +134,20 @@ type Paced interface {
 	SetRate(rate, line units.Rate)
 }
 
+// Counting is a Sender that knows of more packets delivered than Flight.Acked shows. Windows, and congestion
+// control's round trips, then count from there.
+type Counting interface {
+	// Delivered is from Flight.Acked up to Flight.Sent.
+	Delivered(Flight) Seq
+}
+
 // Order is where a packet falls.
 type Order uint8
 
 // The orders.
 const (
 	InOrder    Order = iota
-	Ahead            // past a hole; it is kept if the scheme keeps such packets
+	Ahead            // past a hole; it is kept unless the placement is DiscardAhead
 	AheadAgain       // past a hole, and kept before
 	Behind           // taken before
 )
@@ -153,6 +167,10 @@ type Arrival struct {
 	Expected Seq
 	Holding  bool
 	Order    Order
+	// Arrived counts the packets received in all, under a Tracker.
+	Arrived Seq
+	// Completes says that it completed a message.
+	Completes bool
 	// AckRequest is set if this packet, or one that it released, asked for an ACK.
 	AckRequest bool
 	// Response says that the packet answers a READ or atomic, so no probe will follow a repair.
@@ -175,23 +193,14 @@ type TimedReceiver interface {
 	OnDeadline(now units.Time) Reply
 }
 
-// Tracker takes a Receiver's place in a scheme whose packets are placed as they come.
-type Tracker interface {
-	// Count notes a packet of an open message. It returns whether to store its payload, and whether the
-	// message, of that many packets, is now whole.
-	Count(message int64, seq Seq, retry uint8, packets int64) (take, whole bool)
-	// Retire forgets the oldest message, which ends before the packet end.
-	Retire(message int64, end Seq)
-}
-
 // Scheme makes the two halves for each queue pair, and says what they need of the NIC.
 type Scheme struct {
-	NewSender func() Sender
-	// Exactly one of NewReceiver and NewTracker is set. With a Tracker, READ and atomics are refused.
+	NewSender   func() Sender
 	NewReceiver func(Holdings) Receiver
-	NewTracker  func() Tracker
-	// KeepsAhead says that packets past a hole are kept, not discarded.
+	// KeepsAhead says that the scheme needs packets past a hole to be kept. Any placement but DiscardAhead does that.
 	KeepsAhead bool
+	// NewTracker is set if the receiver keeps track of messages, not packets. That needs the placement Direct.
+	NewTracker func() Tracker
 	// Window bounds Flight.Sent less Flight.Acked, and Messages the unacknowledged messages. 0 is no bound.
 	Window, Messages int64
 	// ReadParts is how many requests ask for a Window of READ responses, if the queue pair may have half that many
@@ -201,9 +210,27 @@ type Scheme struct {
 	// without progress, or -1 for ever. A run is declared stalled only well after that.
 	Timeout units.Time
 	Retries int
-	// Fragile says that a duplicated frame would go unnoticed, so that fault is refused.
-	Fragile bool
+
+	// The rest says how the scheme behaves, so that other parts can tell whether they work with it.
+
+	// RepairsTrims says that the sender resends a packet when it gets a Header. Its packets may then be trimmed.
+	RepairsTrims bool
+	// GapReport is how the receiver reports a missing packet.
+	GapReport GapReport
+	// MiscountsDuplicates is set if a duplicated frame would stand in for a missing one. It tells the user the way out.
+	MiscountsDuplicates error
 }
+
+// GapReport is how a receiver reports a missing packet.
+type GapReport uint8
+
+// The kinds of report.
+const (
+	OtherReport     GapReport = iota // none of these
+	NAKEachHole                      // a standard NAK for each hole in turn, whose packet alone is resent
+	SACKEveryPacket                  // every packet is answered, those past a hole with a SACK
+	NoReport                         // a later packet never exposes a missing one
+)
 
 // Register adds a scheme that scenarios can name under "recovery". Call it from an init function.
 // The fields of P that have key and doc tags are its parameters; docs/extending.md describes the tags.

@@ -21,6 +21,7 @@ func init() {
 					return &selectiveReceiver{goBackNReceiver: goBackNReceiver{interval: param.None, slowDown: p.SlowDown}}
 				},
 				KeepsAhead: true, Window: packetsIn(p.Window, scale), Timeout: p.Timeout, Retries: p.Retries,
+				GapReport: NAKEachHole,
 			}, nil
 		})
 }
@@ -90,7 +91,7 @@ func (s *selectiveSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict 
 		*hole, s.refetched = reportedHole{ack.Lost, ack.Lost}, 0
 		s.timer.restart(now, flight)
 	}
-	return Carry
+	return Continue
 }
 
 func (s *selectiveSender) holeOf(response bool) *reportedHole {

@@ -85,7 +85,7 @@ func playSenders(t *testing.T, timelines []timeline) {
 			scheme, protection, _ := strings.Cut(line.settings, "+")
 			r := &scriptedRequester{t: t, scheme: resolve[Scheme](t, catalog.Recovery, scheme)}
 			r.sender = r.scheme.NewSender()
-			r.allAsk = hearsOfEveryPacket(r.sender)
+			r.allAsk = r.scheme.GapReport == SACKEveryPacket
 			r.protect(resolve[Protection](t, catalog.Protection, cmp.Or(protection, "none")))
 			play(t, line.steps, r.step)
 		})
@@ -113,7 +113,7 @@ func (r *scriptedRequester) protect(p Protection) {
 	if p.Clock == nil {
 		return
 	}
-	if r.clocked = p.Clock(r.sender); r.clocked != nil {
+	if r.clocked = p.Clock(&r.scheme, r.sender); r.clocked != nil {
 		r.sender, r.marker = r.clocked, r.clocked
 	}
 }
@@ -150,7 +150,7 @@ func (r *scriptedRequester) step(now units.Time, in []string) []string {
 
 func (r *scriptedRequester) expire(now units.Time) {
 	verdict := r.sender.OnDeadline(now, r.flight)
-	if r.note(verdict); verdict != Carry && r.clocked != nil {
+	if r.note(verdict); verdict != Continue && r.clocked != nil {
 		r.clocked.OnEcho()
 	}
 	r.transmit(now)
@@ -160,7 +160,7 @@ func (r *scriptedRequester) expire(now units.Time) {
 }
 
 func (r *scriptedRequester) note(verdict Verdict) {
-	if verdict != Carry {
+	if verdict != Continue {
 		r.out, r.failed = append(r.out, map[Verdict]string{TimedOut: "timeout", Exhausted: "fail"}[verdict]), verdict == Exhausted
 	}
 }

@@ -13,30 +13,22 @@ type tltParams struct {
 }
 
 func init() {
-	registerProtection("tlt", "TLT: the NIC marks a few packets, by position or by an echo's clock, and switches drop the others first.",
+	RegisterProtection("tlt", "TLT: the NIC marks a few packets, by position or by an echo's clock, and switches drop the others first.",
 		func(scale units.Scale) tltParams {
 			return tltParams{Threshold: max(min(max(scale.Kmax, scale.BDP), scale.FullQueue/2), 2*scale.MTU+units.KiB), Form: "auto", Every: 96, Selective: true}
 		},
 		func(p tltParams, _ units.Scale) (Protection, error) {
 			return Protection{
-				Threshold: p.Threshold, Check: needsOrderedTransport,
+				Threshold: p.Threshold, Check: needsGapReports,
 				NewMarker: func() Marker { return &tltRateMarker{params: &p} },
-				Clock: func(sender Sender) ClockedSender {
-					if sacks := hearsOfEveryPacket(sender); p.Form == "window" || p.Form == "auto" && sacks {
+				Clock: func(scheme *Scheme, sender Sender) ClockedSender {
+					if sacks := scheme.GapReport == SACKEveryPacket; p.Form == "window" || p.Form == "auto" && sacks {
 						return &tltWindowSender{Sender: sender, byPosition: tltRateMarker{params: &p}, sacks: sacks}
 					}
 					return nil
 				},
 			}, nil
 		})
-}
-
-func hearsOfEveryPacket(sender Sender) bool {
-	switch sender.(type) {
-	case *irnSender, *irnNS3Sender, *rackSender:
-		return true
-	}
-	return false
 }
 
 type tltRateMarker struct {

@@ -15,7 +15,7 @@ type trimParams struct {
 // What a full packet, beyond its payload, and a trimmed one take of a link.
 const placedOverhead, headerOnLink = 102, 84
 
-// The paper's N of 16 gives this weight with its 57-byte headers. With real frames the same N would leave data
+// The DCP paper's N of 16 gives this weight with its 57-byte headers. With real frames the same N would leave data
 // 3% of a port, and an incast would collapse: too few marked packets would arrive to slow anyone down.
 const paperIncast, paperWeight = 16, 3.5
 
@@ -23,8 +23,16 @@ func packetToHeader(scale units.Scale) float64 {
 	return float64(scale.MTU+placedOverhead) / headerOnLink
 }
 
+// CheckTrimming says why the scheme's packets cannot be trimmed, if they cannot.
+func (s *Scheme) CheckTrimming() error {
+	if !s.RepairsTrims {
+		return errors.New("its sender does not resend a packet whose header comes back")
+	}
+	return nil
+}
+
 func init() {
-	registerProtection("trim", "DCP's switch: a long queue cuts packets to their headers, which a weighted queue carries on.",
+	RegisterProtection("trim", "A long queue cuts packets to their headers, which a weighted queue carries on, as in DCP's switch.",
 		func(scale units.Scale) trimParams {
 			incast := min(paperIncast, 1+int(packetToHeader(scale)*paperWeight/(1+paperWeight)))
 			return trimParams{Threshold: max(2*scale.BDP, scale.Kmax*5/4), Incast: incast, Buffer: max(256*units.KiB, scale.Buffer/16)}
@@ -35,12 +43,7 @@ func init() {
 			return Protection{
 				Threshold: p.Threshold,
 				Trimming:  &Trimming{Weight: senders / (ratio - senders), Buffer: p.Buffer},
-				Check: func(scheme *Scheme) error {
-					if scheme.NewTracker == nil {
-						return errors.New("only the recovery dcp sends packets that can be trimmed")
-					}
-					return nil
-				},
+				Check:     (*Scheme).CheckTrimming,
 			}, nil
 		})
 }

@@ -67,7 +67,7 @@ type DETH struct {
 	SourceQP uint32
 }
 
-// Placement lets a receiver place a packet that arrives out of order. It is DCP's extension.
+// Placement lets a receiver place a packet that arrives out of order. It is no part of the standard.
 type Placement struct {
 	MSN uint32 // the message's number in its send queue
 	SSN uint32 // which receive request it consumes; only with a SEND or immediate data

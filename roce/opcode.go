@@ -35,6 +35,13 @@ const (
 	CongestionNotification Opcode = 0x81
 )
 
+// Our own opcodes, in the range that the standard leaves to manufacturers. docs/wire.md has their payloads.
+const (
+	ResponseAcknowledge Opcode = 0xc0 // answers a READ response
+	CreditRequest       Opcode = 0xc1
+	CreditGrant         Opcode = 0xc2
+)
+
 type traits uint16
 
 const (
@@ -89,6 +96,9 @@ var opcodes = func() (table [256]opcodeInfo) {
 		DatagramSend:           {"UD_SEND_ONLY", send | only | hasDETH},
 		DatagramSendImmediate:  {"UD_SEND_ONLY_IMM", send | only | hasDETH | hasImmediate},
 		CongestionNotification: {"CNP", only},
+		ResponseAcknowledge:    {"READ_RESP_ACK", only},
+		CreditRequest:          {"CREDIT_REQ", only},
+		CreditGrant:            {"CREDIT_GRANT", only},
 	} {
 		table[op] = info
 	}

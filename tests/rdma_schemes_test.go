@@ -1,10 +1,6 @@
 package tests
 
-import (
-	"slices"
-	"strings"
-	"testing"
-)
+import "testing"
 
 func TestRDMAProgramsRunUnderEveryScheme(t *testing.T) {
 	compare := compileRDMA(t, "compare")
@@ -20,16 +16,7 @@ func TestRDMAProgramsRunUnderEveryScheme(t *testing.T) {
 			l := upLab(t, "--set", setting)
 			l.do("inject", "--from", "leaf*", "--to", "spine*", "--action", "drop", "--probability", "1%", "--type", "data")
 			runPair(t, l.rdmaHost("h3"), l.rdmaHost("h0"), "ibv_rc_pingpong -n 20 -s 8192 -c -e")
-			if _, name, _ := strings.Cut(setting, "="); !slices.Contains([]string{"dcp", "hpcc", "timely", "dctcp"}, name) {
-				runPair(t, l.rdmaHost("h3"), l.rdmaHost("h0"), compare)
-				return
-			}
-			server := l.in("h3", compare, "-p", "7")
-			noError(t, server.Start())
-			defer func() { _, _ = server.Process.Kill(), server.Wait() }()
-			awaitThat(t, "a READ is refused with the reason", func() bool {
-				return strings.Contains(invoke(t, l.in("h0", compare, "-p", "7", "h3")).stderr, "does not cover this READ")
-			})
+			runPair(t, l.rdmaHost("h3"), l.rdmaHost("h0"), compare)
 		})
 	}
 }

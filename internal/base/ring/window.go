@@ -7,6 +7,9 @@ type Window[K ~int64, V any] struct {
 	base, top K
 }
 
+// Base returns the lowest number that can be set.
+func (w *Window[K, V]) Base() K { return w.base }
+
 // Top returns one more than the highest number set, or the base if that is greater.
 func (w *Window[K, V]) Top() K { return w.top }
 

@@ -193,17 +193,11 @@ func (c *client) greet(version *uint32) (info deviceInfo, err error) {
 	c.async.users++
 	return deviceInfo{
 		GUID: s.guid(), Rate: uint64(s.device.Rate), Address: uint32(s.device.Address), MTU: s.mtu, Ifindex: uint32(s.device.Ifindex),
-		HasReads: flag(s.hasReads(), 1), HasAtomics: flag(s.hasAtomics(), 1),
 		MaxDomains: uint32(clientLimit[domains]), MaxRegions: uint32(clientLimit[regions]), MaxCQs: uint32(clientLimit[completionQueues]),
 		MaxSRQs: uint32(clientLimit[sharedQueues]), MaxQPs: uint32(clientLimit[queuePairs]),
 		MaxCompletions: maxCompletions, MaxWork: maxWork, MaxSegments: maxSegments, MaxReads: maxReads,
 	}, nil
 }
-
-func (s *Server) hasAtomics() bool { return s.device.Behaviour.Recovery.NewTracker == nil }
-
-// hasReads is false too where congestion control lives on ACKs, since nothing would slow a READ's data down.
-func (s *Server) hasReads() bool { return s.hasAtomics() && !s.device.Behaviour.Congestion.EveryAck }
 
 func flag(set bool, bit uint32) uint32 {
 	if set {

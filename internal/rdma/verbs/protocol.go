@@ -4,7 +4,7 @@ import "github.com/rocelab/rocelab/internal/rdma/cm"
 
 // This file mirrors internal/rdma/preload/src/protocol.h, which explains the fields.
 
-const protocolVersion = 2
+const protocolVersion = 3
 
 type verb uint32
 
@@ -50,7 +50,6 @@ const (
 type deviceInfo struct {
 	GUID, Rate                                      uint64
 	Address, MTU, Ifindex                           uint32
-	HasReads, HasAtomics                            uint32
 	MaxDomains, MaxRegions, MaxCQs, MaxSRQs, MaxQPs uint32 //nolint:revive // queue pairs, not queries a second
 	MaxCompletions, MaxWork, MaxSegments, MaxReads  uint32
 }

@@ -30,7 +30,7 @@ func (c *client) createQP(in *qpRequest) (out qpReply, err error) {
 	if in.SendDepth > maxWork || in.SendSegments > maxSegments || in.InlineBytes > maxInline {
 		return out, refuse(unix.EINVAL, "a send queue has at most %d entries of %d segments or %d inline bytes", maxWork, maxSegments, maxInline)
 	}
-	q := &queuePair{config: nic.QPConfig{Datagram: in.Datagram != 0, Context: Context, Attended: true}}
+	q := &queuePair{config: nic.QPConfig{Datagram: in.Datagram != 0, Context: Context, ForProgram: true}}
 	d, _ := find[*domain](c, in.Domain)
 	shared, _ := find[*sharedQueue](c, in.SRQ)
 	q.sendCQ, _ = find[*completionQueue](c, in.SendCQ)

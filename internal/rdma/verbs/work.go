@@ -60,7 +60,7 @@ func (q *queuePair) postSend() (valid bool) {
 	} else if valid = int(slot.Count) <= len(rest); valid {
 		request.Inline = rest[:slot.Count]
 	}
-	if !valid || slot.Operation >= uint32(nic.Receive) || request.Operation == nic.Read && !s.hasReads() {
+	if !valid || slot.Operation >= uint32(nic.Receive) {
 		return false
 	}
 	q.sends.consume(1)

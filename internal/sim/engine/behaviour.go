@@ -6,6 +6,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/nic"
+	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -13,13 +14,22 @@ import (
 func (s *Setup) Behaviour() *nic.Behaviour {
 	behaviour := &nic.Behaviour{
 		Recovery: s.Recovery.Scheme, Congestion: s.Congestion.Scheme, Protection: s.Protection.Scheme, Paths: s.LB.Scheme,
-		ControlAcks: s.NIC.AckClass == "control", UnpausedAcks: s.NIC.AckClass == "unpaused",
+		Placement: s.placement(), ControlAcks: s.NIC.AckClass == "control", UnpausedAcks: s.NIC.AckClass == "unpaused",
 		LoosePacing: s.NIC.Pacing == "ns3", WindowFollowsRate: s.NIC.WindowFollowsRate, Charge: s.Wire.Charge,
 	}
 	if s.NIC.Window != param.None {
 		behaviour.Window = s.NIC.Window
 	}
 	return behaviour
+}
+
+var placements = map[string]recovery.Placement{"in_order": recovery.DiscardAhead, "kept_ahead": recovery.KeepAhead, "direct": recovery.Direct}
+
+func (s *Setup) placement() recovery.Placement {
+	if chosen, found := placements[s.NIC.Placement]; found {
+		return chosen
+	}
+	return s.Recovery.Scheme.LeastPlacement()
 }
 
 // pathBehaviours fits the schemes' defaults to each queue pair's own path. Any thread may use it.

@@ -1,13 +1,11 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/internal/spec/fault"
-	"github.com/rocelab/rocelab/internal/spec/workload"
 	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
@@ -63,8 +61,6 @@ func (s *Setup) CheckDatapath(kind loader.Kind) error {
 }
 
 func (s *Setup) checkChoices() (key string, err error) {
-	scheme, placed := &s.Recovery.Scheme, s.Recovery.Scheme.NewTracker != nil
-	reads := s.Workload != nil && s.Workload.Uses(workload.Read)
 	frame := units.Bytes(s.Wire.Charge(int(s.MTU)+roce.MaxOverhead+s.Congestion.Scheme.Trailer, int(s.MTU)))
 	threshold, header := s.Protection.Scheme.Threshold, units.Bytes(s.Wire.Charge(trimmedLength, -1))
 	switch ecn := s.Switch.ECN; {
@@ -80,12 +76,15 @@ func (s *Setup) checkChoices() (key string, err error) {
 		return "protection.threshold", fmt.Errorf("a threshold of %v is less than one frame of %v, so even an empty queue would take no full packet", threshold, frame)
 	case s.Protection.Scheme.Trimming != nil && s.Protection.Scheme.Trimming.Buffer < header:
 		return "protection.buffer", fmt.Errorf("a buffer of %v is less than one trimmed header of %v", s.Protection.Scheme.Trimming.Buffer, header)
-	case placed && reads:
-		return "recovery", fmt.Errorf("recovery %s covers WRITE and SEND only, and the workload has READs", s.Recovery.Name)
-	case s.Congestion.Scheme.EveryAck && reads:
-		return "congestion", fmt.Errorf("congestion %s is driven by ACKs, and nothing acknowledges the data of the workload's READs", s.Congestion.Name)
-	case placed && s.needsEveryAck() != "":
-		return "recovery", fmt.Errorf("recovery %s acknowledges whole messages, so it has no ACKs to drive %s", s.Recovery.Name, s.needsEveryAck())
+	}
+	return s.checkSchemes()
+}
+
+// checkSchemes holds what each scheme needs against what the others declare.
+func (s *Setup) checkSchemes() (key string, err error) {
+	scheme := &s.Recovery.Scheme
+	if err := scheme.CheckPlacement(s.placement()); err != nil {
+		return "nic.placement", fmt.Errorf("recovery %s cannot work with the placement %s: %w", s.Recovery.Name, s.NIC.Placement, err)
 	}
 	if check := s.Protection.Scheme.Check; check != nil {
 		if err := check(scheme); err != nil {
@@ -93,29 +92,14 @@ func (s *Setup) checkChoices() (key string, err error) {
 		}
 	}
 	if check := s.LB.Scheme.Check; check != nil {
-		if err := check(s.Recovery.Name, scheme); err != nil {
+		if err := check(scheme); err != nil {
 			return "lb", fmt.Errorf("lb %s cannot work with recovery %s: %w", s.LB.Name, s.Recovery.Name, err)
 		}
 	}
-	if s.Protection.Name != "none" && s.FlowControl.Name != "none" {
+	if s.Protection.Scheme.Threshold > 0 && s.FlowControl.Name != "none" {
 		return "protection", fmt.Errorf("protection %s acts on a queue that drops, and flow_control %s keeps queues from dropping", s.Protection.Name, s.FlowControl.Name)
 	}
 	return "", nil
-}
-
-// needsEveryAck names the first setting that relies on an ACK for each packet, with the remedy. It is empty if none does.
-func (s *Setup) needsEveryAck() string {
-	switch {
-	case s.Congestion.Scheme.EveryAck:
-		return "congestion " + s.Congestion.Name + "; use a rate with CNPs, such as dcqcn"
-	case s.Congestion.Scheme.NotifyByAck:
-		return "congestion " + s.Congestion.Name + "; set congestion.signal to cnp"
-	case s.LB.Scheme.NewChooser != nil:
-		return "lb " + s.LB.Name + "; use one that runs in switches"
-	case s.NIC.Window != param.None:
-		return "a window; set nic.window to none"
-	}
-	return ""
 }
 
 // countFault checks a fault, and adds it to the count of each link direction that it acts on.
@@ -141,11 +125,11 @@ func (s *Setup) CheckFault(spec *fault.Spec) error {
 	if _, err := spec.Ports(s.Graph); err != nil {
 		return err
 	}
-	switch {
-	case spec.Action == fault.Trim && s.Recovery.Scheme.NewTracker == nil:
-		return errors.New("only the recovery dcp sends packets that can be trimmed")
-	case spec.Action == fault.Duplicate && s.Recovery.Scheme.Fragile:
-		return errors.New("counters cannot tell a duplicated frame from a missing one; set recovery.tracking to bitmap")
+	if err := s.Recovery.Scheme.CheckTrimming(); err != nil && spec.Action == fault.Trim {
+		return fmt.Errorf("the packets of recovery %s cannot be trimmed: %w", s.Recovery.Name, err)
+	}
+	if err := s.Recovery.Scheme.MiscountsDuplicates; err != nil && spec.Action == fault.Duplicate {
+		return err
 	}
 	return s.checkMatch(&spec.Match)
 }

@@ -239,15 +239,11 @@ func TestAQueueMarksBeforeItTrims(t *testing.T) {
 
 func TestWhatDCPCannotCarryIsRefused(t *testing.T) {
 	for set, want := range map[string]string{
-		"workload.0.flow.verb=read":              "covers WRITE and SEND only",
 		"faults=[{from: h0, action: duplicate}]": "set recovery.tracking to bitmap",
-		"congestion=hpcc":                        "no ACKs to drive congestion hpcc",
-		"congestion=dctcp":                       "no ACKs to drive congestion dctcp",
-		"congestion.signal=ack":                  "set congestion.signal to cnp",
-		"nic.window=100KB":                       "set nic.window to none",
-		"lb=reps":                                "no ACKs to drive lb reps",
 		"protection=nuwa-nic":                    "use the protection trim",
-		"recovery=irn":                           "only the recovery dcp",
+		"recovery=sr":                            "does not resend a packet whose header comes back",
+		"nic.placement=kept_ahead":               "each packet must name its message",
+		"lb=themis":                              "a standard NAK for each hole",
 	} {
 		_, err := scenario.Parse("a.yaml", []byte(dcpStar+"workload: [{flow: {src: h0, dst: h1, size: 1}}]"), scenario.Options{Set: []string{set}})
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -10,6 +10,7 @@ import (
 	"github.com/rocelab/rocelab/internal/sim/fabric"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/internal/spec/workload"
+	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -25,7 +26,7 @@ type Job struct {
 	origin   units.Time
 	mtu      int64
 	pattern  []byte
-	// placed says that the scheme stores packets in any order, and may store one again.
+	// placed says that the NIC stores packets in any order, and may store one again.
 	placed bool
 	names  names
 	// crosses says that the end of a flow on one host may start a flow on another.
@@ -63,7 +64,7 @@ func (l *Lab) Start(plan *workload.Plan, trace *int) (*Job, error) {
 	f := l.Fabric
 	j := &Job{
 		lab: l, fabric: f, setup: l.Setup, plan: plan, schedule: plan.Start(), origin: f.Now(), mtu: int64(l.Setup.MTU), pattern: pattern(),
-		placed: l.Setup.Recovery.Scheme.NewTracker != nil, names: l.takeNames(plan), crosses: plan.Crosses(), startable: len(plan.Flows),
+		placed: l.Setup.placement() == recovery.Direct, names: l.takeNames(plan), crosses: plan.Crosses(), startable: len(plan.Flows),
 		hosts: make([]host, len(l.Setup.Graph.Nodes)),
 	}
 	for range f.Shards() {

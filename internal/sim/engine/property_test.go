@@ -145,7 +145,7 @@ func randomScenario(t testing.TB, seed uint64) (*scenario.Scenario, string) {
 		d.topology()
 		d.schemes()
 		d.linef("switch: {%s}", d.pick("", "", "buffer: 64KB, ecn: {kmin: 5KB, kmax: 20KB}", "buffer: 1MiB, ecn: {kmin: 5KB, kmax: 40KB}, latency: 200ns"))
-		d.linef("nic: {%s}", d.pick("", "", "first_psn: 0xfffff0", "max_message: 5KB, max_reads: 2", "receive_delay: 60us, rnr_timer: 2",
+		d.linef("nic: {placement: %s, %s}", d.pick("auto", "auto", "auto", "in_order", "kept_ahead", "direct"), d.pick("", "", "first_psn: 0xfffff0", "max_message: 5KB, max_reads: 2", "receive_delay: 60us, rnr_timer: 2",
 			"ack_class: control, latency: 1us", "window: 6KB, window_follows_rate: true"))
 		d.workload()
 		d.faults()

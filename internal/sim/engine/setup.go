@@ -26,6 +26,7 @@ const (
 type NICConfig struct {
 	Latency           units.Time  `key:"latency" max:"1s" doc:"From a frame's arrival to the NIC's reaction."`
 	AckClass          string      `key:"ack_class" of:"data,unpaused,control" doc:"ACKs and NAKs share the data's queue, or go above it with the CNPs. unpaused is data, but a host sends them even while it is paused."`
+	Placement         string      `key:"placement" of:"auto,in_order,kept_ahead,direct" doc:"A packet past a hole is discarded, kept in the NIC, or written straight to memory, which takes longer headers. auto is the first of these that the recovery works with."`
 	Pacing            string      `key:"pacing" of:"exact,ns3" doc:"exact makes up for a packet that waited for the link. ns3 times each gap from the packet's start, in whole nanoseconds, and only hpcc changes one that has begun."`
 	Window            units.Bytes `key:"window" none:"none" min:"1B" doc:"A cap on each queue pair's unacknowledged payload, as ns-3's HAS_WIN."`
 	WindowFollowsRate bool        `key:"window_follows_rate" doc:"The cap shrinks with the rate, as ns-3's VAR_WIN."`
@@ -41,7 +42,7 @@ type NICConfig struct {
 // DefaultNIC returns the defaults.
 func DefaultNIC() NICConfig {
 	return NICConfig{
-		AckClass: "data", Pacing: "exact", Window: param.None, MaxReads: 16, MaxMessage: units.GiB, RNRTimer: 12, RNRRetries: param.None,
+		AckClass: "data", Placement: "auto", Pacing: "exact", Window: param.None, MaxReads: 16, MaxMessage: units.GiB, RNRTimer: 12, RNRRetries: param.None,
 	}
 }
 

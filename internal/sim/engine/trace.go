@@ -71,6 +71,10 @@ func frameName(p *roce.Packet) string {
 // frameEvent starts the event for a frame, if the frame concerns the traced flow.
 func (t *tracer) frameEvent(seq recovery.Seq, p *roce.Packet) (outcome.Event, bool) {
 	event := outcome.Event{Frame: frameName(p), Packet: -1, Port: -1}
+	// Credit, and the answers to a READ's responses, only set the pace.
+	if !p.Opcode.IsReliable() && event.Frame != "cnp" {
+		return event, false
+	}
 	if event.Frame == "cnp" {
 		return event, t.traced.completed < t.traced.messages
 	}

@@ -77,14 +77,15 @@ type Totals struct {
 // Recorder keeps the histories of some connections. It must be given each one's observations in their order.
 type Recorder struct {
 	Totals
-	firstPSN roce.PSN
-	scheme   *recovery.Scheme
-	open     map[Key]*History
+	firstPSN   roce.PSN
+	scheme     *recovery.Scheme
+	keepsAhead bool
+	open       map[Key]*History
 }
 
 // New returns a recorder for queue pairs of a scheme that start at a PSN.
-func New(scheme *recovery.Scheme, firstPSN roce.PSN) Recorder {
-	return Recorder{Totals{Causes: map[string]int64{}}, firstPSN, scheme, map[Key]*History{}}
+func New(scheme *recovery.Scheme, placement recovery.Placement, firstPSN roce.PSN) Recorder {
+	return Recorder{Totals{Causes: map[string]int64{}}, firstPSN, scheme, placement != recovery.DiscardAhead, map[Key]*History{}}
 }
 
 // Open begins a connection's history.
@@ -99,7 +100,7 @@ func (r *Recorder) Observe(o *Observation) (found Finding) {
 	case Sent:
 		h.onSent(copyID{o.Seq, o.Attempt}, o.Role)
 		again := resend{seq: o.Seq, end: o.Until, attempt: o.Attempt, isData: o.Opcode.IsData(), isResponse: o.Opcode.IsReadResponse()}
-		if found.Spurious = o.Attempt > 1 && !h.onResend(again, r.scheme.KeepsAhead); found.Spurious {
+		if found.Spurious = o.Attempt > 1 && !h.onResend(again, r.keepsAhead); found.Spurious {
 			r.Spurious++
 		}
 	case HeardNAK:
@@ -122,7 +123,7 @@ func (r *Recorder) Observe(o *Observation) (found Finding) {
 }
 
 func (r *Recorder) onArrival(h *History, o *Observation) (vindicated uint16) {
-	if o.Role == recovery.RoundStart && !r.scheme.KeepsAhead {
+	if o.Role == recovery.RoundStart && !r.keepsAhead {
 		h.furthest = 0
 	}
 	h.furthest = max(h.furthest, o.Seq)
@@ -161,7 +162,7 @@ func (r *Recorder) onLoss(h *History, seq recovery.Seq, o *Observation) (vindica
 	if o.Kind == Trimmed {
 		return r.onFailure(h, seq, o, dropped)
 	}
-	if r.scheme.Fragile && o.Opcode.IsData() && h.accepted.Has(int64(seq)) {
+	if r.scheme.MiscountsDuplicates != nil && o.Opcode.IsData() && h.accepted.Has(int64(seq)) {
 		if h.lostRecount = max(h.lostRecount, seq+1); o.IsHeader {
 			h.lostHeader = max(h.lostHeader, seq+1)
 		}

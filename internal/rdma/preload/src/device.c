@@ -114,7 +114,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 		.max_qp_rd_atom = info->max_reads,
 		.max_res_rd_atom = info->max_reads * info->max_qps,
 		.max_qp_init_rd_atom = info->max_reads,
-		.atomic_cap = info->has_atomics ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE,
+		.atomic_cap = IBV_ATOMIC_HCA,
 		.max_ah = INT32_MAX,
 		.max_srq = info->max_srqs,
 		.max_srq_wr = info->max_work,

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#define PROTOCOL_VERSION 2
+#define PROTOCOL_VERSION 3
 
 /* Each request is a datagram with a header and a body, and each but DOORBELL gets one in reply. */
 enum verb {
@@ -51,7 +51,6 @@ struct device_info {
 	uint64_t guid;
 	uint64_t rate;
 	uint32_t address, mtu, ifindex;
-	uint32_t has_reads, has_atomics;
 	uint32_t max_domains, max_regions, max_cqs, max_srqs, max_qps;
 	uint32_t max_completions, max_work, max_segments, max_reads;
 };

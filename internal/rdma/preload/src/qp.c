@@ -3,16 +3,14 @@
 
 #include "library.h"
 
-static uint64_t operations_of(const struct device_info *info, enum ibv_qp_type type)
+static uint64_t operations_of(enum ibv_qp_type type)
 {
 	uint64_t operations = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
 
 	if (type == IBV_QPT_UD)
 		return operations;
-	if (info->has_reads)
-		operations |= IBV_QP_EX_WITH_RDMA_READ;
-	if (info->has_atomics)
-		operations |= IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
+	operations |= IBV_QP_EX_WITH_RDMA_READ;
+	operations |= IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
 	return operations | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
 }
 
@@ -88,7 +86,7 @@ struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr
 	bool extended = attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 
 	if (attr->comp_mask & ~known || (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags) ||
-	    (extended && attr->send_ops_flags & ~operations_of(&context_of(context)->info, attr->qp_type)))
+	    (extended && attr->send_ops_flags & ~operations_of(attr->qp_type)))
 		return fail_with(EOPNOTSUPP);
 	struct qp *qp = (void *)ibv_create_qp(attr->comp_mask & IBV_QP_INIT_ATTR_PD ? attr->pd : NULL, (void *)attr);
 	if (qp && extended) {

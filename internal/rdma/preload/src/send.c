@@ -5,13 +5,8 @@
 
 static int check_operation(const struct qp *qp, enum operation operation)
 {
-	const struct device_info *info = &context_of(qp->public.context)->info;
-
 	if (qp->public.state < IBV_QPS_RTS || (qp->public.qp_type == IBV_QPT_UD && operation != OP_SEND))
 		return EINVAL;
-	if (operation >= OP_READ && !(operation == OP_READ ? info->has_reads : info->has_atomics))
-		return explain(EOPNOTSUPP,
-			       "the recovery or congestion scheme in use does not cover this READ or atomic");
 	return ring_is_full(&qp->sends) ? ENOMEM : 0;
 }
 

@@ -1,7 +1,6 @@
 package nic
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/rocelab/rocelab/roce"
@@ -56,15 +55,5 @@ func TestDatagramsAreNotPlacedOrTrimmed(t *testing.T) {
 	w.wantBytes(w.b.memory[40:140], w.a.memory[:100])
 	if p := w.seen[0]; p.Placed || p.DSCP.Tag() != roce.Plain {
 		t.Errorf("the datagram left as %+v", p)
-	}
-}
-
-func TestPlacementRefusesReadsAndAtomics(t *testing.T) {
-	w := dcpPair(t)
-	for _, operation := range []Operation{Read, FetchAdd, CompareSwap} {
-		request := w.remote(1, operation, 0, 8)
-		if err := w.a.qp.PostSend(0, &request); err == nil || !strings.Contains(err.Error(), "WRITE and SEND only") {
-			t.Errorf("operation %v: got %v", operation, err)
-		}
 	}
 }

@@ -1,0 +1,183 @@
+package nic
+
+import (
+	"encoding/binary"
+
+	"github.com/rocelab/rocelab/congestion"
+	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/units"
+)
+
+// credit is a queue pair's account with its peer's congestion.Granter. Frames carry totals since it was connected,
+// so a later frame repairs a lost one.
+type credit struct {
+	// As a sender it has been granted, has spent, and has asked for so much.
+	granted, spent, asked units.Bytes
+	// owed counts the trimmed packets that wait to be resent.
+	owed int64
+	// waitUntil ends its wait for a grant, after which overdue lets one packet go without.
+	waitUntil, timeout units.Time
+	overdue            bool
+
+	// given is what this end has granted its peer.
+	given units.Bytes
+}
+
+const creditPayloadLen = 8
+
+func newCredit(scheme *congestion.Credit) *credit {
+	return &credit{granted: scheme.Initial, asked: scheme.Initial, given: scheme.Initial, waitUntil: units.Never, timeout: scheme.Timeout}
+}
+
+func (c *credit) allows() bool { return c == nil || c.spent < c.granted || c.overdue }
+
+// owePacket adds a trimmed packet to the backlog.
+func (qp *QP) owePacket() {
+	if qp.credit != nil {
+		qp.credit.owed++
+	}
+}
+
+// backlog returns the payload that the queue pair has yet to send.
+func (qp *QP) backlog() units.Bytes {
+	r, bytes := &qp.requester, int64(0)
+	if r.queue.Len() > 0 {
+		next, turn := r.flight.Sent, r.sender.Next(r.flight)
+		if turn.Role >= recovery.Selective {
+			bytes = max(1, qp.credit.owed) * qp.mtu
+		} else if qp.credit.owed = 0; turn.Seq >= r.flight.Acked {
+			next = turn.Seq
+		}
+		if next < r.posted {
+			bytes += r.postedBytes - r.bytesBefore(r.workAt(next), next)
+		}
+	}
+	for i := range qp.responder.pending {
+		if owed := &qp.responder.pending[i]; owed.kind == readResponse {
+			bytes += owed.source.length - int64(owed.next-owed.start)*qp.mtu
+		}
+	}
+	return units.Bytes(bytes)
+}
+
+// spendCredit is called after each data packet. Asking only then makes one request of many posts.
+func (qp *QP) spendCredit(payload int, role recovery.Role) {
+	c := qp.credit
+	if c.spent, c.overdue, c.waitUntil = c.spent+units.Bytes(payload), false, units.Never; role == recovery.Selective {
+		c.owed = max(0, c.owed-1)
+	}
+	if backlog := qp.backlog(); backlog > 0 && c.spent+backlog > c.asked {
+		qp.askForCredit(backlog)
+	}
+}
+
+// wantsCredit reports whether a data packet is ready to go, but for credit.
+func (qp *QP) wantsCredit(now units.Time) bool {
+	if r := &qp.responder; r.hasResponse() && r.pending[0].kind == readResponse && r.windowAdmitsResponse(now) {
+		return true
+	}
+	turn, found := qp.requester.nextButForCredit(now)
+	return found && !qp.requester.workAt(turn.Seq).request.Operation.fetches()
+}
+
+func (qp *QP) awaitCredit(now units.Time) {
+	c := qp.credit
+	if c.asked <= max(c.granted, c.spent) {
+		qp.askForCredit(max(1, qp.backlog()))
+	}
+	c.waitUntil = min(c.waitUntil, now+c.timeout)
+}
+
+// onCreditTimeout repairs a lost request or grant. The packet that it lets go finds out if the peer is gone.
+func (qp *QP) onCreditTimeout() {
+	qp.credit.waitUntil, qp.credit.overdue = units.Never, true
+	qp.askForCredit(qp.backlog())
+}
+
+func (qp *QP) askForCredit(backlog units.Bytes) {
+	c := qp.credit
+	c.asked = max(c.asked, c.spent+backlog)
+	qp.sendCreditFrame(roce.CreditRequest, c.asked)
+}
+
+func (qp *QP) sendCreditFrame(opcode roce.Opcode, total units.Bytes) {
+	p := qp.begin(opcode, 0, roce.NewDSCP(roce.ControlClass, roce.Plain))
+	p.Payload = binary.BigEndian.AppendUint64(qp.nic.extension[:0], uint64(total))
+	qp.queueReply(p)
+}
+
+func (qp *QP) onCreditFrame(now units.Time, p *roce.Packet) Fate {
+	c, g := qp.credit, &qp.nic.grants
+	if c == nil || len(p.Payload) != creditPayloadLen || p.Payload[0] != 0 {
+		return Invalid
+	}
+	switch total := units.Bytes(binary.BigEndian.Uint64(p.Payload)); {
+	case p.Opcode == roce.CreditGrant && total > c.granted:
+		if listener, ok := qp.controller.(congestion.CreditListener); ok {
+			listener.OnCredit(now, total-c.granted)
+			qp.repace(now)
+		}
+		c.granted, c.waitUntil = total, units.Never
+	case p.Opcode == roce.CreditGrant:
+	case total > c.given:
+		g.granter.OnBacklog(now, congestion.Sender(qp.number), total-c.given)
+		g.latest, g.deadline = now, g.granter.Deadline()
+	default:
+		// All that it asks for has been granted, so a grant was lost or is on its way.
+		qp.sendCreditFrame(roce.CreditGrant, c.given)
+	}
+	return Handled
+}
+
+// grants is the NIC's side of the host's Granter.
+type grants struct {
+	granter  congestion.Granter
+	deadline units.Time
+	// latest is the time that the granter was last given.
+	latest units.Time
+}
+
+func (g *grants) start(config *Config) {
+	if g.deadline = units.Never; config.Congestion.Credit == nil {
+		return
+	}
+	line := units.Rate(0)
+	for _, rate := range config.Ports {
+		line += rate
+	}
+	g.granter = config.Congestion.Credit.NewGranter(line)
+}
+
+func (qp *QP) showGranter(now units.Time, p *roce.Packet, length int) {
+	g, payload := &qp.nic.grants, len(p.Payload)
+	if p.Trimmed() {
+		payload = -1
+	}
+	g.granter.OnData(now, congestion.Inbound{
+		Sender: congestion.Sender(qp.number), Bytes: units.Bytes(qp.nic.config.Charge(length, payload)), Marked: isMarked(p), Trimmed: p.Trimmed(),
+	})
+	g.latest, g.deadline = now, g.granter.Deadline()
+}
+
+// withdrawBacklog keeps the granter from serving a queue pair that has ended.
+func (qp *QP) withdrawBacklog() {
+	if g := &qp.nic.grants; qp.credit != nil {
+		g.granter.OnBacklog(g.latest, congestion.Sender(qp.number), 0)
+		g.deadline = g.granter.Deadline()
+	}
+}
+
+func (n *NIC) grantCredit(now units.Time) {
+	g := &n.grants
+	for calls := 1; g.deadline <= now; calls++ {
+		grant := g.granter.OnDeadline(now)
+		if qp := n.qps[uint32(grant.Sender)]; grant.Bytes > 0 && qp != nil && qp.credit != nil && qp.state < Failed {
+			qp.credit.given += grant.Bytes
+			qp.sendCreditFrame(roce.CreditGrant, qp.credit.given)
+		}
+		if g.latest, g.deadline = now, g.granter.Deadline(); calls > mostCalls {
+			g.deadline = units.Never
+		}
+	}
+}
