@@ -94,7 +94,7 @@ func (s *shard) noteFlags(in *port, fr *frame, verdict *pipeline.Verdict) {
 }
 
 func isReply(op roce.Opcode) bool {
-	return op == roce.Acknowledge || op == roce.AtomicAcknowledge || op == roce.CongestionNotification
+	return op == roce.Acknowledge || op == roce.AtomicAcknowledge || op == roce.ResponseAcknowledge || op == roce.CongestionNotification
 }
 
 // answer sends a packet from a switch to the sender of a frame, in the name of its receiver. It goes back
