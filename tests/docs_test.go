@@ -71,7 +71,16 @@ func TestShellBlocksOfTheDocsRun(t *testing.T) {
 			noError(t, os.Symlink(binDir(t), filepath.Join(dir, "bin")))
 			shell := exec.CommandContext(t.Context(), "sh", "-exc", standIns+strings.ReplaceAll(script, "xdg-open", "open_report"))
 			shell.Dir, shell.Env = dir, append(os.Environ(), "PATH="+binDir(t)+":"+os.Getenv("PATH"), "REPO="+testenv.Repository(t))
-			succeed(t, shell)
+			printed := succeed(t, shell)
+			if name != "docs/tutorial.md" {
+				return
+			}
+			// The tutorial promises its reader the same numbers.
+			for line := range strings.Lines(strings.Join(blocks(text, "text"), "")) {
+				if !strings.Contains(printed, line) {
+					t.Errorf("no command printed %q, but they printed:\n%s", line, printed)
+				}
+			}
 		})
 	}
 }
