@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* What the kernel's entry points share with Go, beyond the pipeline's state. loader/crossing.go mirrors it. */
+/* What the kernel's entry points share with Go, beyond the pipeline's state. */
 #pragma once
 
 #include "state.h"
 
 /* The frame that the loop has sent and waits for. There is one at a time. */
 struct crossing {
-	u32 port; /* where it arrives next, or NO_PORT */
+	port_id port; /* where it arrives next, or NO_PORT */
 	u32 length;
 	u32 verdict_flags; /* gathered on unshaped links */
 	u32 unused;
@@ -22,16 +22,17 @@ enum wire_flags {
 
 /* The link direction that ends at a port, as far as the loop cannot see it. */
 struct wire {
-	u64 flags;
-	u64 frames, bytes; /* all that crossed it, if it is unshaped */
-	u64 marks;
+	enum wire_flags flags;
+	u32 unused;
+	tally frames, bytes; /* all that crossed it, if it is unshaped */
+	tally marks;
 	/* The rest counts only what the hosts' kernels sent. */
-	u64 sent, arrived;
-	u64 drops[DROP_REASONS];
+	tally sent, arrived;
+	tally drops[DROP_REASONS];
 };
 
 enum record_kind {
-	RECORD_VERDICT,  /* on the loop's frame */
+	RECORD_DECIDED,  /* the verdict on the loop's frame */
 	RECORD_DEPARTED, /* a host's kernel sent the frame onto a shaped link */
 	RECORD_ARRIVED,  /* such a frame has left the unshaped links */
 	RECORD_CAPTURED, /* a frame reached or left a node over an unshaped link */
@@ -39,7 +40,8 @@ enum record_kind {
 
 /* In the ring buffer, followed by verdict.length bytes of frame. */
 struct record {
-	u32 kind, sequence;
-	u64 now;
+	enum record_kind kind;
+	u32 sequence;
+	picoseconds now;
 	struct verdict verdict;
 };

@@ -45,7 +45,7 @@ INLINE u64 wall_time(struct packet *p)
 INLINE int report(enum hook hook, void *context, struct packet *p, u32 length, enum record_kind kind)
 {
 	/* Half the ring is kept for verdicts, so that a flood from one host costs only its own frames. */
-	if (kind != RECORD_VERDICT && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_bytes / 2)
+	if (kind != RECORD_DECIDED && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_bytes / 2)
 		return 0;
 	struct record *r = bpf_ringbuf_reserve(&ring, sizeof(*r) + max_frame, 0);
 	if (!r)
@@ -60,7 +60,7 @@ INLINE int report(enum hook hook, void *context, struct packet *p, u32 length, e
 	r->now = p->now;
 	r->verdict = p->verdict;
 	/* A wake-up costs an interrupt. The atomic read orders this test after the reservation. */
-	int wake = kind != RECORD_VERDICT && __sync_fetch_and_add(&crossing_of(p)->sleeping, 0);
+	int wake = kind != RECORD_DECIDED && __sync_fetch_and_add(&crossing_of(p)->sleeping, 0);
 	bpf_ringbuf_submit(r, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 	return 1;
 }
@@ -76,7 +76,7 @@ INLINE void witness(enum hook hook, void *context, struct packet *p, u32 length)
 {
 	struct wire *in = wire_to(p, p->in_port);
 	if (in->flags & WIRE_UNSHAPED) {
-		if (p->hop_flags & HOP_FAULTS_DONE)
+		if (p->faults_done)
 			return;
 		COUNT(in->frames);
 		__sync_fetch_and_add(&in->bytes, p->charge);
@@ -122,7 +122,7 @@ INLINE int from_loop(enum hook hook, void *context, struct packet *p, u32 length
 	p->now = hop->now;
 	p->entropy = 0;
 	p->charge = hop->charge;
-	p->hop_flags = crossing->verdict_flags ? 0 : hop->flags;
+	p->faults_done = crossing->verdict_flags ? 0 : hop->faults_done;
 	run_pipeline(p);
 	if (live) {
 		witness(hook, context, p, length);
@@ -135,7 +135,7 @@ INLINE int from_loop(enum hook hook, void *context, struct packet *p, u32 length
 	}
 	int for_kernel = live && is_for_host_kernel(p);
 	crossing->port = NO_PORT;
-	report(hook, context, p, length, RECORD_VERDICT);
+	report(hook, context, p, length, RECORD_DECIDED);
 	return for_kernel ? hand_to_kernel(hook, context, p) : consume(hook);
 }
 
@@ -165,7 +165,7 @@ INLINE int from_kernel(enum hook hook, void *context, struct packet *p, u32 leng
 
 	p->entropy = (u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32();
 	p->charge = length + WIRE_OVERHEAD;
-	p->hop_flags = 0;
+	p->faults_done = 0;
 	run_pipeline(p);
 	witness(hook, context, p, length);
 	if (goes_on_unshaped(p)) {

@@ -26,7 +26,7 @@ STAGE int count_round(struct packet *p, u32 offset)
 
 INLINE int matches(struct packet *p, const struct fault *f)
 {
-	if (p->now < f->start || p->now >= f->end || !(f->kinds >> p->kind & 1))
+	if (p->now < f->start || p->now >= f->end || !(f->kinds & p->kind))
 		return 0;
 	if ((f->action == FAULT_MARK && !can_mark(p)) || (f->action == FAULT_TRIM && !can_trim(p)))
 		return 0;
@@ -43,7 +43,7 @@ INLINE int matches(struct packet *p, const struct fault *f)
 
 INLINE int hits(struct packet *p, struct fault *f)
 {
-	if (COUNT(f->seen) < f->skip || f->hits >= f->count)
+	if (COUNT(f->seen) < f->skip || f->struck >= f->count)
 		return 0;
 	if (f->burst_left > 0)
 		f->burst_left--;
@@ -51,7 +51,7 @@ INLINE int hits(struct packet *p, struct fault *f)
 		f->burst_left = f->burst - 1;
 	else
 		return 0;
-	return COUNT(f->hits) < f->count;
+	return COUNT(f->struck) < f->count;
 }
 
 /* corrupt changes a byte past all that switches read or keep when they trim, so only the receiver's ICRC
@@ -79,6 +79,8 @@ STAGE int apply_fault(struct packet *p, u32 offset)
 	if (f->action == FAULT_NONE || !matches(p, f) || !hits(p, f))
 		return 0;
 	switch (f->action) {
+	case FAULT_NONE:
+		break;
 	case FAULT_DROP:
 		return drop(p, DROP_FAULT);
 	case FAULT_DOWN:
@@ -108,7 +110,7 @@ STAGE int faults(struct packet *p)
 {
 	STAGE_BEGIN(p);
 	const struct port *in = port_at(p, p->in_port);
-	if (p->hop_flags & HOP_FAULTS_DONE)
+	if (p->faults_done)
 		return 0;
 	/* A packet that one rule drops still counts for the rounds of the others. */
 	for (u32 i = 0; i < MAX_PORT_FAULTS && i < in->fault_count; i++)

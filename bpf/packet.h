@@ -11,7 +11,7 @@ struct packet {
 	u8 header[HEADER_WINDOW]; /* the frame's first bytes; the pipeline may rewrite them */
 	u64 now;
 	u64 entropy; /* 0 under the virtual clock; otherwise it keeps CPUs that race on a stream apart */
-	u32 in_port, charge, hop_flags;
+	u32 in_port, charge, faults_done;
 	struct verdict verdict; /* zeroed, but for the length */
 
 	/* The parser fills these. */

@@ -7,8 +7,6 @@
 #include "lb/policies.h"
 #include "protect.h"
 
-#define NO_PORT 0xffffffffU
-
 INLINE void switch_frame(struct packet *p)
 {
 	if (!find_group(p)) {

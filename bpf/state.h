@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The state that the pipeline shares with Go. internal/sim/pipeline mirrors these structures.
+/* The state that the pipeline shares with Go. internal/sim/pipeline/generated.go is made from it.
  *
  * All of it lies in one arena, and refers to other parts by offset. The arena's size is a power of two
  * plus ARENA_SLACK, so a masked offset is always in bounds, which is all that the verifier needs to know.
@@ -13,6 +13,14 @@ typedef unsigned long long u64;
 typedef int s32;
 typedef long long s64;
 
+/* Go has these as signed numbers. */
+typedef u64 picoseconds;
+typedef u64 tally;
+typedef u32 port_id;
+
+#define NO_PORT 0xffffffffU
+#define ONE_BYTE __attribute__((packed))
+
 #define ARENA_SLACK 512 /* at least the largest structure in the arena */
 #define CLASSES 8
 #define CONTROL_CLASS 6
@@ -21,17 +29,13 @@ typedef long long s64;
 #define MAX_PORT_FAULTS 256
 #define ONE_Q16 65536 /* 1.0 in the fixed point of the alphas */
 
-enum hop_flags {
-	HOP_FAULTS_DONE = 1, /* the frame was delayed or copied, and has met the link's faults already */
-};
-
 /* What the loop knows about the frame that it is about to present. */
 struct hop {
-	u64 now;
-	u32 sequence;
-	u32 charge; /* bytes that the frame takes of a link or a buffer */
-	u32 flags;
-	u32 unused;
+	picoseconds now;
+	u32 sequence;    /* tells a kernel datapath which verdict is this frame's */
+	u32 charge;      /* bytes that the frame takes of a link or a buffer */
+	u32 faults_done; /* 1 if the frame was delayed or copied, and so has met the link's faults already */
+	u32 omitted;     /* on native, bytes of payload that count in the frame's length but are not in memory */
 };
 
 enum buffer_mode {
@@ -56,14 +60,14 @@ struct lab {
 	u32 ports, nodes, racks; /* offsets of arrays of struct port, struct node, and a u32 per host */
 	u32 first_address, host_count;
 	u32 policy;
-	u32 buffer_mode;
-	u32 protection;
+	enum buffer_mode buffer_mode;
+	enum protection_flags protection;
 	u32 trimmed_charge;
 	u32 unused;
 	s64 control_buffer; /* per port, outside the shared buffer */
 	s64 egress_alpha;
 	s64 ingress_reserve;
-	u64 protect_expiry;
+	picoseconds protect_expiry;
 	u64 policy_params[POLICY_PARAMS];
 };
 
@@ -79,8 +83,8 @@ struct node {
 	s64 pool;   /* the buffer less all headroom and reserves */
 	u32 policy_table, policy_bytes;
 	u32 loss_table, loss_sets;
-	u64 collisions;
-	u64 unused[6]; /* to whole cache lines, since the next node may be another thread's */
+	tally collisions; /* times that two flows wanted one slot of a table */
+	u64 unused[6];    /* to whole cache lines, since the next node may be another thread's */
 };
 
 #define ROUTE_COUNT_BITS 10
@@ -89,17 +93,18 @@ enum port_flags {
 	PORT_FACES_HOST = 1,
 };
 
+/* The traffic manager keeps the depths, the rate and the fields of PFC true. */
 struct port {
 	u32 node;
-	u32 flags;
+	enum port_flags flags;
 	u32 faults, fault_count; /* rules for the frames that arrive here */
 	s32 depth;               /* of all its queues */
-	s32 headroom;
-	u32 index; /* among its node's ports */
+	s32 headroom;            /* what each class may hold here after a pause was sent */
+	u32 index;               /* among its node's ports */
 	u32 megabits;
 	s32 protect_threshold;
 	s32 trimmed_buffer; /* outside the shared buffer */
-	s64 ingress_alpha;
+	s64 ingress_alpha;  /* the share of the free pool at which PFC pauses a class that arrives here */
 	s32 queue[CLASSES];
 	s32 ingress[CONTROL_CLASS]; /* shared bytes that arrived here and have not left */
 	s32 headroom_used[CONTROL_CLASS];
@@ -116,14 +121,15 @@ enum fault_action {
 	FAULT_DOWN
 };
 
+/* Each is a bit, so that a fault can name several. */
 enum frame_kind {
-	KIND_OTHER,
-	KIND_DATA,
-	KIND_REQUEST,
-	KIND_ACK,
-	KIND_NAK,
-	KIND_CNP,
-	KIND_LINK
+	KIND_OTHER = 1,
+	KIND_DATA = 2,
+	KIND_REQUEST = 4,
+	KIND_ACK = 8,
+	KIND_NAK = 16,
+	KIND_CNP = 32,
+	KIND_LINK = 64
 };
 
 enum fault_tests {
@@ -137,21 +143,22 @@ enum fault_tests {
 
 /* One fault on one link direction. */
 struct fault {
-	u32 action;
-	u32 kinds; /* a bit per frame_kind */
-	u32 tests;
+	enum fault_action action;
+	enum frame_kind kinds;
+	enum fault_tests tests;
 	u32 opcode, qpn, psn, attempt;
 	/* A flow is a range of PSNs on two queue pairs whose numbers differ in the lowest bit. */
 	u32 flow_qpn, flow_psn, flow_packets;
 	/* The round to match, and the present one, which follows from the flow's first PSN and the PSN that is due. */
 	u32 round, present_round, first_psn, next_psn;
-	u64 start, end, delay;
+	picoseconds start, end, delay;
 	u64 chance; /* out of 2^53 */
-	u64 skip, count, burst;
-	u64 stream, seen, hits, burst_left;
+	tally skip, count, burst;
+	u64 stream;
+	tally seen, struck, burst_left;
 };
 
-enum action {
+enum ONE_BYTE action {
 	ACTION_FORWARD, /* join the queue of a class at a port */
 	ACTION_DELIVER, /* the frame is at its host */
 	ACTION_DROP,
@@ -160,7 +167,7 @@ enum action {
 	ACTION_CONSUME, /* the switch took the frame on purpose */
 };
 
-enum drop_reason {
+enum ONE_BYTE drop_reason {
 	DROP_NONE,
 	DROP_FAULT,
 	DROP_BUFFER,
@@ -172,7 +179,7 @@ enum drop_reason {
 	DROP_REASONS
 };
 
-enum verdict_flags {
+enum ONE_BYTE verdict_flags {
 	VERDICT_REWRITTEN = 1,
 	VERDICT_COPY = 2,
 	VERDICT_HEADROOM = 4, /* the frame is charged to its ingress port's headroom */
@@ -184,10 +191,13 @@ enum verdict_flags {
 };
 
 struct verdict {
-	u8 action, reason, class, flags;
-	u32 port;
-	u64 delay;
+	enum action action;
+	enum drop_reason reason;
+	u8 class;
+	enum verdict_flags flags;
+	port_id port;
+	picoseconds delay;
 	u32 length; /* of the frame as rewritten */
 	u32 nak_qpn, nak_psn;
-	u32 arrived; /* the port where this was decided */
+	port_id arrived; /* where this was decided: not where the frame was presented, if it was redirected */
 };

@@ -11,12 +11,6 @@ type congaParams struct {
 	Style  string     `key:"style" of:"paper,ns3" doc:"ns3 is ConWeave's variant, which compares only four neighbouring uplinks and sends no feedback on ACKs."`
 }
 
-// The sizes of the structures in bpf/lb/conga.h.
-const (
-	congaRackBytes  = 1032
-	congaMeterBytes = 16
-)
-
 func init() {
 	Register("conga", "CONGA: each flowlet takes the uplink whose path is least loaded, by feedback between leaves.",
 		func(scale units.Scale) congaParams {
@@ -28,7 +22,10 @@ func init() {
 		func(p congaParams, _ units.Scale) (Policy, error) {
 			return Policy{
 				Switch: "conga", NeedsQueues: true,
-				Params: p.table().params(uint64(p.Period), uint64(p.Alpha*(1<<16)), 1<<p.Bits, uint64(p.Ageing), flag(p.Style == "ns3")),
+				Params: p.table().params([]uint64{
+					congaPeriod: uint64(p.Period), congaAlpha: uint64(p.Alpha * (1 << 16)), congaLevels: 1 << p.Bits, congaAgeing: uint64(p.Ageing),
+					congaNS3: flag(p.Style == "ns3"),
+				}...),
 				TableBytes: func(_, racks, ports int) int {
 					return p.table().leafBytes(racks, congaRackBytes) + ports*congaMeterBytes
 				},

@@ -10,12 +10,6 @@ type dlbfParams struct {
 	Entries     int        `key:"entries" min:"4" max:"1000000" doc:"Streams whose paths a leaf remembers. One that loses its entry falls back on the reorder timer."`
 }
 
-// The sizes of the structures in bpf/lb/dlbf_state.h.
-const (
-	dlbfStreamBytes = 160
-	dlbfRackBytes   = 2104
-)
-
 func init() {
 	Register("dlbf", "Our design for DLBF's problem: each packet's path by rate, queueing and feedback, with tags that show a loss.",
 		func(scale units.Scale) dlbfParams {
@@ -27,8 +21,10 @@ func init() {
 			perByte := 1 << 32 / uint64(max(scale.Rate.BytesIn(p.Tolerance), scale.MTU, 1))
 			return Policy{
 				Switch: "dlbf", NeedsQueues: true,
-				Params: table.params(uint64(max(1, scale.Rate/units.Mbps)), perByte, uint64(p.Silence),
-					flag(scale.Switches > switchesOnTwoTiers), uint64(p.Block), flag(p.FilterMarks)),
+				Params: table.params([]uint64{
+					dlbfHostMegabits: uint64(max(1, scale.Rate/units.Mbps)), dlbfPerByte: perByte, dlbfSilence: uint64(p.Silence),
+					dlbfHasThreeTiers: flag(scale.Switches > switchesOnTwoTiers), dlbfBlock: uint64(p.Block), dlbfFiltersMarks: flag(p.FilterMarks),
+				}...),
 				TableBytes: func(_, racks, _ int) int { return table.leafBytes(racks, dlbfRackBytes) },
 			}, nil
 		})

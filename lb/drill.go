@@ -11,7 +11,7 @@ func init() {
 		func(units.Scale) drillParams { return drillParams{Samples: 2} },
 		func(p drillParams, _ units.Scale) (Policy, error) {
 			return Policy{
-				Switch: "drill", Params: []uint64{uint64(p.Samples)}, NeedsQueues: true,
+				Switch: "drill", Params: []uint64{drillSamples: uint64(p.Samples)}, NeedsQueues: true,
 				TableBytes: func(hosts, _, _ int) int { return 4 * hosts },
 			}, nil
 		})

@@ -12,7 +12,7 @@ func flowletDefaults(scale units.Scale) flowletParams {
 }
 
 func (p flowletParams) table() flowTable {
-	return flowTable{entries: p.Entries, entryBytes: 24, idle: p.Gap}
+	return flowTable{entries: p.Entries, entryBytes: flowletBytes, idle: p.Gap}
 }
 
 func init() {

@@ -2,9 +2,6 @@ package lb
 
 import "github.com/rocelab/rocelab/units"
 
-// tableWays is TABLE_WAYS of bpf/lb/table.h.
-const tableWays = 4
-
 // flowTable is a switch's bounded table of flows. An entry that is taken before it is idle is a collision.
 type flowTable struct {
 	entries, entryBytes int
@@ -23,9 +20,12 @@ func (t flowTable) leafBytes(racks, rackBytes int) int {
 	return t.bytes() + (racks+1)*rackBytes
 }
 
-// params puts the table's own parameters before a policy's.
-func (t flowTable) params(rest ...uint64) []uint64 {
-	return append([]uint64{uint64(t.sets()), uint64(t.idle)}, rest...)
+// params adds the table's own parameters to a policy's, which leave the first places free for them.
+func (t flowTable) params(policy ...uint64) []uint64 {
+	params := make([]uint64, max(tableParams, len(policy)))
+	copy(params, policy)
+	params[tableSets], params[tableIdle] = uint64(t.sets()), uint64(t.idle)
+	return params
 }
 
 func flag(set bool) uint64 {

@@ -11,9 +11,6 @@ type themisParams struct {
 	Entries int `key:"entries" min:"4" max:"100000" doc:"Queue pairs whose NAKs a leaf can judge."`
 }
 
-// themisEntryBytes is THEMIS_ENTRY_BYTES of bpf/lb/themis.h.
-const themisEntryBytes = 552
-
 func init() {
 	Register("themis", "Themis: spraying by PSN, with leaves that block the NAKs which reordering draws from an sr NIC.",
 		func(units.Scale) themisParams { return themisParams{Entries: 4096} },
@@ -21,7 +18,7 @@ func init() {
 			table := flowTable{entries: p.Entries, entryBytes: themisEntryBytes, idle: 2 * scale.RTT}
 			return Policy{
 				Switch: "themis", Params: table.params(), NeedsQueues: true,
-				TableBytes: func(_, racks, _ int) int { return table.leafBytes(racks, 4) },
+				TableBytes: func(_, racks, _ int) int { return table.leafBytes(racks, themisRackBytes) },
 				Check: func(scheme *recovery.Scheme) error {
 					if scheme.GapReport != recovery.NAKEachHole {
 						return errors.New("it needs a standard NAK for each hole, as a commodity NIC's selective repeat sends; set recovery to sr")

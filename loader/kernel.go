@@ -18,8 +18,8 @@ import (
 // kernel is the xdp or the tc datapath: a frame crosses a real veth, and the kernel runs the pipeline.
 type kernel struct {
 	state    *pipeline.State
-	crossing *crossing
-	wires    []wire
+	crossing *pipeline.Crossing
+	wires    []pipeline.WireState
 	ring     *ring
 	verdict  pipeline.Verdict
 
@@ -56,7 +56,7 @@ func (k *kernel) State() *pipeline.State { return k.state }
 // Hop sends the frame from the link's other end, and waits for the verdict that has its number.
 func (k *kernel) Hop(port int32, frame []byte) (*pipeline.Verdict, error) {
 	k.state.Hop.Sequence++
-	k.crossing.port, k.crossing.length, k.crossing.verdictFlags = port, uint32(len(frame)), 0
+	k.crossing.Port, k.crossing.Length, k.crossing.VerdictFlags = port, uint32(len(frame)), 0
 	switch errno := k.send(port, frame); errno {
 	case 0:
 		if k.takeVerdict(frame) || k.awaitVerdict(port, frame) {
@@ -70,7 +70,7 @@ func (k *kernel) Hop(port int32, frame []byte) (*pipeline.Verdict, error) {
 	}
 	k.senders[port].broken = true
 	k.verdict = pipeline.Verdict{Action: pipeline.Drop, Reason: pipeline.DropHost, Port: pipeline.NoPort, Length: uint32(len(frame)), Arrived: port}
-	if lostAt := atomic.SwapInt32(&k.crossing.port, pipeline.NoPort); lostAt != pipeline.NoPort {
+	if lostAt := atomic.SwapInt32(&k.crossing.Port, pipeline.NoPort); lostAt != pipeline.NoPort {
 		k.verdict.Arrived = lostAt
 	}
 	return &k.verdict, nil
@@ -94,9 +94,9 @@ func (k *kernel) takeVerdict(frame []byte) bool {
 		if record == nil {
 			return false
 		}
-		found := record.kind == verdictReport && record.sequence == k.state.Hop.Sequence
+		found := record.Kind == pipeline.Decided && record.Sequence == k.state.Hop.Sequence
 		if found {
-			k.verdict = record.verdict
+			k.verdict = record.Verdict
 			copy(frame[:cap(frame)], crossed)
 		} else {
 			k.report(record, crossed)

@@ -13,18 +13,18 @@ var _ pipeline.Live = (*kernel)(nil)
 func (k *kernel) Namespaces() *netnslab.Lab { return k.namespaces }
 
 func (k *kernel) Listen(origin time.Duration, receive func(pipeline.Report)) int {
-	k.crossing.origin, k.onReport = int64(origin), receive
+	k.crossing.Origin, k.onReport = uint64(origin), receive
 	return k.objects.Maps[ringMap].FD()
 }
 
-func (k *kernel) report(r *record, frame []byte) {
-	if r.kind != verdictReport && k.onReport != nil {
-		k.onReport(pipeline.Report{Kind: r.kind, At: r.now, Verdict: &r.verdict, Frame: frame})
+func (k *kernel) report(r *pipeline.Record, frame []byte) {
+	if r.Kind != pipeline.Decided && k.onReport != nil {
+		k.onReport(pipeline.Report{Kind: r.Kind, At: r.Now, Verdict: &r.Verdict, Frame: frame})
 	}
 }
 
 func (k *kernel) Poll(limit int) {
-	k.crossing.sleeping.Store(0)
+	atomic.StoreUint64(&k.crossing.Sleeping, 0)
 	for range limit {
 		record, frame := k.ring.peek()
 		if record == nil {
@@ -36,24 +36,24 @@ func (k *kernel) Poll(limit int) {
 }
 
 func (k *kernel) Doze() bool {
-	k.crossing.sleeping.Store(1)
+	atomic.StoreUint64(&k.crossing.Sleeping, 1)
 	return k.ring.empty()
 }
 
 func (k *kernel) Capture(port int32, on bool) {
-	if on {
-		atomic.OrUint64(&k.wires[port].flags, wireCaptured)
+	if flags := (*uint32)(&k.wires[port].Flags); on {
+		atomic.OrUint32(flags, uint32(pipeline.WireCaptured))
 	} else {
-		atomic.AndUint64(&k.wires[port].flags, ^uint64(wireCaptured))
+		atomic.AndUint32(flags, ^uint32(pipeline.WireCaptured))
 	}
 }
 
 func (k *kernel) Wire(port int32) pipeline.Wire {
 	shared := &k.wires[port]
-	wire := pipeline.Wire{Frames: shared.frames, Bytes: shared.bytes, Marks: shared.marks, Drops: shared.drops}
+	wire := pipeline.Wire{Frames: shared.Frames, Bytes: shared.Bytes, Marks: shared.Marks, Drops: shared.Drops}
 	// A frame may be under way on another CPU, but not for long.
 	const tries, pause = 20, 50 * time.Microsecond
-	missing := func() int64 { return atomic.LoadInt64(&shared.sent) - atomic.LoadInt64(&shared.arrived) }
+	missing := func() int64 { return atomic.LoadInt64(&shared.Sent) - atomic.LoadInt64(&shared.Arrived) }
 	lost := missing()
 	for try := 0; try < tries && lost > 0; try++ {
 		for start := time.Now(); time.Since(start) < pause; {

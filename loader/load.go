@@ -77,7 +77,7 @@ func ringBytes(plan *pipeline.Plan) int {
 }
 
 func (k *kernel) load(kind Kind, spec *ebpf.CollectionSpec, l *pipeline.Layout) error {
-	crossingOffset, wiresOffset := pipeline.Reserve[crossing](l, 1), pipeline.Reserve[wire](l, len(l.Plan.Ports))
+	crossingOffset, wiresOffset := pipeline.Reserve[pipeline.Crossing](l, 1), pipeline.Reserve[pipeline.WireState](l, len(l.Plan.Ports))
 	if err := configure(spec, kind, l, crossingOffset, wiresOffset); err != nil {
 		return err
 	}
@@ -92,14 +92,14 @@ func (k *kernel) load(kind Kind, spec *ebpf.CollectionSpec, l *pipeline.Layout) 
 		return fmt.Errorf("map the ring buffer: %w", err)
 	}
 	k.state = l.Build(k.arena)
-	k.crossing, k.wires = &pipeline.View[crossing](k.arena, crossingOffset, 1)[0], pipeline.View[wire](k.arena, wiresOffset, len(l.Plan.Ports))
-	k.crossing.port = pipeline.NoPort
+	k.crossing, k.wires = &pipeline.View[pipeline.Crossing](k.arena, crossingOffset, 1)[0], pipeline.View[pipeline.WireState](k.arena, wiresOffset, len(l.Plan.Ports))
+	k.crossing.Port = pipeline.NoPort
 	for i, port := range l.Plan.Ports {
 		if port.Unshaped {
-			k.wires[i].flags |= wireUnshaped
+			k.wires[i].Flags |= pipeline.WireUnshaped
 		}
 		if port.Outside {
-			k.wires[i].flags |= wireOutside
+			k.wires[i].Flags |= pipeline.WireOutside
 		}
 	}
 	return nil

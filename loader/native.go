@@ -6,7 +6,6 @@ package loader
 #include <stdint.h>
 #include <string.h>
 
-#include "crossing.h"
 #include "pipeline.h"
 
 struct lane {
@@ -23,8 +22,8 @@ static void run_pipeline(uintptr_t lane, uintptr_t port, uintptr_t frame, uintpt
 	p->now = hop->now;
 	p->in_port = port;
 	p->charge = hop->charge;
-	p->hop_flags = hop->flags;
-	p->verdict = (struct verdict){.length = length};
+	p->faults_done = hop->faults_done;
+	p->verdict = (struct verdict){.length = length + hop->omitted};
 	pipeline(p);
 	if (p->verdict.flags & VERDICT_REWRITTEN)
 		memcpy((void *)frame, p->header, HEADER_WINDOW);
@@ -47,13 +46,6 @@ import (
 
 // minBuffer is the least capacity of a frame given to Hop, since the pipeline reads a fixed window.
 const minBuffer = C.HEADER_WINDOW
-
-// Each of these fails to compile if a Go structure and its C original differ in size.
-var (
-	_ [C.sizeof_struct_crossing]byte = [unsafe.Sizeof(crossing{})]byte{}
-	_ [C.sizeof_struct_wire]byte     = [unsafe.Sizeof(wire{})]byte{}
-	_ [C.sizeof_struct_record]byte   = [unsafe.Sizeof(record{})]byte{}
-)
 
 // native calls the pipeline in process.
 type native struct {

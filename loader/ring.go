@@ -39,7 +39,7 @@ func mapRing(fd, size int) (*ring, error) {
 }
 
 // peek returns the next record and its frame, which are valid until release, or nil if none is complete.
-func (r *ring) peek() (*record, []byte) {
+func (r *ring) peek() (*pipeline.Record, []byte) {
 	for !r.empty() {
 		at := r.next & r.mask
 		header := atomic.LoadUint32((*uint32)(unsafe.Pointer(&r.data[at])))
@@ -52,8 +52,8 @@ func (r *ring) peek() (*record, []byte) {
 			continue
 		}
 		body := r.data[at+unix.BPF_RINGBUF_HDR_SZ:]
-		found := (*record)(unsafe.Pointer(&body[0]))
-		return found, body[unsafe.Sizeof(*found):][:found.verdict.Length]
+		found := (*pipeline.Record)(unsafe.Pointer(&body[0]))
+		return found, body[unsafe.Sizeof(*found):][:found.Verdict.Length]
 	}
 	return nil, nil
 }

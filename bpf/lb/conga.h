@@ -42,7 +42,10 @@ struct conga_rack {
 	u32 uplinks, echo_next;
 };
 
-#define CONGA_RACK_BYTES (sizeof(struct conga_rack) + 2 * CONGA_UPLINKS * sizeof(u64))
+enum conga_size {
+	CONGA_RACK_BYTES = sizeof(struct conga_rack) + 2 * CONGA_UPLINKS * sizeof(u64),
+	CONGA_METER_BYTES = sizeof(struct conga_meter)
+};
 
 INLINE u32 conga_rack_of(struct packet *p, u32 address)
 {

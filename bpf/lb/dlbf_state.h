@@ -41,8 +41,6 @@ struct dlbf_stream {
 	u16 shape, highest, path, block_left;
 };
 
-#define DLBF_STREAM_BYTES (sizeof(struct dlbf_stream) + DLBF_PATHS * sizeof(u16))
-
 struct dlbf_rack {
 	/* Towards the rack. */
 	u64 clock; /* of the fair queueing among paths, in bytes times cost */
@@ -70,11 +68,13 @@ struct dlbf_path {
 	u8 cost_seen, cost_echoed;
 };
 
-#define DLBF_RACK_BYTES (sizeof(struct dlbf_rack) + DLBF_PATHS * sizeof(struct dlbf_path))
+enum dlbf_size {
+	DLBF_STREAM_BYTES = sizeof(struct dlbf_stream) + DLBF_PATHS * sizeof(u16),
+	DLBF_RACK_BYTES = sizeof(struct dlbf_rack) + DLBF_PATHS * sizeof(struct dlbf_path)
+};
+
 #define dlbf_rack_at(p, rack) AT(p, struct dlbf_rack, rack, 0)
 #define dlbf_path_at(p, rack, path) AT(p, struct dlbf_path, (rack) + sizeof(struct dlbf_rack), path)
-
-_Static_assert(DLBF_STREAM_BYTES == 160 && DLBF_RACK_BYTES == 2104, "lb/dlbf.go has these sizes");
 
 INLINE u32 dlbf_rack_of(struct packet *p, u32 address)
 {

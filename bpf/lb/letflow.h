@@ -11,6 +11,10 @@ struct flowlet {
 	u32 port; /* shows whether rerouting has renumbered the members */
 };
 
+enum flowlet_size {
+	FLOWLET_BYTES = sizeof(struct flowlet)
+};
+
 /* flowlet_of returns the offset of the stream's flowlet, with SLOT_IS_NEW if the caller must choose its member. */
 STAGE u32 flowlet_of(struct packet *p)
 {

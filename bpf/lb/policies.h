@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The path policies. A policy NAME is a function lb_NAME that sees every RoCE packet at every switch, and
  * returns a member of the packet's group. Package lb registers it under the same name, and gives it its
- * parameters and the size of its table.
+ * parameters and the size of its table. The constants of any enum NAME_param or NAME_size are generated there.
  */
 #pragma once
 

@@ -4,7 +4,9 @@
 
 #include "../route.h"
 
-#define TABLE_WAYS 4
+enum table_size {
+	TABLE_WAYS = 4
+};
 
 #define param(p, i) (lab_of(p)->policy_params[i])
 

@@ -22,7 +22,11 @@ struct themis_stream {
 	u32 blocked_psn, blocked_qpn; /* of the NAK that the NIC will not send again, or THEMIS_NONE */
 };
 
-#define THEMIS_ENTRY_BYTES (sizeof(struct themis_stream) + THEMIS_RING * sizeof(u16))
+enum themis_size {
+	THEMIS_ENTRY_BYTES = sizeof(struct themis_stream) + THEMIS_RING * sizeof(u16),
+	THEMIS_RACK_BYTES = sizeof(u32)
+};
+
 #define themis_ring(p, offset, i) AT(p, u16, (offset) + sizeof(struct themis_stream), (i) % THEMIS_RING)
 
 /* A NAK does not name the queue pair that the data went to, but it has the data's source port. */

@@ -1,5 +1,5 @@
 // Package pipeline is the Go side of the pipeline in bpf/: its plan, its state and its verdicts.
-// These follow the C structures and change with them, so they are no part of package loader's promise.
+// These are generated from the C structures and change with them, so they are no part of package loader's promise.
 package pipeline
 
 import "fmt"

@@ -49,12 +49,12 @@ func NewLayout(plan *Plan) (*Layout, error) {
 	l := &Layout{Plan: plan, nodes: make([]NodeState, len(plan.Nodes)), ports: make([]PortState, len(plan.Ports))}
 	Reserve[labState](l, 1)
 	l.lab = labState{
-		ports: Reserve[PortState](l, len(plan.Ports)), nodes: Reserve[NodeState](l, len(plan.Nodes)), racks: Reserve[uint32](l, plan.Hosts),
-		firstAddress: plan.FirstAddress, hostCount: uint32(plan.Hosts), policy: uint32(policy),
-		bufferMode: b.Mode, controlBuffer: b.Control, egressAlpha: int64(b.EgressAlpha * AlphaOne), ingressReserve: b.IngressReserve,
-		protection: b.Protection, protectExpiry: b.LossExpiry, trimmedCharge: uint32(b.TrimmedCharge),
+		Ports: Reserve[PortState](l, len(plan.Ports)), Nodes: Reserve[NodeState](l, len(plan.Nodes)), Racks: Reserve[uint32](l, plan.Hosts),
+		FirstAddress: plan.FirstAddress, HostCount: uint32(plan.Hosts), Policy: uint32(policy),
+		BufferMode: b.Mode, ControlBuffer: b.Control, EgressAlpha: int64(b.EgressAlpha * AlphaOne), IngressReserve: b.IngressReserve,
+		Protection: b.Protection, ProtectExpiry: b.LossExpiry, TrimmedCharge: uint32(b.TrimmedCharge),
 	}
-	copy(l.lab.policyParams[:], plan.Policy.Params)
+	copy(l.lab.PolicyParams[:], plan.Policy.Params)
 	portCounts := l.placePorts()
 	l.placeSwitches(portCounts, l.numberRacks())
 	if l.end >= maxArena {
@@ -76,7 +76,7 @@ func (l *Layout) CheckKernel() error {
 func (l *Layout) remedy() string {
 	var policy, losses int
 	for _, n := range l.nodes {
-		policy, losses = policy+int(n.policyBytes), losses+int(n.lossSets)*lossWays*lossEntrySize
+		policy, losses = policy+int(n.PolicyBytes), losses+int(n.LossSets)*lossWays*lossEntrySize
 	}
 	switch {
 	case policy > l.end/2:
@@ -92,11 +92,11 @@ func (l *Layout) placePorts() []int {
 	counts := make([]int, len(l.nodes))
 	for i, port := range l.Plan.Ports {
 		l.ports[i] = PortState{
-			node: uint32(port.Node), index: uint32(counts[port.Node]), faults: Reserve[Fault](l, port.Faults),
-			protectThreshold: int32(min(port.Threshold, math.MaxInt32)), trimmedBuffer: int32(port.TrimmedBuffer),
+			Node: uint32(port.Node), Index: uint32(counts[port.Node]), Faults: Reserve[Fault](l, port.Faults),
+			ProtectThreshold: int32(min(port.Threshold, math.MaxInt32)), TrimmedBuffer: int32(port.TrimmedBuffer),
 		}
 		if !l.Plan.Nodes[l.Plan.Ports[i^1].Node].Switch {
-			l.ports[i].flags = portFacesHost
+			l.ports[i].Flags = PortFacesHost
 		}
 		counts[port.Node]++
 	}
@@ -107,15 +107,15 @@ func (l *Layout) placePorts() []int {
 func (l *Layout) numberRacks() int {
 	count, rackOf := 0, make([]uint32, len(l.nodes))
 	for i, port := range l.Plan.Ports {
-		if l.ports[i].flags&portFacesHost == 0 || !l.Plan.Nodes[port.Node].Switch {
+		if l.ports[i].Flags&PortFacesHost == 0 || !l.Plan.Nodes[port.Node].Switch {
 			continue
 		}
-		if l.nodes[port.Node].rack == 0 {
+		if l.nodes[port.Node].Rack == 0 {
 			count++
-			l.nodes[port.Node].rack = uint32(count)
+			l.nodes[port.Node].Rack = uint32(count)
 		}
 		if host := l.Plan.Ports[i^1].Node; rackOf[host] == 0 {
-			rackOf[host] = l.nodes[port.Node].rack
+			rackOf[host] = l.nodes[port.Node].Rack
 		}
 	}
 	for i, node := range l.Plan.Nodes {
@@ -132,15 +132,15 @@ func (l *Layout) placeSwitches(portCounts []int, racks int) {
 			continue
 		}
 		n := &l.nodes[i]
-		n.isSwitch, n.buffer, n.hashSeed, n.stream = 1, node.Buffer, node.Seed, bits.RotateLeft64(node.Seed, 32)
-		n.routes, n.nextHops = Reserve[uint32](l, l.Plan.Hosts), Reserve[int32](l, node.NextHops)
+		n.IsSwitch, n.Buffer, n.HashSeed, n.Stream = 1, node.Buffer, node.Seed, bits.RotateLeft64(node.Seed, 32)
+		n.Routes, n.NextHops = Reserve[uint32](l, l.Plan.Hosts), Reserve[int32](l, node.NextHops)
 		if size := l.Plan.Policy.TableBytes; size != nil {
 			// A switch without hosts keeps nothing about racks.
-			bytes := size(l.Plan.Hosts, racks*min(int(n.rack), 1), portCounts[i])
-			n.policyTable, n.policyBytes = Reserve[byte](l, bytes), uint32(bytes)
+			bytes := size(l.Plan.Hosts, racks*min(int(n.Rack), 1), portCounts[i])
+			n.PolicyTable, n.PolicyBytes = Reserve[byte](l, bytes), uint32(bytes)
 		}
 		sets := (l.Plan.Buffer.LossEntries + lossWays - 1) / lossWays
-		n.lossTable, n.lossSets = Reserve[byte](l, sets*lossWays*lossEntrySize), uint32(sets)
+		n.LossTable, n.LossSets = Reserve[byte](l, sets*lossWays*lossEntrySize), uint32(sets)
 	}
 }
 
@@ -154,12 +154,12 @@ func (l *Layout) Size() int { return int(l.Mask()) + 1 + arenaSlack }
 func (l *Layout) Build(arena []byte) *State {
 	s := &State{
 		Mask: l.Mask(), Arena: arena, Used: l.end, plan: l.Plan,
-		Nodes: View[NodeState](arena, l.lab.nodes, len(l.nodes)), Ports: View[PortState](arena, l.lab.ports, len(l.ports)),
+		Nodes: View[NodeState](arena, l.lab.Nodes, len(l.nodes)), Ports: View[PortState](arena, l.lab.Ports, len(l.ports)),
 	}
 	lab := &View[labState](arena, 0, 1)[0]
-	*lab, s.Hop = l.lab, &lab.hop
+	*lab, s.Hop = l.lab, &lab.Hop
 	copy(s.Nodes, l.nodes)
 	copy(s.Ports, l.ports)
-	copy(View[uint32](arena, l.lab.racks, len(l.racks)), l.racks)
+	copy(View[uint32](arena, l.lab.Racks, len(l.racks)), l.racks)
 	return s
 }

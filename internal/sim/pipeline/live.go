@@ -36,20 +36,6 @@ type Report struct {
 	Frame   []byte
 }
 
-// ReportKind says why the kernel hands over a frame that the loop did not ask for.
-type ReportKind uint32
-
-// The kinds.
-const (
-	_ ReportKind = iota // the verdict that Hop waits for
-	// Departed is a frame that a host's kernel sent onto a shaped link, where it has yet to wait its turn.
-	Departed
-	// The next kind is such a frame at the end of the unshaped links. It has met the faults of the last of them.
-	_
-	// Captured is a copy of a frame that reached or left a node over an unshaped link.
-	Captured
-)
-
 // Wire counts what only the kernel sees of a link direction.
 type Wire struct {
 	// Frames and Bytes count all that crossed an unshaped link.

@@ -64,3 +64,6 @@ type BufferPlan struct {
 	LossEntries   int
 	LossExpiry    int64 // picoseconds
 }
+
+// ProtectAckRequests is the name by which package fabric knows that rule.
+const ProtectAckRequests = ProtectACKRequests

@@ -3,6 +3,7 @@ package pipeline
 /*
 #cgo CFLAGS: -I${SRCDIR}/../../../bpf
 
+#include "crossing.h"
 #include "pipeline.h"
 
 #define POLICY_NAME(name) #name " "
@@ -17,23 +18,31 @@ import (
 	_ "github.com/rocelab/rocelab/bpf" // its embedded source makes a changed header rebuild this package
 )
 
+//go:generate go run ./generate ../../..
+
 // MaxPortFaults is the most faults that can act on one link direction.
 const MaxPortFaults = C.MAX_PORT_FAULTS
 
+// AlphaOne is 1.0 in the fixed point of the alphas.
+const AlphaOne = C.ONE_Q16
+
 const (
+	policyParams   = C.POLICY_PARAMS
 	arenaSlack     = C.ARENA_SLACK
 	routeCountBits = C.ROUTE_COUNT_BITS
 	lossWays       = C.LOSS_WAYS
 	lossEntrySize  = C.sizeof_struct_loss_entry
 )
 
-// Each of these fails to compile if a Go structure and its C original differ in size.
+// Each of these fails to compile if a C structure has changed its size. Run "make generate".
 var (
-	_ [C.sizeof_struct_lab]byte     = [unsafe.Sizeof(labState{})]byte{}
-	_ [C.sizeof_struct_node]byte    = [unsafe.Sizeof(NodeState{})]byte{}
-	_ [C.sizeof_struct_port]byte    = [unsafe.Sizeof(PortState{})]byte{}
-	_ [C.sizeof_struct_fault]byte   = [unsafe.Sizeof(Fault{})]byte{}
-	_ [C.sizeof_struct_verdict]byte = [unsafe.Sizeof(Verdict{})]byte{}
+	_ [C.sizeof_struct_lab]byte      = [unsafe.Sizeof(labState{})]byte{}
+	_ [C.sizeof_struct_node]byte     = [unsafe.Sizeof(NodeState{})]byte{}
+	_ [C.sizeof_struct_port]byte     = [unsafe.Sizeof(PortState{})]byte{}
+	_ [C.sizeof_struct_fault]byte    = [unsafe.Sizeof(Fault{})]byte{}
+	_ [C.sizeof_struct_verdict]byte  = [unsafe.Sizeof(Verdict{})]byte{}
+	_ [C.sizeof_struct_crossing]byte = [unsafe.Sizeof(Crossing{})]byte{}
+	_ [C.sizeof_struct_wire]byte     = [unsafe.Sizeof(WireState{})]byte{}
 )
 
 func policyNames() []string { return strings.Fields(C.GoString(C.policy_names())) }
