@@ -126,3 +126,6 @@ func (c *Config) weight(node int) float64 {
 	}
 	return weight
 }
+
+// Lookahead returns the longest that a window may be when there are several shards.
+func (c *Config) Lookahead() units.Time { return c.clusters().lookahead }
