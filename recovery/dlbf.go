@@ -192,7 +192,10 @@ func (s *dlbfSender) OnAck(now units.Time, flight Flight, ack Ack) Verdict {
 		s.smoothed += (s.last - s.smoothed) / 4
 	}
 	if ack.Kind == Header {
-		s.markDue(ack.Lost)
+		// The timeout is for silence, and a packet that is trimmed again and again is not that.
+		if s.markDue(ack.Lost); ack.Lost == flight.Acked {
+			s.progressAt = now
+		}
 	}
 	if ack.Kind == NAK {
 		for seq := max(ack.Lost, flight.Acked); seq < min(ack.Lost+Seq(ack.LostCount), flight.Sent); seq++ {
