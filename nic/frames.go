@@ -50,12 +50,17 @@ func (n *NIC) room(p *roce.Packet, payload int64) []byte {
 
 // emit encodes the packet as the NIC's transmission.
 func (qp *QP) emit(p *roce.Packet, buf []byte, seq recovery.Seq, role recovery.Role) {
-	length, payload := p.Encode(buf), -1
+	n, payload, omitted := qp.nic, -1, 0
 	if p.Opcode.IsData() {
 		payload = len(p.Payload)
 	}
-	t := &qp.nic.transmission
-	t.Frame, t.Charge, t.DSCP, t.Opcode = buf[:length], qp.nic.config.Charge(length, payload), p.DSCP, p.Opcode
+	t := &n.transmission
+	if n.borrowing {
+		t.Frame, t.Borrowed, omitted, n.borrowing = buf[:p.EncodeHead(buf)], p.Payload, roce.Omitted(payload), false
+	} else {
+		t.Frame, t.Borrowed = n.encode(p, buf), nil
+	}
+	t.Charge, t.DSCP, t.Opcode = n.config.Charge(len(t.Frame)+omitted, payload), p.DSCP, p.Opcode
 	t.QP, t.Seq, t.Attempt, t.Role = qp, seq, int(p.ID), role
 	t.payload = payload
 }
@@ -100,7 +105,7 @@ func (qp *QP) queueReply(p *roce.Packet) {
 	if size := roce.MaxOverhead + len(p.Payload) + len(p.Trailer); cap(reply.frame) < size {
 		reply.frame = make([]byte, size)
 	}
-	reply.frame = reply.frame[:p.Encode(reply.frame[:cap(reply.frame)])]
+	reply.frame = qp.nic.encode(p, reply.frame[:cap(reply.frame)])
 	reply.dscp, reply.opcode, reply.syndrome = p.DSCP, p.Opcode, p.AETH.Syndrome
 	if p.Opcode == roce.ResponseAcknowledge {
 		reply.syndrome = roce.ACK
@@ -122,6 +127,7 @@ func (n *NIC) transmitReply(p *port, class int) *Transmission {
 func (n *NIC) replyLeaves(frame []byte, dscp roce.DSCP, opcode roce.Opcode, syndrome roce.Syndrome) *Transmission {
 	t := &n.transmission
 	t.Frame, t.Charge, t.DSCP, t.Opcode, t.Syndrome, t.QP = frame, n.config.Charge(len(frame), -1), dscp, opcode, syndrome, nil
+	t.Borrowed = nil
 	return t
 }
 

@@ -54,6 +54,9 @@ type Config struct {
 	Route func(to roce.IPv4, hash uint64) int
 	// Buffer supplies the memory for a frame of at most that size. The NIC does not keep it.
 	Buffer func(size int) []byte
+	// Borrow is for a fabric in which nothing looks at payload or damages a frame. The NIC then leaves a Lender's
+	// payload where it is, and neither computes nor checks an ICRC.
+	Borrow bool
 	// OnTimeout, if set, is told of each timeout, with how far the sender had got.
 	OnTimeout func(now units.Time, qp *QP, flight recovery.Flight)
 }
@@ -79,7 +82,9 @@ type NIC struct {
 	receipt      Receipt
 	transmission Transmission
 	blankTrailer []byte
-	extension    [cnpPayloadLen]byte
+	// borrowing says that the payload of out is a Lender's.
+	borrowing bool
+	extension [cnpPayloadLen]byte
 }
 
 // New returns a NIC with no queue pairs.
@@ -127,15 +132,15 @@ type Receipt struct {
 
 // Receive takes a frame from the wire. It does not keep the frame.
 func (n *NIC) Receive(now units.Time, frame []byte) *Receipt {
-	n.receipt = Receipt{}
-	n.receipt.Fate = n.receive(now, frame)
-	n.receipt.Held = n.heldBytes
-	return &n.receipt
+	return n.ReceiveBorrowed(now, frame, nil)
 }
 
-func (n *NIC) receive(now units.Time, frame []byte) Fate {
-	p := &n.in
-	if err := p.Decode(frame); err != nil {
+func (n *NIC) receive(now units.Time, frame, borrowed []byte) Fate {
+	p, length := &n.in, len(frame)
+	if borrowed != nil {
+		length += roce.Omitted(len(borrowed))
+	}
+	if err := p.DecodeHead(frame, borrowed); err != nil {
 		if errors.Is(err, roce.ErrNotRoCE) {
 			return Foreign
 		}
@@ -145,7 +150,7 @@ func (n *NIC) receive(now units.Time, frame []byte) Fate {
 		return Foreign
 	}
 	n.receipt.Packet = p
-	if !p.Trimmed() && !roce.CheckICRC(frame) {
+	if !n.config.Borrow && borrowed == nil && !p.Trimmed() && !roce.CheckICRC(frame) {
 		return BadICRC
 	}
 	// Limited members of the default partition have the key without its top bit.
@@ -163,7 +168,7 @@ func (n *NIC) receive(now units.Time, frame []byte) Fate {
 		return Unclaimed
 	}
 	n.receipt.QP = qp
-	fate := qp.receive(now, p, len(frame))
+	fate := qp.receive(now, p, length)
 	qp.refresh(now)
 	return fate
 }

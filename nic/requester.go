@@ -366,6 +366,11 @@ func (r *requester) fill(p *roce.Packet, w *work, packet *recovery.Sent) ([]byte
 		return r.qp.nic.room(p, 0), true
 	}
 	p.Immediate, p.Solicited = request.Immediate, request.Solicited && packet.End == w.end
+	if !w.isInline {
+		if head := r.qp.nic.borrow(p, w.local.spans, offset, length); head != nil {
+			return head, true
+		}
+	}
 	buf := r.qp.nic.room(p, length)
 	return buf, w.read(p.Payload, offset)
 }

@@ -150,7 +150,7 @@ func (r *responder) finishResponse() {
 func (r *responder) sendNow(p *roce.Packet) {
 	n := r.qp.nic
 	buf := n.config.Buffer(roce.MaxOverhead + len(p.Payload))
-	n.replyLeaves(buf[:p.Encode(buf)], p.DSCP, p.Opcode, p.AETH.Syndrome)
+	n.replyLeaves(n.encode(p, buf), p.DSCP, p.Opcode, p.AETH.Syndrome)
 }
 
 func (r *responder) transmitRead(now units.Time, owed *response) bool {
@@ -180,12 +180,15 @@ func (r *responder) transmitRead(now units.Time, owed *response) bool {
 	p := qp.beginData(now, opcode, r.psnOf(seq), attempt, important)
 	p.AETH = roce.AETH{Syndrome: roce.ACK, MSN: uint32(owed.msn)}
 	offset := int64(seq-owed.start) * qp.mtu
-	buf := qp.nic.room(p, min(qp.mtu, owed.source.length-offset))
-	if !owed.source.read(p.Payload, offset) {
-		return false
-	}
-	if qp.remembersResponses() {
-		r.recall(seq, p.Payload)
+	length := min(qp.mtu, owed.source.length-offset)
+	buf := qp.nic.borrow(p, []span{owed.source}, offset, length)
+	if buf == nil {
+		if buf = qp.nic.room(p, length); !owed.source.read(p.Payload, offset) {
+			return false
+		}
+		if qp.remembersResponses() {
+			r.recall(seq, p.Payload)
+		}
 	}
 	if p.AckRequest = r.flight != nil; p.AckRequest {
 		r.flight.onSent(now, seq, p)

@@ -36,7 +36,8 @@ type turn struct {
 
 // Transmission describes a frame that leaves. It is valid until the next call of Transmit.
 type Transmission struct {
-	Frame []byte
+	// Frame is only a head, as roce.Packet.EncodeHead writes it, if Borrowed is set. That is then its payload.
+	Frame, Borrowed []byte
 	// Charge is the bytes that it takes of the link.
 	Charge int
 	DSCP   roce.DSCP

@@ -54,7 +54,10 @@ func networkOffset(frame []byte) (offset int, etherType uint16) {
 }
 
 // Decode reads a frame. Payload and Trailer then point into it. It does not check the ICRC.
-func (p *Packet) Decode(frame []byte) error {
+func (p *Packet) Decode(frame []byte) error { return p.DecodeHead(frame, nil) }
+
+// DecodeHead reads what EncodeHead wrote, with the payload that travelled beside it. With no payload it is Decode.
+func (p *Packet) DecodeHead(frame, payload []byte) error {
 	offset, etherType := networkOffset(frame)
 	ip := frame[offset:]
 	if etherType != etherTypeIPv4 || len(ip) < ipv4Len+udpLen || ip[0] != 0x45 || ip[9] != protocolUDP ||
@@ -62,7 +65,13 @@ func (p *Packet) Decode(frame []byte) error {
 		return ErrNotRoCE
 	}
 	length := int(be.Uint16(ip[2:]))
-	if length > len(ip) || length < ipv4Len+udpLen || int(be.Uint16(ip[24:])) != length-ipv4Len {
+	if length < ipv4Len+udpLen || int(be.Uint16(ip[24:])) != length-ipv4Len {
+		return ErrTruncated
+	}
+	if payload != nil {
+		length -= Omitted(len(payload))
+	}
+	if length > len(ip) || length < ipv4Len+udpLen {
 		return ErrTruncated
 	}
 	p.DstMAC, p.SrcMAC = readMAC(frame), readMAC(frame[6:])
@@ -72,10 +81,14 @@ func (p *Packet) Decode(frame []byte) error {
 	p.DSCP, p.ECN, p.ID, p.TTL = DSCP(ip[1]>>2), ECN(ip[1]&3), be.Uint16(ip[4:]), ip[8]
 	p.Src, p.Dst, p.SrcPort = IPv4(be.Uint32(ip[12:])), IPv4(be.Uint32(ip[16:])), be.Uint16(ip[20:])
 	p.Trailer = ip[length:]
-	if p.Trimmed() {
-		return p.decodeTrimmed(ip[ipv4Len+udpLen : length])
+	switch transport := ip[ipv4Len+udpLen : length]; {
+	case payload != nil:
+		return p.decodeHead(transport, payload)
+	case p.Trimmed():
+		return p.decodeTrimmed(transport)
+	default:
+		return p.decode(transport)
 	}
-	return p.decode(ip[ipv4Len+udpLen : length])
 }
 
 // HeaderLen returns where Encode puts the payload.
@@ -89,7 +102,13 @@ func (p *Packet) HeaderLen() int {
 
 // Encode writes the frame with its ICRC into buf, which must hold MaxOverhead bytes more than Payload and
 // Trailer, and returns its length. It sets Pad. A Payload that already lies at buf[HeaderLen():] is not copied.
-func (p *Packet) Encode(buf []byte) int {
+func (p *Packet) Encode(buf []byte) int { return p.encode(buf, true) }
+
+// EncodeWithoutICRC leaves the ICRC zero, for a receiver that will not check it.
+func (p *Packet) EncodeWithoutICRC(buf []byte) int { return p.encode(buf, false) }
+
+// encodeEthernet returns where the IP header goes.
+func (p *Packet) encodeEthernet(buf []byte) int {
 	putMACs(buf, p.DstMAC, p.SrcMAC)
 	offset := ethernetLen
 	if p.Tagged {
@@ -97,12 +116,20 @@ func (p *Packet) Encode(buf []byte) int {
 		offset += vlanLen
 	}
 	be.PutUint16(buf[offset-2:], etherTypeIPv4)
+	return offset
+}
 
+func (p *Packet) encode(buf []byte, withICRC bool) int {
+	offset := p.encodeEthernet(buf)
 	ip := buf[offset:]
 	length := ipv4Len + udpLen + p.encodeTransport(ip[ipv4Len+udpLen:])
 	p.encodeIPAndUDP(ip, length)
-	if !p.Trimmed() {
+	switch {
+	case p.Trimmed():
+	case withICRC:
 		le.PutUint32(ip[length-icrcLen:], icrcIPv4(buf[offset-lead:offset+length-icrcLen]))
+	default:
+		le.PutUint32(ip[length-icrcLen:], 0)
 	}
 	end := offset + length + copy(ip[length:], p.Trailer)
 	if end < minFrame {
