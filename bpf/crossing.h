@@ -4,14 +4,16 @@
 
 #include "state.h"
 
-/* The frame that the loop has sent and waits for. There is one at a time. */
+/* The frame that a lane has sent and waits for. Each lane has one at a time, and a live lab has one lane. */
 struct crossing {
+	struct hop hop;
 	port_id port; /* where it arrives next, or NO_PORT */
 	u32 length;
 	u32 verdict_flags; /* gathered on unshaped links */
 	u32 unused;
-	u64 sleeping; /* the loop must be woken to read the ring */
-	u64 origin;   /* the monotonic clock's reading at the lab's time 0 */
+	u64 sleeping;        /* the loop must be woken to read the ring */
+	u64 origin;          /* the monotonic clock's reading at the lab's time 0 */
+	u64 unused_lines[9]; /* the next lane is another thread's */
 };
 
 enum wire_flags {

@@ -3,7 +3,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The XDP and tc entry points, which serve every port of a lab.
  *
- * A frame is either the one that the loop waits for, or, in a live lab, from a host's own kernel.
+ * A frame is either the one that a lane of the loop waits for, or, in a live lab, from a host's own kernel.
  * The second kind carries a tag until it reaches the loop or its receiver.
  */
 #include "crossing.h"
@@ -19,10 +19,17 @@ const volatile u32 first_ifindex, port_count, max_frame;
 const volatile u32 crossing_offset, wires_offset;
 const volatile u32 live, ring_bytes;
 
+/* A ring for each lane. */
 struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 4096);
-} ring SEC(".maps");
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(u32));
+	__array(
+		values, struct {
+			__uint(type, BPF_MAP_TYPE_RINGBUF);
+			__uint(max_entries, 4096);
+		});
+} rings SEC(".maps");
 
 /* The packet lies here so that the stages have the whole stack. */
 struct {
@@ -32,7 +39,7 @@ struct {
 	__uint(value_size, sizeof(struct packet));
 } scratch SEC(".maps");
 
-#define crossing_of(p) AT(p, struct crossing, crossing_offset, 0)
+#define crossing_of(p) AT(p, struct crossing, crossing_offset, (p)->lane)
 #define wire_to(p, port_number) AT(p, struct wire, wires_offset, port_number)
 #define PEER(port_number) ((port_number) ^ 1)
 
@@ -44,10 +51,13 @@ INLINE u64 wall_time(struct packet *p)
 /* report copies the frame, as rewritten, and the verdict to the ring. It returns 0 if the ring is full. */
 INLINE int report(enum hook hook, void *context, struct packet *p, u32 length, enum record_kind kind)
 {
-	/* Half the ring is kept for verdicts, so that a flood from one host costs only its own frames. */
-	if (kind != RECORD_DECIDED && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_bytes / 2)
+	void *ring = bpf_map_lookup_elem(&rings, &p->lane);
+	if (!ring)
 		return 0;
-	struct record *r = bpf_ringbuf_reserve(&ring, sizeof(*r) + max_frame, 0);
+	/* Half the ring is kept for verdicts, so that a flood from one host costs only its own frames. */
+	if (kind != RECORD_DECIDED && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > ring_bytes / 2)
+		return 0;
+	struct record *r = bpf_ringbuf_reserve(ring, sizeof(*r) + max_frame, 0);
 	if (!r)
 		return 0;
 	if (read_frame(hook, context, r + 1, length, max_frame)) {
@@ -56,7 +66,7 @@ INLINE int report(enum hook hook, void *context, struct packet *p, u32 length, e
 	}
 	__builtin_memcpy((u64 *)(r + 1), (u64 *)p->header, HEADER_WINDOW);
 	r->kind = kind;
-	r->sequence = lab_of(p)->hop.sequence;
+	r->sequence = crossing_of(p)->hop.sequence;
 	r->now = p->now;
 	r->verdict = p->verdict;
 	/* A wake-up costs an interrupt. The atomic read orders this test after the reservation. */
@@ -67,7 +77,7 @@ INLINE int report(enum hook hook, void *context, struct packet *p, u32 length, e
 
 INLINE int goes_on_unshaped(struct packet *p)
 {
-	return p->verdict.action == ACTION_FORWARD && !(p->verdict.flags & (VERDICT_TRIMMED | VERDICT_SEND_NAK)) &&
+	return p->verdict.action == ACTION_FORWARD && !(p->verdict.flags & (VERDICT_TRIMMED | VERDICT_REPLIED)) &&
 	       wire_to(p, PEER(p->verdict.port))->flags & WIRE_UNSHAPED;
 }
 
@@ -115,7 +125,7 @@ STAGE int run_pipeline(struct packet *p)
 INLINE int from_loop(enum hook hook, void *context, struct packet *p, u32 length)
 {
 	struct crossing *crossing = crossing_of(p);
-	struct hop *hop = &lab_of(p)->hop;
+	struct hop *hop = &crossing->hop;
 	/* A stray frame, or one that the loop has given up on, must not touch the state. */
 	if (crossing->port != p->in_port || crossing->length != length)
 		return consume(hook);
@@ -200,6 +210,7 @@ INLINE int arrive(enum hook hook, void *context, u32 ifindex, u32 length)
 	    read_frame(hook, context, p->header, length, HEADER_WINDOW))
 		return consume(hook);
 	p->in_port = port;
+	p->lane = AT(p, struct node, lab_of(p)->nodes, port_at(p, port)->node)->lane;
 	p->verdict = (struct verdict){.length = length, .arrived = port};
 	if (live && p->header[SOURCE_MAC] & KERNEL_TAG)
 		return from_kernel(hook, context, p, length);

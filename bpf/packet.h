@@ -23,7 +23,9 @@ struct packet {
 	/* The route's next hops, for the path policy. */
 	u32 group, group_size;
 	u32 node; /* offset of the node's state */
-#ifndef __bpf__
+#ifdef __bpf__
+	u32 lane;
+#else
 	u8 *arena;
 	u32 arena_mask;
 #endif

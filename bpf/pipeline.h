@@ -3,9 +3,9 @@
 #pragma once
 
 #include "admit.h"
+#include "classify.h"
 #include "faults.h"
 #include "lb/policies.h"
-#include "protect.h"
 
 INLINE void switch_frame(struct packet *p)
 {
@@ -17,12 +17,9 @@ INLINE void switch_frame(struct packet *p)
 	if (p->verdict.action == ACTION_CONSUME)
 		return;
 	p->verdict.port = next_hop(p, member);
-
-	int recognising = lab_of(p)->protection & PROTECT_RECOGNISE;
-	if (recognising)
-		recognise(p);
-	if (admit(p) && recognising)
-		remember_loss(p);
+	classify(p);
+	if (admit(p))
+		report_refusal(p);
 }
 
 INLINE void pipeline(struct packet *p)

@@ -16,7 +16,7 @@ import (
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	programsMapRing           = "ring"
+	programsMapRings          = "rings"
 	programsMapScratch        = "scratch"
 	programsProgRocelabEgress = "rocelab_egress"
 	programsProgRocelabTc     = "rocelab_tc"
@@ -83,7 +83,7 @@ type programsProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type programsMapSpecs struct {
-	Ring    *ebpf.MapSpec `ebpf:"ring"`
+	Rings   *ebpf.MapSpec `ebpf:"rings"`
 	Scratch *ebpf.MapSpec `ebpf:"scratch"`
 }
 
@@ -122,13 +122,13 @@ func (o *programsObjects) Close() error {
 //
 // It can be passed to loadProgramsObjects or ebpf.CollectionSpec.LoadAndAssign.
 type programsMaps struct {
-	Ring    *ebpf.Map `ebpf:"ring"`
+	Rings   *ebpf.Map `ebpf:"rings"`
 	Scratch *ebpf.Map `ebpf:"scratch"`
 }
 
 func (m *programsMaps) Close() error {
 	return _ProgramsClose(
-		m.Ring,
+		m.Rings,
 		m.Scratch,
 	)
 }

@@ -6,7 +6,7 @@
 
 #define ECN_CE 3
 #define MIN_FRAME 60
-#define TRIMMED_IP_LENGTH (AFTER_BTH + 4) /* up to the MSN that follows the BTH */
+#define TRIMMED_IP_LENGTH (AFTER_BTH + 4) /* a transport may name its message after the BTH */
 
 INLINE void store16(u8 *b, u32 value)
 {
@@ -62,6 +62,16 @@ STAGE int trim(struct packet *p)
 	p->verdict.flags |= VERDICT_TRIMMED;
 	p->charge = lab_of(p)->trimmed_charge;
 	return 0;
+}
+
+/* reply has the switch send a packet to the frame's sender, in the name of its receiver. */
+INLINE void reply(struct packet *p, enum opcode opcode, u8 syndrome, u32 qpn, u32 psn)
+{
+	p->verdict.flags |= VERDICT_REPLIED;
+	p->verdict.reply_opcode = opcode;
+	p->verdict.reply_syndrome = syndrome;
+	p->verdict.nak_qpn = qpn;
+	p->verdict.nak_psn = psn;
 }
 
 /* A path policy may keep 40 bits in the source MAC address, which costs the frame no length. */

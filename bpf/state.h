@@ -25,7 +25,7 @@ typedef u32 port_id;
 #define CLASSES 8
 #define CONTROL_CLASS 6
 #define TRIMMED_CLASS 7
-#define POLICY_PARAMS 8
+#define STAGE_PARAMS 8
 #define MAX_PORT_FAULTS 256
 #define ONE_Q16 65536 /* 1.0 in the fixed point of the alphas */
 
@@ -48,27 +48,21 @@ enum buffer_mode {
 enum protection_flags {
 	PROTECT_IMPORTANT = 1,    /* plain packets stop at the threshold */
 	PROTECT_WHOLE_BUFFER = 2, /* important ones pass the dynamic threshold too */
-	PROTECT_RECOGNISE = 4,    /* the switch finds important packets itself */
-	PROTECT_ACK_REQUESTS = 8,
-	PROTECT_WATCH_PSNS = 16,
-	PROTECT_TRIM = 32,
+	PROTECT_TRIM = 4,         /* trimmable packets lose their payload at the threshold */
 };
 
 /* At offset 0. */
 struct lab {
-	struct hop hop;
 	u32 ports, nodes, racks; /* offsets of arrays of struct port, struct node, and a u32 per host */
 	u32 first_address, host_count;
-	u32 policy;
+	u32 policy, classifier;
 	enum buffer_mode buffer_mode;
 	enum protection_flags protection;
 	u32 trimmed_charge;
-	u32 unused;
 	s64 control_buffer; /* per port, outside the shared buffer */
 	s64 egress_alpha;
 	s64 ingress_reserve;
-	picoseconds protect_expiry;
-	u64 policy_params[POLICY_PARAMS];
+	u64 policy_params[STAGE_PARAMS], classifier_params[STAGE_PARAMS];
 };
 
 struct node {
@@ -82,7 +76,8 @@ struct node {
 	s64 used;   /* of the shared pool */
 	s64 pool;   /* the buffer less all headroom and reserves */
 	u32 policy_table, policy_bytes;
-	u32 loss_table, loss_sets;
+	u32 classifier_table;
+	u32 lane;         /* by which frames are presented to the node */
 	tally collisions; /* times that two flows wanted one slot of a table */
 	u64 unused[6];    /* to whole cache lines, since the next node may be another thread's */
 };
@@ -185,8 +180,8 @@ enum ONE_BYTE verdict_flags {
 	VERDICT_HEADROOM = 4, /* the frame is charged to its ingress port's headroom */
 	VERDICT_MARKED = 8,
 	VERDICT_TRIMMED = 16,
-	VERDICT_PROTECTED = 32,   /* this switch made the frame important */
-	VERDICT_SEND_NAK = 64,    /* the switch also sends a NAK to the frame's sender */
+	VERDICT_RETAGGED = 32,    /* this switch's classifier changed the frame's tag */
+	VERDICT_REPLIED = 64,     /* the switch also sends a reply to the frame's sender */
 	VERDICT_REDIRECTED = 128, /* the kernel forwarded the frame over unshaped links */
 };
 
@@ -199,5 +194,7 @@ struct verdict {
 	picoseconds delay;
 	u32 length; /* of the frame as rewritten */
 	u32 nak_qpn, nak_psn;
+	u8 reply_opcode, reply_syndrome;
+	u16 unused[3];
 	port_id arrived; /* where this was decided: not where the frame was presented, if it was redirected */
 };

@@ -11,12 +11,13 @@ import (
 	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/lb"
+	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
 
 // everyPolicy has each registered path policy, with tables so small that flows collide in them.
-var everyPolicy = sync.OnceValue(func() (plans []pipeline.PolicyPlan) {
+var everyPolicy = sync.OnceValue(func() (plans []pipeline.StagePlan) {
 	scale := units.Scale{Rate: 100 * units.Gbps, RTT: 2 * units.Nanosecond, BDP: 100_000, Switches: 2, MTU: 1024}
 	for _, described := range catalog.Describe(catalog.LB, scale) {
 		var settings []catalog.Setting
@@ -29,7 +30,7 @@ var everyPolicy = sync.OnceValue(func() (plans []pipeline.PolicyPlan) {
 		if err != nil {
 			panic(err)
 		}
-		plans = append(plans, pipeline.PolicyPlan{Name: choice.Scheme.Switch, Params: choice.Scheme.Params, TableBytes: choice.Scheme.TableBytes})
+		plans = append(plans, pipeline.StagePlan{Name: choice.Scheme.Switch, Params: choice.Scheme.Params, TableBytes: choice.Scheme.TableBytes})
 	}
 	return plans
 })
@@ -46,8 +47,10 @@ func busyPlan(seed uint64) *pipeline.Plan {
 	plan := testPlan()
 	plan.Policy = everyPolicy()[seed>>10%uint64(len(everyPolicy()))]
 	b := &plan.Buffer
-	b.Mode, b.Protection = pipeline.BufferMode(seed>>2&3), pipeline.Protection(seed>>4&63)
-	b.LossEntries, b.LossExpiry = 8, 5000
+	b.Mode, b.Protection = pipeline.BufferMode(seed>>2&3), pipeline.Protection(seed>>4&7)
+	if seed>>7&1 != 0 {
+		plan.Classifier = pipeline.Recogniser(&recovery.Recognition{AckRequests: seed>>8&1 != 0, WatchPSNs: seed>>9&1 != 0, Entries: 8, Expiry: 5000})
+	}
 	return plan
 }
 
@@ -120,10 +123,9 @@ func TestDatapathsAgreeOnRandomFrames(t *testing.T) {
 
 func statesAgree(t testing.TB, rigs []rig, seed uint64) {
 	t.Helper()
-	const afterHop = 64
 	end := rigs[0].State().Used
 	for _, r := range rigs[1:] {
-		if !bytes.Equal(r.State().Arena[afterHop:end], rigs[0].State().Arena[afterHop:end]) {
+		if !bytes.Equal(r.State().Arena[:end], rigs[0].State().Arena[:end]) {
 			t.Fatalf("the states differ with seed %d", seed)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	netnslab "github.com/rocelab/rocelab/netns-lab"
 )
 
-// connect builds the namespaces, puts the programs on every port and opens a packet socket in each node.
+// connect builds the namespaces, puts the programs on every port and opens the packet sockets.
 func (k *kernel) connect(kind Kind, plan *pipeline.Plan) error {
 	names, portsOf := make([]string, len(plan.Nodes)), make([][]int, len(plan.Nodes))
 	for i, node := range plan.Nodes {
@@ -28,33 +28,58 @@ func (k *kernel) connect(kind Kind, plan *pipeline.Plan) error {
 		return err
 	}
 	k.senders = make([]sender, len(plan.Ports))
+	perLane := hasDescriptorsForLanes(plan)
 	for i, node := range plan.Nodes {
-		if err := k.namespaces.Enter(i, func() error { return k.equip(kind, portsOf[i], plan.Live && !node.Switch) }); err != nil {
+		if err := k.namespaces.Enter(i, func() error { return k.equip(kind, portsOf[i], plan.Live && !node.Switch, perLane) }); err != nil {
 			return fmt.Errorf("set up %s: %w", node.Name, err)
 		}
 	}
 	return nil
 }
 
+// hasDescriptorsForLanes reports whether each node can have a socket for every lane that it sends to, with half
+// of the process's descriptors to spare. Lanes that share a socket are a little slower, and give the same results.
+func hasDescriptorsForLanes(plan *pipeline.Plan) bool {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // a failure leaves it at 0
+	sockets := min(len(plan.Ports), len(plan.Nodes)*plan.Lanes())
+	return uint64(len(plan.Nodes)+sockets) <= limit.Cur/2
+}
+
 // equip runs in a node's namespace.
-func (k *kernel) equip(kind Kind, ports []int, tagEgress bool) error {
-	// With protocol 0 the socket receives nothing.
-	socket, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return fmt.Errorf("open a packet socket: %w", err)
-	}
-	k.sockets = append(k.sockets, socket)
-	// This also keeps the loop's frames away from the egress program.
-	if err := unix.SetsockoptInt(socket, unix.SOL_PACKET, unix.PACKET_QDISC_BYPASS, 1); err != nil {
-		return fmt.Errorf("bypass the queueing layer: %w", err)
-	}
+func (k *kernel) equip(kind Kind, ports []int, tagEgress, socketPerLane bool) error {
+	sockets := map[int]int{}
 	for _, port := range ports {
-		k.senders[port^1].socket = int32(socket)
+		lane := 0
+		if socketPerLane {
+			lane = k.plan.Nodes[k.plan.Ports[port^1].Node].Lane
+		}
+		if _, open := sockets[lane]; !open {
+			var err error
+			if sockets[lane], err = k.openSocket(); err != nil {
+				return err
+			}
+		}
+		k.senders[port^1].socket = int32(sockets[lane])
 		if err := k.attach(kind, netnslab.FirstIfindex+port, tagEgress); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (k *kernel) openSocket() (int, error) {
+	// With protocol 0 the socket receives nothing.
+	socket, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return 0, fmt.Errorf("open a packet socket: %w", err)
+	}
+	k.sockets = append(k.sockets, socket)
+	// This also keeps the loop's frames away from the egress program.
+	if err := unix.SetsockoptInt(socket, unix.SOL_PACKET, unix.PACKET_QDISC_BYPASS, 1); err != nil {
+		return 0, fmt.Errorf("bypass the queueing layer: %w", err)
+	}
+	return socket, nil
 }
 
 // attach goes through netlink. A BPF link would take the kernel some 10 ms to close, for each port in turn.

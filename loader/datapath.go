@@ -40,7 +40,7 @@ func Probe(kind Kind) (err error) {
 	frame := make([]byte, 9100)
 	datapath, err := pipeline.Open(string(kind), &pipeline.Plan{
 		Nodes: []pipeline.NodePlan{{Name: "h0"}, {Name: "h1"}}, Ports: []pipeline.PortPlan{{Node: 0}, {Node: 1}}, Hosts: 2,
-		MaxFrame: len(frame), Live: kind != Native, Policy: pipeline.PolicyPlan{Name: "ecmp"},
+		MaxFrame: len(frame), Live: kind != Native, Policy: pipeline.StagePlan{Name: "ecmp"},
 	})
 	if err != nil {
 		return err

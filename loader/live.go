@@ -14,7 +14,7 @@ func (k *kernel) Namespaces() *netnslab.Lab { return k.namespaces }
 
 func (k *kernel) Listen(origin time.Duration, receive func(pipeline.Report)) int {
 	k.crossing.Origin, k.onReport = uint64(origin), receive
-	return k.objects.Maps[ringMap].FD()
+	return k.ring.object.FD()
 }
 
 func (k *kernel) report(r *pipeline.Record, frame []byte) {

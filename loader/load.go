@@ -22,7 +22,7 @@ const (
 	tcProgram     = "rocelab_tc"
 	egressProgram = "rocelab_egress"
 	arenaMap      = ".data.arena"
-	ringMap       = "ring"
+	ringsMap      = "rings"
 )
 
 const (
@@ -51,7 +51,7 @@ func openKernel(kind Kind, l *pipeline.Layout) (pipeline.Datapath, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &kernel{plan: l.Plan, patience: virtualPatience, address: unix.RawSockaddrLinklayer{Family: unix.AF_PACKET}}
+	k := &kernel{plan: l.Plan, patience: virtualPatience}
 	if l.Plan.Live {
 		k.patience = livePatience
 	}
@@ -77,7 +77,7 @@ func ringBytes(plan *pipeline.Plan) int {
 }
 
 func (k *kernel) load(kind Kind, spec *ebpf.CollectionSpec, l *pipeline.Layout) error {
-	crossingOffset, wiresOffset := pipeline.Reserve[pipeline.Crossing](l, 1), pipeline.Reserve[pipeline.WireState](l, len(l.Plan.Ports))
+	crossingOffset, wiresOffset := pipeline.Reserve[pipeline.Crossing](l, l.Plan.Lanes()), pipeline.Reserve[pipeline.WireState](l, len(l.Plan.Ports))
 	if err := configure(spec, kind, l, crossingOffset, wiresOffset); err != nil {
 		return err
 	}
@@ -88,12 +88,11 @@ func (k *kernel) load(kind Kind, spec *ebpf.CollectionSpec, l *pipeline.Layout) 
 	if k.arena, err = unix.Mmap(k.objects.Maps[arenaMap].FD(), 0, l.Size(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
 		return fmt.Errorf("map the switches' state: %w", err)
 	}
-	if k.ring, err = mapRing(k.objects.Maps[ringMap].FD(), ringBytes(l.Plan)); err != nil {
-		return fmt.Errorf("map the ring buffer: %w", err)
+	crossings := pipeline.View[pipeline.Crossing](k.arena, crossingOffset, l.Plan.Lanes())
+	if err := k.openLanes(l.Build(k.arena), crossings, spec.Maps[ringsMap].InnerMap); err != nil {
+		return fmt.Errorf("make the ring buffers: %w", err)
 	}
-	k.state = l.Build(k.arena)
-	k.crossing, k.wires = &pipeline.View[pipeline.Crossing](k.arena, crossingOffset, 1)[0], pipeline.View[pipeline.WireState](k.arena, wiresOffset, len(l.Plan.Ports))
-	k.crossing.Port = pipeline.NoPort
+	k.wires = pipeline.View[pipeline.WireState](k.arena, wiresOffset, len(l.Plan.Ports))
 	for i, port := range l.Plan.Ports {
 		if port.Unshaped {
 			k.wires[i].Flags |= pipeline.WireUnshaped
@@ -103,6 +102,22 @@ func (k *kernel) load(kind Kind, spec *ebpf.CollectionSpec, l *pipeline.Layout) 
 		}
 	}
 	return nil
+}
+
+func (k *kernel) openLanes(state *pipeline.State, crossings []pipeline.Crossing, ringSpec *ebpf.MapSpec) error {
+	var numbers, rings []uint32
+	for i := range crossings {
+		ring, err := openRing(ringSpec)
+		if err != nil {
+			return err
+		}
+		l := &lane{lab: k, state: *state, crossing: &crossings[i], ring: ring, address: unix.RawSockaddrLinklayer{Family: unix.AF_PACKET}}
+		l.state.Hop, l.crossing.Port = &l.crossing.Hop, pipeline.NoPort
+		k.lanes, numbers, rings = append(k.lanes, l), append(numbers, uint32(i)), append(rings, uint32(ring.object.FD()))
+	}
+	k.lane = k.lanes[0]
+	_, err := k.objects.Maps[ringsMap].BatchUpdate(numbers, rings, nil)
+	return err
 }
 
 // loadError shows the end of the verifier's log, where the refused instruction and its line of C are.
@@ -118,7 +133,8 @@ func configure(spec *ebpf.CollectionSpec, kind Kind, l *pipeline.Layout, crossin
 	arena := spec.Maps[arenaMap]
 	arena.ValueSize, arena.Flags, arena.Contents, arena.Key, arena.Value = uint32(l.Size()), unix.BPF_F_MMAPABLE, nil, nil, nil
 	delete(spec.Variables, "arena")
-	spec.Maps[ringMap].MaxEntries = uint32(ringBytes(l.Plan))
+	rings := spec.Maps[ringsMap]
+	rings.MaxEntries, rings.InnerMap.MaxEntries = uint32(l.Plan.Lanes()), uint32(ringBytes(l.Plan))
 
 	delete(spec.Programs, map[Kind]string{XDP: tcProgram, TC: xdpProgram}[kind])
 	live := uint32(1)

@@ -25,7 +25,7 @@ var policyScale = units.Scale{Rate: 100 * units.Gbps, RTT: 8 * units.Microsecond
 func portUp(leaf, spine int) int32   { return int32(4 + 4*spine + 2*leaf) }
 func portDown(spine, leaf int) int32 { return portUp(leaf, spine) ^ 1 }
 
-func spinePlan(policy pipeline.PolicyPlan) *pipeline.Plan {
+func spinePlan(policy pipeline.StagePlan) *pipeline.Plan {
 	plan := testPlan()
 	plan.Policy, plan.Nodes, plan.Ports = policy, plan.Nodes[:2], nil
 	for i, name := range []string{"leaf0", "leaf1", "spine0", "spine1", "spine2"} {
@@ -59,7 +59,7 @@ func TestBalancers(t *testing.T) {
 			testenv.Root(t)
 		}
 		const roomForAnyTable = 1 << 14
-		datapath, err := pipeline.Open(string(kind), spinePlan(pipeline.PolicyPlan{Name: "ecmp", TableBytes: func(_, _, _ int) int { return roomForAnyTable }}))
+		datapath, err := pipeline.Open(string(kind), spinePlan(pipeline.StagePlan{Name: "ecmp", TableBytes: func(_, _, _ int) int { return roomForAnyTable }}))
 		must(t, err)
 		defer func() { must(t, datapath.Close()) }()
 		for _, c := range cases {
@@ -82,7 +82,7 @@ func (r *spineRig) install(written string) {
 	choice, err := catalog.Resolve[lb.Policy](catalog.LB, words[0], settings, policyScale)
 	must(r.t, err)
 	state := r.State()
-	rebuild(r.t, state, spinePlan(pipeline.PolicyPlan{Name: choice.Scheme.Switch, Params: choice.Scheme.Params, TableBytes: choice.Scheme.TableBytes}))
+	rebuild(r.t, state, spinePlan(pipeline.StagePlan{Name: choice.Scheme.Switch, Params: choice.Scheme.Params, TableBytes: choice.Scheme.TableBytes}))
 	for i := range state.Ports {
 		state.Ports[i].Megabits = 100_000
 	}

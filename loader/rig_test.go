@@ -31,7 +31,7 @@ func testPlan() *pipeline.Plan {
 			{Name: "s0", Switch: true, Seed: 1, NextHops: 8, Buffer: 100_000}, {Name: "s1", Switch: true, Seed: 2, NextHops: 8, Buffer: 100_000},
 		},
 		FirstAddress: uint32(addressH0), Hosts: 2, MaxFrame: 9000 + roce.MaxOverhead,
-		Policy: pipeline.PolicyPlan{Name: "ecmp"},
+		Policy: pipeline.StagePlan{Name: "ecmp"},
 		Buffer: pipeline.BufferPlan{Control: 1000, EgressAlpha: 1, TrimmedCharge: 84},
 	}
 	for _, node := range []int{0, 2, 2, 3, 2, 3, 2, 3, 3, 1} {

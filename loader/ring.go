@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
@@ -14,6 +15,7 @@ import (
 // ring reads a BPF ring buffer in place. The reader in cilium/ebpf would copy each record, and sleeps
 // until it is woken, which costs more than the rest of a hop.
 type ring struct {
+	object                      *ebpf.Map
 	consumerPage, producerPages []byte
 	consumer, producer          *uint64
 	// data is mapped twice in a row, so that no record wraps.
@@ -21,17 +23,21 @@ type ring struct {
 	mask uint64
 	// next is where the record after the one in hand starts.
 	next uint64
+	_    [64]byte // the next ring is another thread's
 }
 
-func mapRing(fd, size int) (*ring, error) {
-	page := os.Getpagesize()
-	r := &ring{mask: uint64(size - 1)}
-	var err error
-	if r.consumerPage, err = unix.Mmap(fd, 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+func openRing(spec *ebpf.MapSpec) (*ring, error) {
+	object, err := ebpf.NewMap(spec)
+	if err != nil {
 		return nil, err
 	}
-	if r.producerPages, err = unix.Mmap(fd, int64(page), page+2*size, unix.PROT_READ, unix.MAP_SHARED); err != nil {
-		return nil, errors.Join(err, unix.Munmap(r.consumerPage))
+	page, size := os.Getpagesize(), int(spec.MaxEntries)
+	r := &ring{object: object, mask: uint64(size - 1)}
+	if r.consumerPage, err = unix.Mmap(object.FD(), 0, page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+		return nil, errors.Join(err, object.Close())
+	}
+	if r.producerPages, err = unix.Mmap(object.FD(), int64(page), page+2*size, unix.PROT_READ, unix.MAP_SHARED); err != nil {
+		return nil, errors.Join(err, unix.Munmap(r.consumerPage), object.Close())
 	}
 	r.consumer, r.producer = &pipeline.View[uint64](r.consumerPage, 0, 1)[0], &pipeline.View[uint64](r.producerPages, 0, 1)[0]
 	r.data = r.producerPages[page:]
@@ -63,5 +69,5 @@ func (r *ring) release() { atomic.StoreUint64(r.consumer, r.next) }
 func (r *ring) empty() bool { return r.next == atomic.LoadUint64(r.producer) }
 
 func (r *ring) close() error {
-	return errors.Join(unix.Munmap(r.consumerPage), unix.Munmap(r.producerPages))
+	return errors.Join(unix.Munmap(r.consumerPage), unix.Munmap(r.producerPages), r.object.Close())
 }

@@ -114,7 +114,7 @@ func themisCases() []policyCase {
 	const themis = "themis entries=4"
 	deliver := func(r *spineRig, psns ...roce.PSN) (last journey) {
 		for _, n := range psns {
-			r.expect(last.Flags&pipeline.SendNAK == 0, "the leaf sent a NAK before packet %d", n)
+			r.expect(last.Flags&pipeline.Replied == 0, "the leaf sent a NAK before packet %d", n)
 			last = r.send(psn(n))
 		}
 		return last
@@ -136,19 +136,20 @@ func themisCases() []policyCase {
 		{"one that another path drew is blocked, and forgotten if the packet comes", themis, func(r *spineRig) {
 			deliver(r, 0, 2)
 			r.expect(!passes(r, 1), "it passed")
-			r.expect(deliver(r, 3, 1, 4, 7).Flags&pipeline.SendNAK == 0, "the leaf sent it after all")
+			r.expect(deliver(r, 3, 1, 4, 7).Flags&pipeline.Replied == 0, "the leaf sent it after all")
 		}},
 		{"the leaf sends it once, when the path shows the loss", themis, func(r *spineRig) {
 			deliver(r, 0, 2)
 			r.expect(!passes(r, 1), "it passed")
 			j := deliver(r, 3, 4)
-			r.expect(j.Flags&pipeline.SendNAK != 0 && j.NAKPSN == 1 && j.NAKQPN == 11, "packet 4 got %+v", j.Verdict)
-			r.expect(deliver(r, 7).Flags&pipeline.SendNAK == 0, "the leaf sent it twice")
+			r.expect(j.Flags&pipeline.Replied != 0 && j.Reply().BTH == roce.BTH{Opcode: roce.Acknowledge, DestQP: 11, PSN: 1} &&
+				j.Reply().AETH.Syndrome == roce.SequenceNAK, "packet 4 got %+v", j.Verdict)
+			r.expect(deliver(r, 7).Flags&pipeline.Replied == 0, "the leaf sent it twice")
 		}},
 		{"a NAK for a packet that is on the last link is dropped", themis, func(r *spineRig) {
 			deliver(r, 0, 2, 1, 4)
 			r.expect(!passes(r, 1), "it passed")
-			r.expect(deliver(r, 7).Flags&pipeline.SendNAK == 0, "the leaf sent it after all")
+			r.expect(deliver(r, 7).Flags&pipeline.Replied == 0, "the leaf sent it after all")
 		}},
 		{"one for a packet that the last link lost passes", themis, func(r *spineRig) {
 			deliver(r, 0, 1, 2, 3, 4)

@@ -57,9 +57,7 @@ STAGE int themis_record(struct packet *p, u32 paths)
 	if (s->blocked_psn == THEMIS_NONE)
 		return 0;
 	if (themis_follows(p->psn, s->blocked_psn, paths)) {
-		p->verdict.flags |= VERDICT_SEND_NAK;
-		p->verdict.nak_qpn = s->blocked_qpn;
-		p->verdict.nak_psn = s->blocked_psn;
+		reply(p, OP_ACK, SYNDROME_SEQUENCE_NAK, s->blocked_qpn, s->blocked_psn);
 		s->blocked_psn = THEMIS_NONE;
 	} else if (p->psn == s->blocked_psn) {
 		s->blocked_psn = THEMIS_NONE;

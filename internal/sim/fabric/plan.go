@@ -14,7 +14,8 @@ func (c *Config) plan(routes *topology.Routes) (*pipeline.Plan, error) {
 	g, paths := c.Graph, &c.NIC.Paths
 	plan := &pipeline.Plan{
 		FirstAddress: uint32(topology.FirstAddress), Hosts: len(g.Hosts), MaxFrame: c.maxFrame(), Buffer: c.bufferPlan(),
-		Policy: pipeline.PolicyPlan{Name: paths.Switch, Params: paths.Params, TableBytes: paths.TableBytes},
+		Policy: pipeline.StagePlan{Name: paths.Switch, Params: paths.Params, TableBytes: paths.TableBytes},
+Classifier: pipeline.Recogniser(c.NIC.Protection.Recognition),
 	}
 	// A failure can give each host with several links a set of routes of its own.
 	groups := routes.Classes()

@@ -2,10 +2,10 @@
 
 #include "go_asm.h"
 
-// func Call(function, a, b, c, d uintptr)
+// func Call(function, a, b, c, d uintptr) uintptr
 //
 // The frame is the C function's stack, so Go's prologue makes room for it. Its size must be a literal.
-TEXT ·Call(SB), 0, $32768-40
+TEXT ·Call(SB), 0, $32768-48
 	MOVQ function+0(FP), AX
 	MOVQ a+8(FP), DI
 	MOVQ b+16(FP), SI
@@ -19,4 +19,5 @@ TEXT ·Call(SB), 0, $32768-40
 	MOVQ R8, SP
 	CALL AX
 	MOVQ BX, SP
+	MOVQ AX, ret+40(FP)
 	RET

@@ -57,7 +57,9 @@ func callAtDepth(t *testing.T, depth int, results *probe.Results, pattern uint64
 func callAndCheck(t *testing.T, results *probe.Results, pattern uint64) {
 	const ownUse, rounds = 256, 30
 	for range 4 {
-		Call(probe.Address, uintptr(unsafe.Pointer(results)), Stack-ownUse, uintptr(pattern), rounds)
+		if got := Call(probe.Address, uintptr(unsafe.Pointer(results)), Stack-ownUse, uintptr(pattern), rounds); got != uintptr(^pattern) {
+			t.Errorf("Call returned %#x for %#x. %s", got, ^pattern, remedy)
+		}
 		got := takeAndClear(results)
 		if want := (probe.Results{Pattern: pattern}); got != want {
 			t.Errorf("the C function found %+v, want %+v. %s", got, want, remedy)

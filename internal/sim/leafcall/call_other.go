@@ -6,4 +6,4 @@ package leafcall
 const Available = false
 
 // Call exists so that its callers compile.
-func Call(_, _, _, _, _ uintptr) { panic("leafcall: not available in this build") }
+func Call(_, _, _, _, _ uintptr) uintptr { panic("leafcall: not available in this build") }

@@ -27,49 +27,45 @@ type Protection uint32
 const (
 	ProtectImportant   Protection = 1
 	ProtectWholeBuffer Protection = 2
-	ProtectRecognise   Protection = 4
-	ProtectACKRequests Protection = 8
-	ProtectWatchPSNs   Protection = 16
-	ProtectTrim        Protection = 32
+	ProtectTrim        Protection = 4
 )
 
 // labState is struct lab.
 type labState struct {
-	Hop            Hop
-	Ports          uint32
-	Nodes          uint32
-	Racks          uint32
-	FirstAddress   uint32
-	HostCount      uint32
-	Policy         uint32
-	BufferMode     BufferMode
-	Protection     Protection
-	TrimmedCharge  uint32
-	_              uint32
-	ControlBuffer  int64
-	EgressAlpha    int64
-	IngressReserve int64
-	ProtectExpiry  int64
-	PolicyParams   [8]uint64
+	Ports            uint32
+	Nodes            uint32
+	Racks            uint32
+	FirstAddress     uint32
+	HostCount        uint32
+	Policy           uint32
+	Classifier       uint32
+	BufferMode       BufferMode
+	Protection       Protection
+	TrimmedCharge    uint32
+	ControlBuffer    int64
+	EgressAlpha      int64
+	IngressReserve   int64
+	PolicyParams     [8]uint64
+	ClassifierParams [8]uint64
 }
 
 // NodeState is struct node.
 type NodeState struct {
-	IsSwitch    uint32
-	Routes      uint32
-	NextHops    uint32
-	Rack        uint32
-	HashSeed    uint64
-	Stream      uint64
-	Buffer      int64
-	Used        int64
-	Pool        int64
-	PolicyTable uint32
-	PolicyBytes uint32
-	LossTable   uint32
-	LossSets    uint32
-	Collisions  int64
-	_           [6]uint64
+	IsSwitch        uint32
+	Routes          uint32
+	NextHops        uint32
+	Rack            uint32
+	HashSeed        uint64
+	Stream          uint64
+	Buffer          int64
+	Used            int64
+	Pool            int64
+	PolicyTable     uint32
+	PolicyBytes     uint32
+	ClassifierTable uint32
+	Lane            uint32
+	Collisions      int64
+	_               [6]uint64
 }
 
 // PortFlags is enum port_flags.
@@ -201,33 +197,38 @@ const (
 	Headroom   VerdictFlags = 4
 	Marked     VerdictFlags = 8
 	Trimmed    VerdictFlags = 16
-	Protected  VerdictFlags = 32
-	SendNAK    VerdictFlags = 64
+	Retagged   VerdictFlags = 32
+	Replied    VerdictFlags = 64
 	Redirected VerdictFlags = 128
 )
 
 // Verdict is struct verdict.
 type Verdict struct {
-	Action  Action
-	Reason  DropReason
-	Class   uint8
-	Flags   VerdictFlags
-	Port    int32
-	Delay   int64
-	Length  uint32
-	NAKQPN  uint32
-	NAKPSN  uint32
-	Arrived int32
+	Action        Action
+	Reason        DropReason
+	Class         uint8
+	Flags         VerdictFlags
+	Port          int32
+	Delay         int64
+	Length        uint32
+	NAKQPN        uint32
+	NAKPSN        uint32
+	ReplyOpcode   uint8
+	ReplySyndrome uint8
+	_             [3]uint16
+	Arrived       int32
 }
 
 // Crossing is struct crossing.
 type Crossing struct {
+	Hop          Hop
 	Port         int32
 	Length       uint32
 	VerdictFlags uint32
 	_            uint32
 	Sleeping     uint64
 	Origin       uint64
+	_            [9]uint64
 }
 
 // WireFlags is enum wire_flags.
@@ -268,3 +269,17 @@ type Record struct {
 	Now      int64
 	Verdict  Verdict
 }
+
+// From enum nuwa_param.
+const (
+	nuwaSets        = 0
+	nuwaExpiry      = 1
+	nuwaACKRequests = 2
+	nuwaWatchPSNs   = 3
+)
+
+// From enum nuwa_size.
+const (
+	nuwaWays       = 4
+	nuwaEntryBytes = 40
+)

@@ -19,6 +19,8 @@ type Layout struct {
 	ports []PortState
 	racks []uint32
 	end   int
+	// These sum the tables of all switches.
+	policyBytes, classifierBytes int
 }
 
 // View gives a part of an arena its type.
@@ -41,26 +43,39 @@ func Reserve[T any](l *Layout, count int) uint32 {
 
 // NewLayout refuses a plan that the pipeline cannot run.
 func NewLayout(plan *Plan) (*Layout, error) {
-	policy := slices.Index(policyNames(), plan.Policy.Name)
-	if policy < 0 || len(plan.Policy.Params) > policyParams {
-		return nil, fmt.Errorf("the pipeline has no path policy %q with %d parameters", plan.Policy.Name, len(plan.Policy.Params))
+	policy, err := plan.Policy.number("path policy", policyNames())
+	if err != nil {
+		return nil, err
+	}
+	classifier, err := plan.Classifier.number("classifier", classifierNames())
+	if err != nil {
+		return nil, err
 	}
 	b := plan.Buffer
 	l := &Layout{Plan: plan, nodes: make([]NodeState, len(plan.Nodes)), ports: make([]PortState, len(plan.Ports))}
 	Reserve[labState](l, 1)
 	l.lab = labState{
 		Ports: Reserve[PortState](l, len(plan.Ports)), Nodes: Reserve[NodeState](l, len(plan.Nodes)), Racks: Reserve[uint32](l, plan.Hosts),
-		FirstAddress: plan.FirstAddress, HostCount: uint32(plan.Hosts), Policy: uint32(policy),
+		FirstAddress: plan.FirstAddress, HostCount: uint32(plan.Hosts), Policy: policy, Classifier: classifier,
 		BufferMode: b.Mode, ControlBuffer: b.Control, EgressAlpha: int64(b.EgressAlpha * AlphaOne), IngressReserve: b.IngressReserve,
-		Protection: b.Protection, ProtectExpiry: b.LossExpiry, TrimmedCharge: uint32(b.TrimmedCharge),
+		Protection: b.Protection, TrimmedCharge: uint32(b.TrimmedCharge),
 	}
 	copy(l.lab.PolicyParams[:], plan.Policy.Params)
+	copy(l.lab.ClassifierParams[:], plan.Classifier.Params)
 	portCounts := l.placePorts()
 	l.placeSwitches(portCounts, l.numberRacks())
 	if l.end >= maxArena {
 		return nil, fmt.Errorf("the switches' tables need %d MiB, and the limit is %d MiB; %s", l.end>>20, maxArena>>20, l.remedy())
 	}
 	return l, nil
+}
+
+func (s *StagePlan) number(stage string, names []string) (uint32, error) {
+	number := slices.Index(names, s.Name)
+	if number < 0 || len(s.Params) > stageParams {
+		return 0, fmt.Errorf("the pipeline has no %s %q with %d parameters", stage, s.Name, len(s.Params))
+	}
+	return uint32(number), nil
 }
 
 // CheckKernel says why the kernel datapaths cannot hold the layout, if they cannot.
@@ -74,14 +89,10 @@ func (l *Layout) CheckKernel() error {
 
 // remedy names what takes most of the arena.
 func (l *Layout) remedy() string {
-	var policy, losses int
-	for _, n := range l.nodes {
-		policy, losses = policy+int(n.PolicyBytes), losses+int(n.LossSets)*lossWays*lossEntrySize
-	}
 	switch {
-	case policy > l.end/2:
+	case l.policyBytes > l.end/2:
 		return "choose an lb with a smaller table, as by lb.entries"
-	case losses > l.end/2:
+	case l.classifierBytes > l.end/2:
 		return "lower protection.entries"
 	}
 	return "make the fabric smaller, since each switch has a route to each host"
@@ -128,19 +139,22 @@ func (l *Layout) numberRacks() int {
 
 func (l *Layout) placeSwitches(portCounts []int, racks int) {
 	for i, node := range l.Plan.Nodes {
-		if !node.Switch {
+		n := &l.nodes[i]
+		if n.Lane = uint32(node.Lane); !node.Switch {
 			continue
 		}
-		n := &l.nodes[i]
 		n.IsSwitch, n.Buffer, n.HashSeed, n.Stream = 1, node.Buffer, node.Seed, bits.RotateLeft64(node.Seed, 32)
 		n.Routes, n.NextHops = Reserve[uint32](l, l.Plan.Hosts), Reserve[int32](l, node.NextHops)
+		// A switch without hosts keeps nothing about racks.
+		ownRacks := racks * min(int(n.Rack), 1)
 		if size := l.Plan.Policy.TableBytes; size != nil {
-			// A switch without hosts keeps nothing about racks.
-			bytes := size(l.Plan.Hosts, racks*min(int(n.Rack), 1), portCounts[i])
-			n.PolicyTable, n.PolicyBytes = Reserve[byte](l, bytes), uint32(bytes)
+			bytes := size(l.Plan.Hosts, ownRacks, portCounts[i])
+			n.PolicyTable, n.PolicyBytes, l.policyBytes = Reserve[byte](l, bytes), uint32(bytes), l.policyBytes+bytes
 		}
-		sets := (l.Plan.Buffer.LossEntries + lossWays - 1) / lossWays
-		n.LossTable, n.LossSets = Reserve[byte](l, sets*lossWays*lossEntrySize), uint32(sets)
+		if size := l.Plan.Classifier.TableBytes; size != nil {
+			bytes := size(l.Plan.Hosts, ownRacks, portCounts[i])
+			n.ClassifierTable, l.classifierBytes = Reserve[byte](l, bytes), l.classifierBytes+bytes
+		}
 	}
 }
 
@@ -150,14 +164,13 @@ func (l *Layout) Mask() uint32 { return 1<<bits.Len(uint(l.end)) - 1 }
 // Size returns the length of the arena.
 func (l *Layout) Size() int { return int(l.Mask()) + 1 + arenaSlack }
 
-// Build fills a zeroed arena.
+// Build fills a zeroed arena. The datapath adds the state's Hop.
 func (l *Layout) Build(arena []byte) *State {
 	s := &State{
 		Mask: l.Mask(), Arena: arena, Used: l.end, plan: l.Plan,
 		Nodes: View[NodeState](arena, l.lab.Nodes, len(l.nodes)), Ports: View[PortState](arena, l.lab.Ports, len(l.ports)),
 	}
-	lab := &View[labState](arena, 0, 1)[0]
-	*lab, s.Hop = l.lab, &lab.Hop
+	View[labState](arena, 0, 1)[0] = l.lab
 	copy(s.Nodes, l.nodes)
 	copy(s.Ports, l.ports)
 	copy(View[uint32](arena, l.lab.Racks, len(l.racks)), l.racks)

@@ -12,8 +12,18 @@ type Plan struct {
 	// Live lets the hosts' own kernels send and receive. It needs a kernel datapath.
 	Live bool
 
-	Policy PolicyPlan
-	Buffer BufferPlan
+	// Policy is a path policy in bpf/lb. Classifier is one in bpf/classify.h, or has no name.
+	Policy, Classifier StagePlan
+	Buffer             BufferPlan
+}
+
+// Lanes returns how many lanes the nodes have.
+func (p *Plan) Lanes() int {
+	lanes := 1
+	for _, node := range p.Nodes {
+		lanes = max(lanes, node.Lane+1)
+	}
+	return lanes
 }
 
 // NodePlan describes a host or a switch.
@@ -21,7 +31,7 @@ type NodePlan struct {
 	Name   string
 	Switch bool
 	Seed   uint64
-	// Lane is the one by which frames are presented to the node.
+	// Lane is the one by which frames are presented to the node. A live lab has only lane 0.
 	Lane int
 	// Buffer is the bytes that a switch's ports share.
 	Buffer int64
@@ -41,12 +51,11 @@ type PortPlan struct {
 	Unshaped, Outside bool
 }
 
-// PolicyPlan chooses the path policy.
-type PolicyPlan struct {
-	// Name is that of a function in bpf/lb.
+// StagePlan chooses the code for a stage of the pipeline, by its name in C.
+type StagePlan struct {
 	Name   string
 	Params []uint64
-	// TableBytes sizes the policy's table in one switch. It may be nil.
+	// TableBytes sizes the stage's table in one switch. It may be nil.
 	TableBytes func(hosts, racks, ports int) int
 }
 
@@ -65,5 +74,8 @@ type BufferPlan struct {
 	LossExpiry    int64 // picoseconds
 }
 
-// ProtectAckRequests is the name by which package fabric knows that rule.
-const ProtectAckRequests = ProtectACKRequests
+// Package fabric is about to stop using these names.
+const (
+	ProtectRecognise, ProtectAckRequests, ProtectWatchPSNs Protection = 0, 0, 0
+	Protected, SendNAK                                                = Retagged, Replied
+)

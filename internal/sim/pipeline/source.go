@@ -6,8 +6,9 @@ package pipeline
 #include "crossing.h"
 #include "pipeline.h"
 
-#define POLICY_NAME(name) #name " "
-static const char *policy_names(void) { return PATH_POLICIES(POLICY_NAME); }
+#define NAME(name) #name " "
+static const char *policy_names(void) { return PATH_POLICIES(NAME); }
+static const char *classifier_names(void) { return CLASSIFIERS(NAME); }
 */
 import "C"
 
@@ -27,11 +28,9 @@ const MaxPortFaults = C.MAX_PORT_FAULTS
 const AlphaOne = C.ONE_Q16
 
 const (
-	policyParams   = C.POLICY_PARAMS
+	stageParams    = C.STAGE_PARAMS
 	arenaSlack     = C.ARENA_SLACK
 	routeCountBits = C.ROUTE_COUNT_BITS
-	lossWays       = C.LOSS_WAYS
-	lossEntrySize  = C.sizeof_struct_loss_entry
 )
 
 // Each of these fails to compile if a C structure has changed its size. Run "make generate".
@@ -46,3 +45,8 @@ var (
 )
 
 func policyNames() []string { return strings.Fields(C.GoString(C.policy_names())) }
+
+// classifierNames starts with the name of no classifier.
+func classifierNames() []string {
+	return append([]string{""}, strings.Fields(C.GoString(C.classifier_names()))...)
+}

@@ -25,11 +25,12 @@ func (f *Fault) Hits() int64 { return min(f.Struck, f.Count) }
 
 // State is the memory that the pipeline and the traffic manager share.
 type State struct {
+	// Hop describes the frame that is about to be presented. Each lane has its own.
 	Hop   *Hop
 	Nodes []NodeState
 	Ports []PortState
 
-	// Arena holds all of the above in its first Used bytes, and starts with Hop. Mask is that of its layout.
+	// Arena holds the nodes, the ports and their tables in its first Used bytes. Mask is that of its layout.
 	Arena []byte
 	Used  int
 	Mask  uint32

@@ -1,7 +1,17 @@
 package pipeline
 
+import "github.com/rocelab/rocelab/roce"
+
 // NoPort is the Port of a verdict that chose none.
 const NoPort = -1
+
+// Reply returns the packet that a verdict with the flag Replied asks for.
+func (v *Verdict) Reply() roce.Transport {
+	return roce.Transport{
+		BTH:  roce.BTH{Opcode: roce.Opcode(v.ReplyOpcode), DestQP: v.NAKQPN, PSN: roce.PSN(v.NAKPSN)},
+		AETH: roce.AETH{Syndrome: roce.Syndrome(v.ReplySyndrome)},
+	}
+}
 
 func (r DropReason) String() string {
 	return [DropReasons]string{

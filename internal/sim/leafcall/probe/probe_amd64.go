@@ -6,7 +6,7 @@ package probe
 
 #include <stdint.h>
 
-static void probe(uint64_t *results, uintptr_t bytes, uint64_t pattern, uintptr_t rounds)
+static uint64_t probe(uint64_t *results, uintptr_t bytes, uint64_t pattern, uintptr_t rounds)
 {
 	volatile uint64_t *stack = __builtin_alloca(bytes);
 	uint64_t changed = 0;
@@ -20,6 +20,7 @@ static void probe(uint64_t *results, uintptr_t bytes, uint64_t pattern, uintptr_
 	results[0] = stack[0];
 	results[1] = changed;
 	results[2] = (uintptr_t)__builtin_frame_address(0) % 16;
+	return ~pattern;
 }
 
 static uintptr_t probe_address(void)
@@ -39,5 +40,5 @@ type Results struct {
 }
 
 // Address is that of a function(results, bytes, pattern, rounds). It fills so many bytes of its stack
-// with the pattern, and reads them back for so many rounds.
+// with the pattern, and reads them back for so many rounds. It returns the pattern inverted.
 var Address = uintptr(C.probe_address())

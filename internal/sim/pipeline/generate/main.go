@@ -70,10 +70,16 @@ func run(root string) error {
 			return fmt.Errorf("bpf/ has no struct or enum %s", s.c)
 		}
 	}
+	policies, err := compile(filepath.Join(root, "bpf"), "lb/policies.h")
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(types, func(tag string, _ dwarf.Type) bool { return policies[tag] != nil })
+	state.Write(stageConstants(types))
 	if err := save(filepath.Join(root, "internal/sim/pipeline"), state.Bytes()); err != nil {
 		return err
 	}
-	return save(filepath.Join(root, "lb"), policyConstants(types))
+	return save(filepath.Join(root, "lb"), stageConstants(policies))
 }
 
 func writeStruct(w *bytes.Buffer, s shared, t *dwarf.StructType) {
@@ -96,8 +102,8 @@ func writeEnum(w *bytes.Buffer, s shared, t *dwarf.EnumType) {
 	fmt.Fprintln(w, ")")
 }
 
-// policyConstants returns the enums in which the path policies number their parameters and size their tables.
-func policyConstants(types map[string]dwarf.Type) []byte {
+// stageConstants returns the enums in which path policies and classifiers number their parameters and size their tables.
+func stageConstants(types map[string]dwarf.Type) []byte {
 	var w bytes.Buffer
 	for _, name := range slices.Sorted(maps.Keys(types)) {
 		t, isEnum := types[name].(*dwarf.EnumType)

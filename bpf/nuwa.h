@@ -5,7 +5,14 @@
 #include "rewrite.h"
 #include "route.h"
 
-#define LOSS_WAYS 4
+enum nuwa_param {
+	NUWA_SETS,
+	NUWA_EXPIRY,
+	NUWA_ACK_REQUESTS,
+	NUWA_WATCH_PSNS
+};
+
+#define nuwa_param(p, i) (lab_of(p)->classifier_params[i])
 
 enum loss_flags {
 	LOSS_PENDING = 1,
@@ -18,6 +25,11 @@ struct loss_entry {
 	u32 lost_psn;          /* the lowest that this switch dropped, with LOSS_PENDING */
 	u32 previous, highest; /* with LOSS_WATCHED */
 	u32 flags;
+};
+
+enum nuwa_size {
+	NUWA_WAYS = 4,
+	NUWA_ENTRY_BYTES = sizeof(struct loss_entry)
 };
 
 /* A bit for each RC opcode that ends a message: the LAST and ONLY packets. */
@@ -40,9 +52,10 @@ STAGE u32 loss_entry_of(struct packet *p, int create)
 {
 	STAGE_BEGIN(p);
 	struct node *node = node_of(p);
-	u64 key = stream_hash(p), expiry = lab_of(p)->protect_expiry, oldest_at = ~0ULL;
-	u32 set = node->loss_table + below(key, node->loss_sets) * LOSS_WAYS * sizeof(struct loss_entry), oldest = set;
-	for (u32 way = 0; way < LOSS_WAYS; way++) {
+	u64 key = stream_hash(p), expiry = nuwa_param(p, NUWA_EXPIRY), oldest_at = ~0ULL;
+	u32 set = node->classifier_table + below(key, nuwa_param(p, NUWA_SETS)) * NUWA_WAYS * NUWA_ENTRY_BYTES;
+	u32 oldest = set;
+	for (u32 way = 0; way < NUWA_WAYS; way++) {
 		u32 offset = set + way * sizeof(struct loss_entry);
 		struct loss_entry *e = AT(p, struct loss_entry, offset, 0);
 		if (e->key == key) {
@@ -84,7 +97,7 @@ INLINE int starts_resend(const struct packet *p, struct loss_entry *e)
 STAGE int is_resend(struct packet *p)
 {
 	STAGE_BEGIN(p);
-	int watching = lab_of(p)->protection & PROTECT_WATCH_PSNS && from_host(p);
+	int watching = nuwa_param(p, NUWA_WATCH_PSNS) && from_host(p);
 	u32 offset = loss_entry_of(p, watching);
 	if (!offset)
 		return 0;
@@ -97,21 +110,21 @@ STAGE int is_resend(struct packet *p)
 	return resend;
 }
 
-STAGE int recognise(struct packet *p)
+STAGE int nuwa_classify(struct packet *p)
 {
 	STAGE_BEGIN(p);
 	if (!is_roce(p) || (p->opcode >= 32 && p->kind == KIND_DATA))
 		return 0;
 	int important = p->kind != KIND_DATA || is_resend(p) || ends_message(p) ||
-			(p->ack_request && lab_of(p)->protection & PROTECT_ACK_REQUESTS);
+			(p->ack_request && nuwa_param(p, NUWA_ACK_REQUESTS));
 	if (important && !(p->dscp & TAG_IMPORTANT)) {
 		set_dscp(p, p->dscp | TAG_IMPORTANT);
-		p->verdict.flags |= VERDICT_PROTECTED;
+		p->verdict.flags |= VERDICT_RETAGGED;
 	}
 	return 0;
 }
 
-STAGE int remember_loss(struct packet *p)
+STAGE int nuwa_refused(struct packet *p)
 {
 	STAGE_BEGIN(p);
 	if (p->kind != KIND_DATA)
