@@ -30,18 +30,28 @@ INLINE int fits_lossy(struct packet *p, s64 queue)
 	return within_share(queue, lab->egress_alpha, free);
 }
 
+/* pause_threshold is PFC's: what a port and class may hold of the pool, in units of 1/ONE_Q16 byte. The traffic
+ * manager calls it too, to know when a pause may end.
+ */
+INLINE s64 pause_threshold(s64 reserve, s64 alpha, s64 free)
+{
+	return reserve * ONE_Q16 + alpha * free;
+}
+
 INLINE int fits_paused(struct packet *p, s64 queue)
 {
 	const struct lab *lab = lab_of(p);
 	const struct node *node = node_of(p);
 	const struct port *in = port_at(p, p->in_port);
-	s64 free = node->pool - node->used, held = in->ingress[class_of(p)] + (s64)p->charge - lab->ingress_reserve;
+	s64 free = node->pool - node->used, held = in->ingress[class_of(p)] + (s64)p->charge;
 	if (lab->buffer_mode == BUFFER_PFC_NS3) {
 		if (!within_share(queue, lab->egress_alpha, node->buffer - node->used))
 			return 0;
 		if (p->charge <= free)
 			return 1;
-	} else if (held <= 0 || (p->charge <= free && within_share(held, in->ingress_alpha, free))) {
+	} else if (held <= lab->ingress_reserve ||
+		   (p->charge <= free &&
+		    held * ONE_Q16 <= pause_threshold(lab->ingress_reserve, in->ingress_alpha, free))) {
 		return 1;
 	}
 	p->verdict.flags |= VERDICT_HEADROOM;

@@ -3,6 +3,7 @@ package congestion
 
 import (
 	"github.com/rocelab/rocelab/internal/base/catalog"
+	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -81,14 +82,7 @@ type Notifier interface {
 }
 
 // Hop is a switch port as a packet leaves it.
-type Hop struct {
-	// Port differs for each port of the fabric.
-	Port int
-	Now  units.Time
-	Rate units.Rate
-	// Sent is all that the port has sent before this packet, and Queue what waits behind it.
-	Sent, Queue units.Bytes
-}
+type Hop = traffic.Hop
 
 // Scheme makes the halves for each queue pair, and says what they need of NICs and switches.
 type Scheme struct {
@@ -110,27 +104,15 @@ type Scheme struct {
 	// At most one of these is set. It takes the place of ECN, and needs the flow control that it names.
 	LaneMarking  *LaneMarking
 	QueueMarking *QueueMarking
+	// Module, if set, is a part of the scheme that runs in switches' traffic managers.
+	Module *traffic.Scheme
 }
 
-// LaneMarking has switches with the flow control "credit" set FECN at the root of congestion: a lane that is
-// long although it has credit.
-type LaneMarking struct {
-	// Share is the depth above which a lane is long, as a share of a lane's buffer.
-	Share float64
-	// Chance is that of a mark on each data packet of at least MinLength that leaves such a lane.
-	Chance    float64
-	MinLength units.Bytes
-	// Victims has lanes that are short of credit mark too.
-	Victims bool
-}
-
-// QueueMarking has switches with the flow control "flowstar" watch each message's queue. One that is deeper than
-// Threshold although it has credit sets FECN if its port faces a host, and otherwise notifies the sender.
-type QueueMarking struct {
-	Threshold units.Bytes
-	// NotifyInterval is the least gap between one port's notifications.
-	NotifyInterval units.Time
-}
+// The marks that flow control can give.
+type (
+	LaneMarking  = traffic.LaneMarking
+	QueueMarking = traffic.QueueMarking
+)
 
 // Register adds a scheme that scenarios can name under "congestion". Call it from an init function.
 // The fields of P that have key and doc tags are its parameters; docs/extending.md describes the tags.

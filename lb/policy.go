@@ -5,6 +5,7 @@ package lb
 import (
 	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -36,6 +37,8 @@ type Policy struct {
 	NeedsQueues bool
 	// NewChooser is nil if each queue pair keeps one source port.
 	NewChooser func(seed uint64) Chooser
+	// Module, if set, is a part of the policy that runs in switches' traffic managers, where it can hold frames.
+	Module *traffic.Scheme
 	// Check, if set, says why the policy cannot work with a recovery scheme.
 	Check func(*recovery.Scheme) error
 }

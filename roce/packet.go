@@ -178,20 +178,3 @@ func fold(sum uint64) uint16 {
 	sum = sum>>16 + sum&0xffff
 	return uint16(sum>>16 + sum)
 }
-
-// MarkCE sets Congestion Experienced in an IPv4 frame that is ECN-capable and not yet marked,
-// and reports whether it did.
-func MarkCE(frame []byte) bool {
-	offset, etherType := networkOffset(frame)
-	ip := frame[offset:]
-	if etherType != etherTypeIPv4 || len(ip) < ipv4Len {
-		return false
-	}
-	ecn := ECN(ip[1] & 3)
-	if ecn == NotECT || ecn == CE {
-		return false
-	}
-	ip[1] |= byte(CE)
-	be.PutUint16(ip[10:], ^fold(uint64(^be.Uint16(ip[10:]))+uint64(CE-ecn)))
-	return true
-}

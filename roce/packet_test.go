@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/gopacket/layers"
 	"pgregory.net/rapid"
 )
 
@@ -144,26 +143,6 @@ func TestDecodeRefusesEveryCutAndForeignFrames(t *testing.T) {
 	}
 }
 
-func TestMarkCEKeepsBothChecksumsRight(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		p := drawPacket(t)
-		frame, capable := encode(p), p.ECN != NotECT && p.ECN != CE
-		if MarkCE(frame) != capable {
-			t.Fatalf("MarkCE with ECN %d should return %v", p.ECN, capable)
-		}
-		if capable {
-			p.ECN = CE
-		}
-		var sum uint64
-		for header := parse(frame).Layer(layers.LayerTypeIPv4).LayerContents(); len(header) > 0; header = header[2:] {
-			sum += uint64(be.Uint16(header))
-		}
-		if !bytes.Equal(frame, encode(p)) || sum%0xffff != 0 {
-			t.Fatalf("got %x, want %x", frame, encode(p))
-		}
-	})
-}
-
 func TestPSNsWrapAt24Bits(t *testing.T) {
 	for _, c := range []struct {
 		from     PSN
@@ -180,7 +159,7 @@ func TestTheCodecAllocatesNothing(t *testing.T) {
 	sent, received, pause, buf := samplePacket(), new(Packet), new(Pause), make([]byte, 2048)
 	allocations := testing.AllocsPerRun(10, func() {
 		frame := buf[:sent.Encode(buf)]
-		if !MarkCE(frame) || !CheckICRC(frame) || received.Decode(frame) != nil || !pause.Decode(buf[:pause.Encode(buf)]) {
+		if !CheckICRC(frame) || received.Decode(frame) != nil || !pause.Decode(buf[:pause.Encode(buf)]) {
 			t.Fatal("the round trip failed")
 		}
 	})
@@ -201,7 +180,6 @@ func FuzzCodec(f *testing.F) {
 		valid := CheckICRC(frame)
 		layer, layered := parse(frame).Layer(LayerTypeRoCE).(*Layer)
 		new(Pause).Decode(frame)
-		MarkCE(bytes.Clone(frame))
 		var packet, again Packet
 		if packet.Decode(frame) != nil || packet.Trimmed() {
 			return

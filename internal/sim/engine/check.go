@@ -33,14 +33,11 @@ func (s *Setup) Check() (warnings []string, err error) {
 		}
 	}
 	config := s.fabricConfig()
-	switch warnings, err = config.Check(); {
-	case err == nil:
-		return warnings, nil
-	case s.FlowControl.Name == "none":
-		// Only congestion control that needs some flow control can be at fault.
-		return nil, &ConflictError{"congestion", err}
+	warnings, blamed, err := config.CheckModules()
+	if err != nil {
+		return nil, &ConflictError{string(blamed), err}
 	}
-	return nil, &ConflictError{"flow_control", err}
+	return warnings, nil
 }
 
 // CheckDatapath returns a *ConflictError if the switches' tables do not fit a datapath.
@@ -70,7 +67,7 @@ func (s *Setup) checkChoices() (key string, err error) {
 		return "switch", fmt.Errorf("ecn.kmin %v is above ecn.kmax %v", ecn.Kmin, ecn.Kmax)
 	case s.Switch.Buffer < 4*s.MTU:
 		return "switch", fmt.Errorf("a buffer of %v is less than four packets", s.Switch.Buffer)
-	case s.Scale.FullQueue < frame && s.FlowControl.Name == "none":
+	case s.Scale.FullQueue < frame && !s.FlowControl.Scheme.Lossless:
 		return "switch.alpha", fmt.Errorf("with alpha %g a queue gets %v of the buffer, which is less than one frame of %v", s.Switch.Alpha, s.Scale.FullQueue, frame)
 	case threshold > 0 && threshold < frame:
 		return "protection.threshold", fmt.Errorf("a threshold of %v is less than one frame of %v, so even an empty queue would take no full packet", threshold, frame)
@@ -96,7 +93,7 @@ func (s *Setup) checkSchemes() (key string, err error) {
 			return "lb", fmt.Errorf("lb %s cannot work with recovery %s: %w", s.LB.Name, s.Recovery.Name, err)
 		}
 	}
-	if s.Protection.Scheme.Threshold > 0 && s.FlowControl.Name != "none" {
+	if s.Protection.Scheme.Threshold > 0 && s.FlowControl.Scheme.Lossless {
 		return "protection", fmt.Errorf("protection %s acts on a queue that drops, and flow_control %s keeps queues from dropping", s.Protection.Name, s.FlowControl.Name)
 	}
 	return "", nil

@@ -127,7 +127,11 @@ func (j *Job) countFrames() error {
 	// What was in flight at the start counts as sent, so that the sum holds in a live lab too.
 	c.Sent, c.InFlight = c.Sent+j.before.counts.InFlight, c.InFlight+j.before.counts.InFlight
 	o.Frames, o.ACKs, o.NAKs, o.CNPs, o.Trims = c.Frames, c.ACKs, c.NAKs, c.CNPs, c.Trims
-	o.Pauses, o.MarksReceived, o.TableCollisions, o.Protection = c.Pauses, c.MarksReceived, c.Collisions, c.Protection
+	o.Pauses, o.MarksReceived, o.TableCollisions = c.Pauses, c.MarksReceived, c.Collisions
+	o.Protection = outcome.Protection{
+		Packets: c.Packets, DataPackets: c.DataPackets, Protected: c.Declared["protection.protected"], ProtectedData: c.Declared["protection.protected_data"],
+		DroppedByBuffer: c.Declared["protection.dropped_by_buffer"], DroppedByFault: c.Declared["protection.dropped_by_fault"],
+	}
 	accounted := o.Frames.Delivered + o.Frames.InFlight
 	for _, count := range o.Drops {
 		accounted += count

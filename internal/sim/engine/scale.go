@@ -95,12 +95,13 @@ func (s *Setup) pathScale(from, to int) units.Scale {
 // fitSwitches gives each switch its buffer and each of their ports its thresholds.
 func (s *Setup) fitSwitches(config *fabric.Config) {
 	g, known := s.Graph, map[units.Scale]fabric.QueueLimits{}
+	reserved := config.Reserves()
 	config.Buffers, config.Queues = make([]units.Bytes, len(g.Nodes)), make([]fabric.QueueLimits, g.PortCount())
 	for i, node := range g.Nodes {
 		if !node.Switch {
 			continue
 		}
-		config.Buffers[i] = s.withReserves(config, i)
+		config.Buffers[i] = s.withReserves(reserved, i)
 		through := s.survey.Through(i)
 		for _, port := range node.Ports {
 			trip := cmp.Or(s.survey.Ports[port], through)
@@ -136,16 +137,16 @@ func (s *Setup) protectionFor(scale units.Scale) fabric.QueueLimits {
 
 // withReserves returns a switch's buffer. A default one grows by what flow control sets aside for links that no flow
 // uses, and until half of it is left once the others have theirs.
-func (s *Setup) withReserves(config *fabric.Config, node int) units.Bytes {
+func (s *Setup) withReserves(reserved func(topology.Port) units.Bytes, node int) units.Bytes {
 	if s.Given.Buffer {
 		return s.buffers[node]
 	}
 	var idle, used units.Bytes
 	for _, port := range s.Graph.Nodes[node].Ports {
 		if s.survey.Idle(port) {
-			idle += config.Reserved(port)
+			idle += reserved(port)
 		} else {
-			used += config.Reserved(port)
+			used += reserved(port)
 		}
 	}
 	return min(fabric.MaxBuffer, idle+max(s.buffers[node], 2*used))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/base/random"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/sim/rules"
 	"github.com/rocelab/rocelab/internal/spec/fault"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/nic"
@@ -59,14 +60,6 @@ func (c *Config) Latency(p topology.Port) units.Time {
 	return c.Graph.Link(p).Delay + c.NICLatency
 }
 
-// Check says why the fabric cannot work, or else what is unwise in it.
-func (c *Config) Check() (warnings []string, err error) {
-	if err := c.checkMarking(); err != nil || c.FlowControl.check == nil {
-		return nil, err
-	}
-	return c.FlowControl.check(c)
-}
-
 // seedOf returns the seed of a node's stream. It follows the node's name, so other nodes may come and go.
 func (c *Config) seedOf(node int, purpose string) uint64 {
 	return random.Seed(c.Seed, purpose+" of "+c.Graph.Nodes[node].Name)
@@ -103,11 +96,8 @@ func (f *Fabric) build(parts partition) error {
 	}
 	f.buildNodes(parts)
 	f.buildNICs()
-	if attach := f.config.FlowControl.attach; attach != nil {
-		f.flow = attach(f)
-	}
-	for _, s := range f.shards {
-		s.flow = f.flow
+	if err := f.buildModules(); err != nil {
+		return err
 	}
 	for _, spec := range f.config.Faults {
 		if err := f.addFault(spec, true); err != nil {
@@ -131,7 +121,7 @@ func (f *Fabric) buildShards(parts partition) error {
 		s := &shard{
 			calendar: calendar, next: units.Never, firstOutgoing: units.Never, frames: framePools{depot: &f.depot}, datapath: f.datapath,
 			outgoing: make([][]event, parts.shards), mailed: make([][]event, parts.shards),
-			index: index, hooks: &f.Hooks, config: c, serial: &f.serial, ports: f.ports, state: f.state,
+			index: index, hooks: &f.Hooks, config: c, serial: &f.serial, ports: f.ports, state: f.state, rules: rules.NewCaller(),
 		}
 		if trimming := c.NIC.Protection.Trimming; trimming != nil {
 			s.headerWeight = trimming.Weight
@@ -181,8 +171,12 @@ func (c *Config) bufferPlan() pipeline.BufferPlan {
 		b.Protection |= pipeline.ProtectRecognise | when(r.AckRequests, pipeline.ProtectAckRequests) | when(r.WatchPSNs, pipeline.ProtectWatchPSNs)
 		b.LossEntries, b.LossExpiry = r.Entries, int64(r.Expiry)
 	}
-	if c.FlowControl.plan != nil {
-		c.FlowControl.plan(&b)
+	if ingress := c.FlowControl.Ingress; ingress != nil {
+		if b.Mode, b.IngressReserve = pipeline.PFC, int64(ingress.Reserve); ingress.PoolFirst {
+			b.Mode = pipeline.PFCNS3
+		}
+	} else if c.FlowControl.Lossless {
+		b.Mode = pipeline.Credited
 	}
 	return b
 }
@@ -209,7 +203,7 @@ func (f *Fabric) buildNodes(parts partition) {
 			*p = port{
 				id: id, node: n, index: index, state: &f.state.Ports[id], shared: n.state, atHost: !node.Switch, latency: c.Latency(id),
 				rank: rankOfNode(i), peerRank: rankOfNode(far).with(arrival), peerShard: uint16(parts.shardOf[far]),
-				wakeAt: units.Never, flowTimerAt: units.Never, ecn: c.Queues[id].ECN, stream: random.Stream(seeds.Uint64()), rateBack: g.Link(id).Rate,
+				wakeAt: units.Never, ecn: c.Queues[id].ECN, stream: random.Stream(seeds.Uint64()), rateBack: g.Link(id).Rate,
 			}
 			if !g.Nodes[far].Switch {
 				p.toHost = 0xff

@@ -8,6 +8,8 @@ import (
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/internal/spec/topology"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -18,7 +20,10 @@ type Counts struct {
 	// Pauses counts the frames sent that pause a class. Those that resume one are not among them.
 	Pauses     int64
 	Collisions int64
-	Protection outcome.Protection
+	// Packets is all RoCE packets that NICs sent, and DataPackets the same without replies.
+	Packets, DataPackets int64
+	// Declared has the schemes' own counters, by name.
+	Declared map[string]int64
 }
 
 // Add adds another's counts so many times, which may be -1.
@@ -27,13 +32,36 @@ func (c *Counts) Add(other *Counts, times int64) {
 	for i := range mine {
 		*mine[i] += times * *theirs[i]
 	}
+	for name, count := range other.Declared {
+		c.Declared[name] += times * count
+	}
 }
 
 func (c *Counts) each() []*int64 {
-	p := &c.Protection
 	return []*int64{
 		&c.Sent, &c.Delivered, &c.InFlight, &c.Hops, &c.ACKs, &c.NAKs, &c.CNPs, &c.Trims, &c.MarksReceived, &c.Pauses, &c.Collisions,
-		&p.Packets, &p.Protected, &p.DataPackets, &p.ProtectedData, &p.DroppedByBuffer, &p.DroppedByFault,
+		&c.Packets, &c.DataPackets,
+	}
+}
+
+// addReply counts a packet that is no data, from a NIC or a switch.
+func (c *Counts) addReply(op roce.Opcode, syndrome roce.Syndrome) {
+	switch op {
+	case roce.CongestionNotification:
+		c.CNPs++
+	case roce.Acknowledge, roce.AtomicAcknowledge, roce.ResponseAcknowledge:
+		if syndrome.IsACK() {
+			c.ACKs++
+		} else {
+			c.NAKs++
+		}
+	}
+}
+
+func (s *shard) countLinkFrame(fr *frame) {
+	var pause roce.Pause
+	if s.counts.Sent++; pause.Decode(fr.data) && pause.Quanta != [roce.Classes]uint16{} {
+		s.counts.Pauses++
 	}
 }
 
@@ -42,6 +70,9 @@ func (f *Fabric) Counts() (counts Counts) {
 	for _, s := range f.shards {
 		counts.Add(&s.counts, 1)
 	}
+	counts.Packets = f.countEvents(func(e traffic.Event) bool { return e.Kind == traffic.Sent })
+	counts.DataPackets = f.countEvents(func(e traffic.Event) bool { return e.Kind == traffic.Sent && !e.Reply })
+	counts.Declared = f.declaredCounts()
 	// The pools know this independently, so sent = delivered + dropped + in flight is a real check.
 	counts.InFlight = f.InFlight()
 	for i := range f.state.Nodes {
@@ -50,7 +81,7 @@ func (f *Fabric) Counts() (counts Counts) {
 	return counts
 }
 
-// InFlight returns how many frames are on links or in queues.
+// InFlight returns how many frames are on links, in queues or held by modules.
 func (f *Fabric) InFlight() (frames int64) {
 	for _, s := range f.shards {
 		frames += s.frames.used

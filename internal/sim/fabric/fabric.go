@@ -62,7 +62,6 @@ type Fabric struct {
 	state    *pipeline.State
 	nodes    []Node
 	ports    []port
-	flow     flowController
 	routes   *topology.Routes
 	faults   faultSet
 	depot    frameDepot

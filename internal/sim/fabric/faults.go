@@ -26,6 +26,8 @@ type faultSet struct {
 	active []*activeFault
 	byFlow map[int][]*activeFault
 	added  int
+	// providedFor is the slow faults that were added during the run, and that the buffers allow for.
+	providedFor []fault.Spec
 }
 
 var pipelineActions = map[fault.Action]pipeline.FaultAction{
@@ -46,8 +48,8 @@ func (f *Fabric) addFault(spec fault.Spec, initial bool) error {
 	if err != nil {
 		return err
 	}
-	if c, paused := f.flow.(*pfc); paused && spec.Action == fault.Slow && !initial {
-		if err := c.provideFor(spec, ports); err != nil {
+	if spec.Action == fault.Slow && !initial {
+		if err := f.provideFor(spec); err != nil {
 			return err
 		}
 	}
@@ -177,9 +179,8 @@ func (f *Fabric) applyRates(ports []topology.Port) {
 		}
 		f.ports[p].setRate(rate)
 		f.ports[p.Peer()].rateBack = rate
-		if c, paused := f.flow.(*pfc); paused {
-			c.rateChanged(&f.ports[p])
-		}
+		f.ports[p].rateChanged()
+		f.ports[p.Peer()].rateChanged()
 	}
 }
 

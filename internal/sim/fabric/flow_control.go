@@ -1,95 +1,123 @@
 package fabric
 
 import (
-	"errors"
-
 	"github.com/rocelab/rocelab/internal/base/catalog"
-	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/internal/spec/topology"
-	"github.com/rocelab/rocelab/nic"
+	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
 )
 
-// FlowControl is a scenario's "flow_control". Its zero value is none.
-type FlowControl struct {
-	// check says why it cannot work on a fabric, or else what is unwise.
-	check func(*Config) (warnings []string, err error)
-	// reserved returns how much of a switch's buffer it must set aside for one port.
-	reserved func(*Config, topology.Port) units.Bytes
-	// plan sets the pipeline's rules of admission.
-	plan   func(*pipeline.BufferPlan)
-	attach func(*Fabric) flowController
-	// marksLanes and marksQueues say which of congestion control's own ways of marking it carries out.
-	marksLanes, marksQueues bool
+// FlowControl is a scenario's "flow_control".
+type FlowControl = traffic.FlowControl
+
+// ChosenModule is a scheme of switch modules, with the choice that brought it.
+type ChosenModule struct {
+	Kind catalog.Kind
+	*traffic.Scheme
 }
 
-// Reserved returns how much of a switch's buffer flow control must set aside for one of its ports. It does not read Buffers.
-func (c *Config) Reserved(id topology.Port) units.Bytes {
-	if c.FlowControl.reserved == nil {
-		return 0
+// Modules lists the schemes of switch modules, in the order in which a node tells them of a frame.
+func (c *Config) Modules() []ChosenModule {
+	var all []ChosenModule
+	add := func(kind catalog.Kind, scheme *traffic.Scheme) {
+		if scheme != nil && (scheme.New != nil || scheme.Check != nil || scheme.Counters != nil) {
+			all = append(all, ChosenModule{kind, scheme})
+		}
 	}
-	return c.FlowControl.reserved(c, id)
-}
-
-// checkMarking refuses congestion control whose marks this flow control cannot give.
-func (c *Config) checkMarking() error {
-	switch scheme := &c.NIC.Congestion; {
-	case scheme.LaneMarking != nil && !c.FlowControl.marksLanes:
-		return errors.New("this congestion control finds the root of congestion by a lane's credit, so it needs flow_control credit")
-	case scheme.QueueMarking != nil && !c.FlowControl.marksQueues:
-		return errors.New("this congestion control watches each message's own queue, so it needs flow_control flowstar")
+	add(catalog.FlowControl, &c.FlowControl.Scheme)
+	add(catalog.LB, c.NIC.Paths.Module)
+	add(catalog.Protection, &traffic.Scheme{Counters: c.NIC.Protection.Counters()})
+	add(catalog.Congestion, c.NIC.Congestion.Module)
+	if scheme := &c.NIC.Congestion; scheme.Stamp != nil {
+		add(catalog.Congestion, new(traffic.Stamping(scheme.Trailer, scheme.Stamp)))
 	}
-	return nil
+	return all
 }
 
-// flowController keeps a switch's buffer from overflowing by stopping the ports that feed it.
-// It sees the frames of the data classes only, and keeps their node's Used true.
-type flowController interface {
-	// admitted and released bracket a frame's stay in a switch. Its port of entry is frame.in.
-	admitted(*frame)
-	released(*frame)
-	// received takes a flow control frame that reached a port.
-	received(*port, *frame)
-	// onTimer is called at the earliest time asked for with setFlowTimer.
-	onTimer(*port)
+// CheckModules returns the choice whose switch modules cannot work on the fabric and why, or else what is unwise in it.
+func (c *Config) CheckModules() (warnings []string, blamed catalog.Kind, err error) {
+	modules, plan := c.Modules(), c.wholePlan()
+	if err := c.FlowControl.CheckMarking(plan); err != nil {
+		if c.FlowControl.New == nil {
+			return nil, catalog.Congestion, err
+		}
+		return nil, catalog.FlowControl, err
+	}
+	if len(modules) > 0 {
+		c.describeNodes(plan)
+	}
+	for _, m := range modules {
+		if m.Check != nil {
+			more, err := m.Check(plan)
+			if err != nil {
+				return nil, m.Kind, err
+			}
+			warnings = append(warnings, more...)
+		}
+	}
+	return warnings, "", nil
 }
 
-// discipline queues a port's data frames, for flow control that does not work by whole classes.
-type discipline interface {
-	push(*frame)
-	// pushFrom takes a frame from the port's own NIC. qp is nil for a reply.
-	pushFrom(qp *nic.QP, fr *frame)
-	// ready reports whether pop would return a frame.
-	ready() bool
-	pop() *frame
-	// each visits the frames held, for the report of a stall.
-	each(func(*frame))
+// Reserves returns a function that gives how much of a switch's buffer flow control sets aside for one of its ports.
+// It does not read Buffers.
+func (c *Config) Reserves() func(topology.Port) units.Bytes {
+	if c.FlowControl.Reserved == nil {
+		return func(topology.Port) units.Bytes { return 0 }
+	}
+	plan := c.TrafficPlan()
+	return func(id topology.Port) units.Bytes { return c.FlowControl.Reserved(plan, int(id)) }
 }
 
-func init() {
-	catalog.Register(catalog.FlowControl, "none", "A full queue drops.",
-		func(units.Scale) struct{} { return struct{}{} },
-		func(struct{}, units.Scale) (FlowControl, error) { return FlowControl{}, nil })
+// TrafficPlan describes the fabric to switch modules.
+func (c *Config) TrafficPlan() *traffic.Plan {
+	plan := c.wholePlan()
+	c.describeNodes(plan)
+	return plan
 }
 
-func (p *port) setFlowTimer(at units.Time) {
-	if at < p.flowTimerAt {
-		p.flowTimerAt = at
-		p.node.shard.addTimer(at, flowTimer, p)
+// wholePlan has what holds for the whole fabric, and no nodes or ports.
+func (c *Config) wholePlan() *traffic.Plan {
+	g := c.Graph
+	return &traffic.Plan{
+		Scale: c.Scale, Classes: c.Classes, HostRate: g.Link(g.Nodes[g.Hosts[0]].Ports[0]).NominalRate(),
+		MaxCharge: units.Bytes(c.maxCharge()), LinkFrameCharge: units.Bytes(c.Wire.Charge(len(traffic.LinkFrame{}), -1)), LinkTime: c.Wire.Duration,
+		LaneMarking: c.NIC.Congestion.LaneMarking, QueueMarking: c.NIC.Congestion.QueueMarking,
 	}
 }
 
-// linkFrameLength is Ethernet's least.
-const linkFrameLength = 60
+func (c *Config) describeNodes(plan *traffic.Plan) {
+	g := c.Graph
+	plan.Nodes, plan.Ports = make([]traffic.NodePlan, len(g.Nodes)), make([]traffic.PortPlan, g.PortCount())
+	for i, node := range g.Nodes {
+		n := traffic.NodePlan{Name: node.Name, Switch: node.Switch, Ports: make([]int, len(node.Ports))}
+		if !node.Switch {
+			n.Address = g.Address(i)
+		} else if c.Buffers != nil {
+			n.Buffer = c.Buffers[i]
+		}
+		for index, id := range node.Ports {
+			link := g.Link(id)
+			n.Ports[index] = int(id)
+			plan.Ports[id] = traffic.PortPlan{Node: i, Rate: link.NominalRate(), Delay: link.Delay, Latency: c.Latency(id), Slowdowns: c.slowdowns(id)}
+		}
+		plan.Nodes[i] = n
+	}
+}
 
-// sendLinkFrame queues a flow control frame ahead of all others, and returns its bytes to be filled.
-// It leaves from an event of its own, so this is safe in the midst of serving any port.
-func (p *port) sendLinkFrame(length int) []byte {
-	s := p.node.shard
-	fr := s.frames.get(length)
-	fr.charge = int32(s.config.Wire.Charge(length, -1))
-	s.counts.Sent++
-	p.link.push(fr)
-	s.wake(p, max(s.now, p.busyUntil))
-	return fr.data
+func (c *Config) slowdowns(id topology.Port) (all []traffic.Slowdown) {
+	for i := range c.Faults {
+		out := &c.Faults[i]
+		if !out.Slows(c.Graph, id) {
+			continue
+		}
+		back := c.Graph.Link(id).NominalRate()
+		for j := range c.Faults {
+			// Less arrives if the way in is slow throughout. In a live lab that fault may be cleared.
+			if in := &c.Faults[j]; c.SpareFaults == 0 && in.Slows(c.Graph, id.Peer()) && in.Start <= out.Start && in.Until() == units.Never {
+				back = min(back, in.Rate)
+			}
+		}
+		all = append(all, traffic.Slowdown{Rate: out.Rate, RateBack: back})
+	}
+	return all
 }

@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/traffic"
 )
 
 // Note is what the recorder knows of a frame beyond its bytes. It influences nothing.
@@ -22,11 +24,36 @@ type frame struct {
 	next *frame
 	data []byte
 	// in is the port by which it entered the switch that holds it. It is nil for a frame made there.
-	in          *port
-	charge      int32
-	inHeadroom  bool
+	in     *port
+	charge int32
+	// holder is the number of the module that holds it, or 0.
+	holder      uint8
 	class, pool uint8
 	note        Note
+}
+
+// Decode, Ethernet and Length make a frame traffic.Contents.
+func (f *frame) Decode(packet *roce.Packet) error { return packet.Decode(f.data) }
+func (f *frame) Ethernet() []byte                 { return f.data[:14:14] }
+func (f *frame) Length() int                      { return len(f.data) }
+
+// view returns the frame as modules have it.
+func (f *frame) view() traffic.Frame {
+	if f.in == nil {
+		return traffic.Frame{Contents: f, In: traffic.NoPort, Charge: f.charge, Class: f.class}
+	}
+	return f.inSwitch()
+}
+
+// inSwitch is view for a frame that has a port of entry.
+func (f *frame) inSwitch() traffic.Frame {
+	return traffic.Frame{Contents: f, In: f.in.index, Charge: f.charge, Class: f.class}
+}
+
+// frameOf returns nil for the zero Frame.
+func frameOf(view traffic.Frame) *frame {
+	f, _ := view.Contents.(*frame)
+	return f
 }
 
 type frameQueue struct{ head, tail *frame }

@@ -5,6 +5,7 @@ import (
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -38,8 +39,14 @@ func (s *shard) obey(in *port, fr *frame, verdict *pipeline.Verdict) {
 	switch verdict.Action {
 	case pipeline.Forward:
 		s.capture(in, s.asArrived, 0)
-		fr.in, fr.class, fr.inHeadroom = in, verdict.Class, verdict.Flags&pipeline.Headroom != 0
-		s.enqueue(&s.ports[verdict.Port], fr)
+		out := &s.ports[verdict.Port]
+		if fr.in, fr.class = in, verdict.Class; fr.class < roce.ControlClass {
+			out.shared.Used += int64(fr.charge)
+		}
+		if out.modules == nil || out.modules.admit(out, fr, verdict.Flags&pipeline.Headroom != 0) {
+			out.push(fr)
+			s.kick(out)
+		}
 	case pipeline.Deliver:
 		s.deliver(in, fr)
 	case pipeline.Drop:
@@ -49,12 +56,17 @@ func (s *shard) obey(in *port, fr *frame, verdict *pipeline.Verdict) {
 		s.hold(in, fr, verdict)
 	default:
 		s.capture(in, s.asArrived, 0)
-		if verdict.Action == pipeline.Link && s.flow != nil {
-			s.flow.received(in, fr)
+		if verdict.Action == pipeline.Link {
+			in.linkFrameArrived(fr)
 		}
-		s.counts.Delivered++
-		s.frames.put(fr)
+		s.consume(fr)
 	}
+}
+
+// consume ends a frame that has reached the node that it was for.
+func (s *shard) consume(fr *frame) {
+	s.counts.Delivered++
+	s.frames.put(fr)
 }
 
 // blame returns the link direction on which a frame was lost: the queue that the pipeline chose, or else the way in.
@@ -70,11 +82,7 @@ func (s *shard) noteFlags(in *port, fr *frame, verdict *pipeline.Verdict) {
 		in.marksOnWayIn++
 	}
 	if verdict.Flags&pipeline.Protected != 0 && !fr.note.Copy {
-		var packet roce.Packet
-		s.counts.Protection.Protected++
-		if packet.Decode(fr.data) == nil && !isReply(packet.Opcode) {
-			s.counts.Protection.ProtectedData++
-		}
+		s.census.addFrame(traffic.Retagged, fr)
 	}
 	if verdict.Flags&pipeline.Trimmed != 0 {
 		fr.data = fr.data[:verdict.Length]
@@ -84,40 +92,36 @@ func (s *shard) noteFlags(in *port, fr *frame, verdict *pipeline.Verdict) {
 		}
 	}
 	if verdict.Flags&pipeline.SendNAK != 0 {
-		nak := roce.Transport{
-			BTH:  roce.BTH{Opcode: roce.Acknowledge, DestQP: verdict.NAKQPN, PSN: roce.PSN(verdict.NAKPSN)},
-			AETH: roce.AETH{Syndrome: roce.SequenceNAK},
-		}
-		s.counts.NAKs++
-		s.answer(in, fr, &nak, int(verdict.Class))
+		s.reply(in, fr, verdict)
 	}
 }
 
-func isReply(op roce.Opcode) bool {
-	return op == roce.Acknowledge || op == roce.AtomicAcknowledge || op == roce.ResponseAcknowledge || op == roce.CongestionNotification
-}
-
-// answer sends a packet from a switch to the sender of a frame, in the name of its receiver. It goes back
+// reply sends what a stage of the pipeline asks for to the sender of a frame, in the name of its receiver. It goes back
 // out of the port that the frame came in by, which leads to the sender by a shortest path.
-func (s *shard) answer(in *port, to *frame, transport *roce.Transport, class int) {
+func (s *shard) reply(in *port, to *frame, verdict *pipeline.Verdict) {
 	var packet roce.Packet
-	if packet.Decode(to.data) != nil {
+	if to.Decode(&packet) != nil {
 		return
 	}
-	packet.Src, packet.Dst = packet.Dst, packet.Src
-	packet.SrcMAC, packet.DstMAC = packet.Src.MAC(), packet.Dst.MAC()
-	packet.DSCP, packet.ECN, packet.ID, packet.Trailer, packet.Transport = roce.NewDSCP(class, roce.Plain), roce.NotECT, 1, nil, *transport
-	packet.MigReq, packet.PKey = true, roce.DefaultPKey
-	fr := s.frames.get(roce.MaxOverhead + len(packet.Payload))
+	packet.TurnAround(&roce.Transport{
+		BTH:  roce.BTH{Opcode: roce.Acknowledge, DestQP: verdict.NAKQPN, PSN: roce.PSN(verdict.NAKPSN)},
+		AETH: roce.AETH{Syndrome: roce.SequenceNAK},
+	}, int(verdict.Class))
+	s.originate(in, &packet)
+}
+
+// originate sends a packet of a node's own. It leaves in the control class, where it needs neither room in the shared buffer nor credit.
+func (s *shard) originate(p *port, packet *roce.Packet) {
+	fr := s.frames.get(roce.MaxOverhead + len(packet.Payload) + len(packet.Trailer))
 	fr.data = fr.data[:packet.Encode(fr.data)]
-	// In the control class it needs neither room in the shared buffer nor credit.
 	fr.class, fr.charge = roce.ControlClass, int32(s.config.Wire.Charge(len(fr.data), -1))
 	s.counts.Sent++
-	in.state.Queue[fr.class] += fr.charge
-	in.state.Depth += fr.charge
-	in.queues[fr.class].push(fr)
-	in.waiting |= controlBit
-	s.wake(in, max(s.now, in.busyUntil))
+	s.counts.addReply(packet.Opcode, packet.AETH.Syndrome)
+	p.state.Queue[fr.class] += fr.charge
+	p.state.Depth += fr.charge
+	p.queues[fr.class].push(fr)
+	p.waiting |= controlBit
+	p.wakeWhenFree()
 }
 
 func (s *shard) hold(in *port, fr *frame, verdict *pipeline.Verdict) {
@@ -139,13 +143,10 @@ func (s *shard) drop(at *port, place topology.Port, fr *frame, reason pipeline.D
 	} else {
 		s.ports[place].drops.add(reason)
 	}
-	var packet roce.Packet
-	if s.config.NIC.Protection.Threshold > 0 && packet.Decode(fr.data) == nil && packet.DSCP.Tag()&roce.Important != 0 {
-		if reason == pipeline.DropBuffer {
-			s.counts.Protection.DroppedByBuffer++
-		} else {
-			s.counts.Protection.DroppedByFault++
-		}
+	if reason == pipeline.DropBuffer {
+		s.census.addFrame(traffic.Refused, fr)
+	} else {
+		s.census.addFrame(traffic.Lost, fr)
 	}
 	if s.hooks.Program != nil {
 		s.hooks.Program.Lost(at.node, fr.data, fr.note, place, reason)
@@ -178,8 +179,7 @@ func (s *shard) deliver(in *port, fr *frame) {
 	if fate == nic.Foreign && s.hooks.Foreign != nil {
 		s.hooks.Foreign(in.id, fr.data)
 	}
-	s.counts.Delivered++
-	s.frames.put(fr)
+	s.consume(fr)
 	if fate != nic.Foreign {
 		s.settle(h)
 	}

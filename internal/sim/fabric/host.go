@@ -5,6 +5,7 @@ import (
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -102,7 +103,7 @@ func (s *shard) fromHost(p *port) *frame {
 	for p.discipline != nil && p.node.nic != nil {
 		// While the discipline has a frame to send, only the control classes may overtake it.
 		blocked := p.blocked
-		if p.discipline.ready() {
+		if p.discipline.Ready(p.blocked) {
 			blocked |= dataClasses
 		}
 		fr, qp := s.fromNIC(p, blocked)
@@ -111,7 +112,11 @@ func (s *shard) fromHost(p *port) *frame {
 		}
 		p.state.Queue[fr.class] += fr.charge
 		p.state.Depth += fr.charge
-		p.discipline.pushFrom(qp, fr)
+		var from traffic.Source
+		if qp != nil {
+			from = qp
+		}
+		p.discipline.Push(fr.view(), from)
 	}
 	if p.node.nic == nil {
 		return nil
@@ -145,23 +150,12 @@ func (s *shard) fromNIC(p *port, blocked uint8) (*frame, *nic.QP) {
 }
 
 func (s *shard) countSent(h *Node, t *nic.Transmission) {
-	counts, important := &s.counts, int64(t.DSCP.Tag()&roce.Important)
-	counts.Sent++
-	counts.Protection.Packets++
-	counts.Protection.Protected += important
-	switch {
-	case t.QP != nil:
-		counts.Protection.DataPackets++
-		counts.Protection.ProtectedData += important
-		if t.Attempt > 1 {
-			h.counts.Retransmissions++
-		}
-	case t.Opcode == roce.CongestionNotification:
-		counts.CNPs++
-	case !isReply(t.Opcode):
-	case t.Syndrome.IsACK():
-		counts.ACKs++
-	default:
-		counts.NAKs++
+	s.counts.Sent++
+	cells := &s.census[traffic.Sent][t.DSCP.Tag()%8]
+	if t.QP == nil {
+		cells[1]++
+		s.counts.addReply(t.Opcode, t.Syndrome)
+	} else if cells[0]++; t.Attempt > 1 {
+		h.counts.Retransmissions++
 	}
 }

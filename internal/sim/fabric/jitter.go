@@ -39,7 +39,7 @@ type pairHistory struct {
 
 func streamOf(fr *frame) (stream packetStream, isRoCE bool) {
 	var packet roce.Packet
-	if packet.Decode(fr.data) != nil {
+	if fr.Decode(&packet) != nil {
 		return stream, false
 	}
 	return packetStream{hostPair{packet.Src, packet.Dst}, packet.DestQP}, true

@@ -3,12 +3,12 @@ package fabric
 import (
 	"math/bits"
 
-	"github.com/rocelab/rocelab/congestion"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/base/random"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -39,7 +39,8 @@ type port struct {
 	frames, bytes int64
 	busy          units.Time
 	// discipline, if set, takes the place of the data classes' queues.
-	discipline discipline
+	discipline *discipline
+	index      int // among its node's ports
 	recentPeak int32
 	peerShard  uint16
 	atHost     bool
@@ -48,18 +49,18 @@ type port struct {
 	// shared is the state of the node's buffer.
 	shared *pipeline.NodeState
 
-	// link holds flow control's own frames, which go before all others.
+	// modules is nil if the node has none.
+	modules *nodeModules
+	// link holds the modules' link frames, which go before all others.
 	link   frameQueue
 	queues [roce.Classes]frameQueue
 	ecn    ECN
-	index  int // among its node's ports
 
 	// rate is the link's at present, and rateBack that of the direction that arrives here.
 	rate, rateBack units.Rate
 	stream         random.Stream
 	headerCredit   float64
 	contendedUntil units.Time
-	flowTimerAt    units.Time
 	// knownDown counts the faults by which routing knows the link to be down.
 	knownDown, peak   int32
 	marks, pauses     int64
@@ -67,8 +68,11 @@ type port struct {
 	// drops counts what the port's queues refused. The other two count what the link did to the frames that arrive here.
 	drops, dropsOnWayIn dropCounts
 	marksOnWayIn        int64
-	_                   [32]byte // to whole cache lines, since the next port may be another thread's
+	_                   [40]byte // to whole cache lines, since the next port may be another thread's
 }
+
+// discipline is a module's queue. A pointer to it takes half the room of the interface among what each hop needs.
+type discipline struct{ traffic.Queue }
 
 func (p *port) now() units.Time { return p.node.shard.now }
 
@@ -80,27 +84,31 @@ func (p *port) setRate(rate units.Rate) {
 	p.state.Megabits = uint32(rate / units.Mbps)
 }
 
-// enqueue takes a frame into a port's queue of its class.
-func (s *shard) enqueue(p *port, fr *frame) {
+// push takes a frame into the port's queue of its class.
+func (p *port) push(fr *frame) {
 	state := p.state
 	state.Queue[fr.class%roce.Classes] += fr.charge
 	if state.Depth += fr.charge; state.Depth > p.recentPeak {
 		p.recentPeak = state.Depth
 	}
-	if fr.class < roce.ControlClass && fr.in != nil {
-		if s.flow != nil {
-			s.flow.admitted(fr)
-		} else {
-			p.shared.Used += int64(fr.charge)
-		}
-	}
 	if p.discipline != nil && fr.class < roce.ControlClass {
-		p.discipline.push(fr)
+		p.discipline.Push(fr.view(), nil)
 	} else {
 		p.queues[fr.class%roce.Classes].push(fr)
 		p.waiting |= 1 << (fr.class % roce.Classes)
 	}
+}
+
+// enqueue takes a frame from a host's kernel.
+func (s *shard) enqueue(p *port, fr *frame) {
+	p.push(fr)
 	s.kick(p)
+}
+
+// wakeWhenFree has the port look for something to send from an event of its own, so it is safe in the midst of serving any port.
+func (p *port) wakeWhenFree() {
+	s := p.node.shard
+	s.wake(p, max(s.now, p.busyUntil))
 }
 
 // kick has the port look for something to send, now or as soon as its link is free.
@@ -128,7 +136,7 @@ func (s *shard) serve(p *port) {
 		}
 	}
 	switch {
-	case p.waiting&^p.blocked != 0 || p.link.head != nil || p.discipline != nil && p.discipline.ready():
+	case p.waiting&^p.blocked != 0 || p.link.head != nil || p.discipline != nil && p.discipline.Ready(p.blocked):
 		s.wake(p, max(s.now, p.busyUntil))
 	case p.atHost:
 		s.wakeForNIC(p)
@@ -150,7 +158,7 @@ func (s *shard) nextFrame(p *port) *frame {
 	case eligible&^dataClasses != 0:
 		fr = s.nextWithControl(p, eligible)
 	case p.discipline != nil:
-		fr = p.discipline.pop()
+		fr = frameOf(p.discipline.Pop(p.blocked))
 	case eligible != 0:
 		fr = p.popData(eligible)
 	}
@@ -193,7 +201,7 @@ func (s *shard) nextWithControl(p *port, eligible uint8) *frame {
 	return fr
 }
 
-// dequeued frees the frame's room, and takes the marks and telemetry that are due as it leaves.
+// dequeued frees the frame's room, and marks it and tells the modules as it leaves.
 func (s *shard) dequeued(p *port, fr *frame) {
 	state := p.state
 	state.Queue[fr.class%roce.Classes] -= fr.charge
@@ -207,32 +215,23 @@ func (s *shard) dequeued(p *port, fr *frame) {
 	if depth := units.Bytes(state.Queue[fr.class]); depth > p.ecn.Kmin {
 		s.markECN(p, fr, depth)
 	}
-	if stamp := s.config.NIC.Congestion.Stamp; stamp != nil {
-		s.stamp(p, fr)
-	}
-	if s.flow != nil {
-		s.flow.released(fr)
-	} else {
-		p.shared.Used -= int64(fr.charge)
+	if p.shared.Used -= int64(fr.charge); p.modules != nil {
+		p.modules.dequeued(p, fr)
 	}
 }
 
+// markECN follows the curve of DCQCN (SIGCOMM 2015, §3.1).
 func (s *shard) markECN(p *port, fr *frame, depth units.Bytes) {
 	ecn := &p.ecn
 	if ecn.Kmin == param.None || depth <= ecn.Kmax && p.stream.Float64()*float64(ecn.Kmax-ecn.Kmin) >= float64(ecn.Pmax)*float64(depth-ecn.Kmin) {
 		return
 	}
-	if roce.MarkCE(fr.data) {
-		p.marks++
-	}
+	p.markCE(fr)
 }
 
-func (s *shard) stamp(p *port, fr *frame) {
-	var packet roce.Packet
-	scheme := &s.config.NIC.Congestion
-	if packet.Decode(fr.data) == nil && packet.Opcode.IsData() && len(packet.Trailer) == scheme.Trailer {
-		hop := congestion.Hop{Port: int(p.id), Now: s.now, Rate: p.rate, Sent: units.Bytes(p.bytes), Queue: units.Bytes(p.state.Depth)}
-		scheme.Stamp(fr.data[len(fr.data)-scheme.Trailer:], hop)
+func (p *port) markCE(fr *frame) {
+	if p.node.shard.rules.MarkCE(fr.data) {
+		p.marks++
 	}
 }
 
@@ -253,13 +252,13 @@ func (s *shard) transmit(p *port, fr *frame) {
 	s.putOnLink(p, fr, p.busyUntil+p.latency)
 }
 
-// block sets the classes that flow control stops at a port.
-func (s *shard) block(p *port, classes uint8) {
-	before := p.blocked
+// block sets the classes that modules stop at a port.
+func (p *port) block(classes uint8) {
+	before, now := p.blocked, p.now()
 	if p.blocked = classes; before != 0 {
-		p.paused += s.now - p.blockedAt
+		p.paused += now - p.blockedAt
 	}
-	if p.blockedAt = s.now; before&^classes != 0 {
-		s.wake(p, max(s.now, p.busyUntil))
+	if p.blockedAt = now; before&^classes != 0 {
+		p.wakeWhenFree()
 	}
 }

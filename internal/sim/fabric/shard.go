@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/sim/rules"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -29,13 +30,14 @@ type shard struct {
 	config *Config
 	serial *bool
 	ports  []port
-	flow   flowController
 	// headerWeight is the share of a port that trimmed headers get against data, or 0 if there are none.
 	headerWeight float64
 
 	asArrived []byte
 	captured  captureLog
 	pauses    pauseLog
+	census    census
+	rules     rules.Caller
 	err       error
 	_         [64]byte // the next shard is another thread's
 }
@@ -95,10 +97,7 @@ func (s *shard) handle(e *event) {
 			s.expire(p.node)
 		}
 	case flowTimer:
-		if p.flowTimerAt == s.now {
-			p.flowTimerAt = units.Never
-			s.flow.onTimer(p)
-		}
+		p.fireTimers()
 	case alarm:
 		if p.node.alarmAt == s.now {
 			if p.node.alarmAt = units.Never; s.hooks.Program != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -15,18 +16,20 @@ func (p *port) eachQueued(visit func(*frame)) {
 		}
 	}
 	if p.discipline != nil {
-		p.discipline.each(visit)
+		p.discipline.Each(func(view traffic.Frame) { visit(frameOf(view)) })
 	}
 }
 
 func (p *port) isStopped() bool {
-	return p.blocked != 0 || p.discipline != nil && p.state.Depth > 0 && !p.discipline.ready()
+	return p.blocked != 0 || p.discipline != nil && p.state.Depth > 0 && !p.discipline.Ready(p.blocked)
 }
 
+// mostLines bounds each list in the report of a stall.
+const mostLines = 12
+
 // Blockages says which link directions flow control has stopped, and what each waits for. If they wait in a
-// circle, that comes first.
+// circle, that comes first. Then come the frames that switch modules hold.
 func (f *Fabric) Blockages() []string {
-	const mostLines = 12
 	g := f.config.Graph
 	// A stopped port waits for the ports that hold what it sent earlier.
 	waitsFor := make([][]*port, len(f.ports))
@@ -58,6 +61,20 @@ func (f *Fabric) Blockages() []string {
 				line += "; it waits for " + strings.Join(names(waitsFor[i]), " and ")
 			}
 			lines = append(lines, line)
+		}
+	}
+	return append(lines, f.heldFrames()...)
+}
+
+func (f *Fabric) heldFrames() (lines []string) {
+	g := f.config.Graph
+	for i := range f.ports {
+		in := &f.ports[i]
+		for _, m := range in.eachModule() {
+			if own := &m.ports[in.index]; own.heldFrames > 0 && len(lines) < mostLines {
+				lines = append(lines, fmt.Sprintf("the switch module of %s holds %v at %s, in %d of the frames that came over %s",
+					m.kind, units.Bytes(own.heldBytes), g.Nodes[in.node.index].Name, own.heldFrames, g.PortName(in.id.Peer())))
+			}
 		}
 	}
 	return lines

@@ -1,10 +1,8 @@
-package fabric
+package traffic
 
 import (
 	"math/bits"
 
-	"github.com/rocelab/rocelab/nic"
-	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -12,11 +10,10 @@ import (
 // from holding up others, and that of its lane, which keeps the next switch from overflowing.
 type messageQueues struct {
 	*creditPort
-	credits *credits
-	table   messageTable
+	table messageTable
 
-	fcfs, shortFirst bool
-	shortMessage     units.Bytes
+	toHost, fcfs, shortFirst bool
+	shortMessage             units.Bytes
 	// filled has a bit for each queue with a frame, and urgent for each whose first is of a short message.
 	filled, urgent uint64
 	// Short messages and others each have their own turn.
@@ -26,14 +23,12 @@ type messageQueues struct {
 	quietUntil units.Time
 }
 
-func (q *messageQueues) push(fr *frame) { q.add(fr) }
-
-// pushFrom holds a queue pair whose frame has to wait, so that the rest of its message stays in host memory.
-func (q *messageQueues) pushFrom(qp *nic.QP, fr *frame) {
-	if m := q.add(fr); qp != nil && q.eligible()&(1<<m.queue) == 0 {
+// Push holds a queue pair whose frame has to wait, so that the rest of its message stays in host memory.
+func (q *messageQueues) Push(fr Frame, from Source) {
+	if m := q.add(fr); from != nil && q.eligible(q.Paused())&(1<<m.queue) == 0 {
 		q.letGo(m)
-		m.held = qp
-		qp.Hold(q.now(), true)
+		m.held = from
+		from.Hold(q.now(), true)
 	}
 }
 
@@ -45,29 +40,31 @@ func (q *messageQueues) letGo(m *message) {
 }
 
 // add treats all that is not RoCE as one stream of single packets.
-func (q *messageQueues) add(fr *frame) *message {
-	var packet roce.Packet
+func (q *messageQueues) add(fr Frame) *message {
+	packet := &q.credits.packet
 	var key messageKey
-	entry := queuedFrame{frame: fr, order: q.arrivals, short: true}
-	isRoCE := packet.Decode(fr.data) == nil
+	entry := queuedFrame{Frame: fr, order: q.arrivals, short: true}
+	isRoCE := fr.Decode(packet) == nil
 	if isRoCE {
 		op := packet.Opcode
-		key = messageKey{packet.Src, packet.Dst, packet.DestQP, op.IsReadResponse() || isReply(op)}
-		entry.tags = takesTag(&packet)
+		key = messageKey{packet.Src, packet.Dst, packet.DestQP, op.IsReadResponse() || op.IsReply()}
+		if takesTag(packet) {
+			entry.tag = &fr.Ethernet()[queueTagAt]
+		}
 		entry.movable = op.IsData() && op.IsReliable() && !key.response
 	}
 	m := q.table.find(key, q.creditPort)
 	if isRoCE {
-		m.note(&packet)
+		m.note(packet)
 		entry.short = m.length <= q.shortMessage
 	}
 	if from, channel := q.spentOn(&entry); from != nil {
-		from.in[channel].held += blocksIn(fr.charge)
+		from.in[channel].held += blocksIn(fr.Charge)
 	}
 	queue := &q.table.queues[m.queue]
 	entry.message = m
 	queue.frames.Push(entry)
-	queue.depth += units.Bytes(fr.charge)
+	queue.depth += units.Bytes(fr.Charge)
 	m.frames++
 	q.arrivals++
 	q.noteHead(m.queue)
@@ -76,10 +73,10 @@ func (q *messageQueues) add(fr *frame) *message {
 
 // spentOn returns the port and channel by which a frame came, if it spent a queue's credit.
 func (q *messageQueues) spentOn(entry *queuedFrame) (*creditPort, int) {
-	if !entry.tags || entry.in == nil {
+	if entry.tag == nil || entry.In == NoPort {
 		return nil, 0
 	}
-	from, channel := &q.credits.ports[entry.in.id], firstQueue+int(entry.data[queueTagAt])-1
+	from, channel := &q.credits.ports[entry.In], firstQueue+int(*entry.tag)-1
 	if channel < firstQueue || channel >= len(from.in) {
 		return nil, 0
 	}
@@ -96,11 +93,11 @@ func (q *messageQueues) noteHead(i int) {
 }
 
 // eligible has a bit for each queue whose first frame has both credits.
-func (q *messageQueues) eligible() uint64 {
+func (q *messageQueues) eligible(paused uint8) uint64 {
 	eligible := q.filled &^ q.starved
-	if q.blocked != 0 {
+	if paused != 0 {
 		for rest := eligible; rest != 0; rest &= rest - 1 {
-			if i := bits.TrailingZeros64(rest); q.blocked&(1<<q.table.queues[i].frames.At(0).class) != 0 {
+			if i := bits.TrailingZeros64(rest); paused&(1<<q.table.queues[i].frames.At(0).Class) != 0 {
 				eligible &^= 1 << i
 			}
 		}
@@ -108,7 +105,7 @@ func (q *messageQueues) eligible() uint64 {
 	return eligible
 }
 
-func (q *messageQueues) ready() bool { return q.eligible() != 0 }
+func (q *messageQueues) Ready(paused uint8) bool { return q.eligible(paused) != 0 }
 
 func (q *messageQueues) schedule(eligible uint64) int {
 	if q.fcfs {
@@ -128,18 +125,18 @@ func (q *messageQueues) schedule(eligible uint64) int {
 	return *last
 }
 
-func (q *messageQueues) pop() *frame {
-	eligible := q.eligible()
+func (q *messageQueues) Pop(paused uint8) Frame {
+	eligible := q.eligible(paused)
 	if eligible == 0 {
-		return nil
+		return Frame{}
 	}
 	i := q.schedule(eligible)
 	queue := &q.table.queues[i]
 	entry := queue.frames.Pop()
-	fr, m := entry.frame, entry.message
-	queue.depth -= units.Bytes(fr.charge)
+	fr, m := entry.Frame, entry.message
+	queue.depth -= units.Bytes(fr.Charge)
 	q.noteHead(i)
-	if marking := q.config.NIC.Congestion.QueueMarking; marking != nil && queue.depth > marking.Threshold && fr.in != nil {
+	if marking := q.credits.plan.QueueMarking; marking != nil && queue.depth > marking.Threshold && fr.In != NoPort {
 		q.signal(&entry, marking.NotifyInterval)
 	}
 	q.passCredit(&entry, i)
@@ -153,18 +150,18 @@ func (q *messageQueues) pop() *frame {
 
 // passCredit returns the credit of the queue that a frame came from, and spends that of the one it leaves.
 func (q *messageQueues) passCredit(entry *queuedFrame, queue int) {
-	fr := entry.frame
+	fr := entry.Frame
 	if from, channel := q.spentOn(entry); from != nil {
-		from.free(channel, blocksIn(fr.charge))
+		from.free(channel, blocksIn(fr.Charge))
 	}
-	q.spend(int(fr.class), fr)
+	q.spend(int(fr.Class), fr.Charge)
 	switch {
-	case !entry.tags:
+	case entry.tag == nil:
 	case q.out == nil:
-		fr.data[queueTagAt] = 0
+		*entry.tag = 0
 	default:
-		fr.data[queueTagAt] = byte(queue + 1)
-		q.spend(firstQueue+queue, fr)
+		*entry.tag = byte(queue + 1)
+		q.spend(firstQueue+queue, fr.Charge)
 	}
 }
 
@@ -172,18 +169,18 @@ func (q *messageQueues) passCredit(entry *queuedFrame, queue int) {
 // link at once would only meet on another.
 func (q *messageQueues) signal(entry *queuedFrame, interval units.Time) {
 	switch now := q.now(); {
-	case q.toHost != 0:
-		q.setFECN(entry.frame)
-	case entry.movable && now >= q.quietUntil && !q.isVictim(int(entry.class)) && !q.isVictim(firstQueue+entry.message.queue):
+	case q.toHost:
+		q.MarkFECN(entry.Frame)
+	case entry.movable && now >= q.quietUntil && !q.isVictim(int(entry.Class)) && !q.isVictim(firstQueue+entry.message.queue):
 		q.quietUntil = now + interval
-		q.node.shard.notifySender(entry.frame, entry.message.key)
+		q.credits.notifySender(entry.Frame)
 	}
 }
 
-func (q *messageQueues) each(visit func(*frame)) {
+func (q *messageQueues) Each(visit func(Frame)) {
 	for i := range q.table.queues {
 		for frames, j := &q.table.queues[i].frames, 0; j < frames.Len(); j++ {
-			visit(frames.At(j).frame)
+			visit(frames.At(j).Frame)
 		}
 	}
 }

@@ -1,6 +1,8 @@
-package fabric
+package traffic
 
 import (
+	"slices"
+
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
@@ -47,12 +49,13 @@ type intake struct {
 // creditPort is both ends of the channels at one port. A NIC takes each frame at once, so a port that faces one
 // has no outlets, and a host's port has no intakes.
 type creditPort struct {
-	*port
-	config *Config
-	out    []outlet
-	in     []intake
-	// starved has a bit for each queue that is short. The port's blocked has those of the lanes.
+	Port
+	credits *credits
+	out     []outlet
+	in      []intake
+	// starved has a bit for each queue that is short, and stopped for each lane.
 	starved uint64
+	stopped uint8
 	// frameBlocks is the size of the longest frame.
 	frameBlocks int64
 	serial      uint64
@@ -63,22 +66,58 @@ type creditPort struct {
 	abandoned bool
 }
 
-// credits is flow control by credit. The ports' disciplines spend it.
-type credits struct{ ports []creditPort }
-
-func (c *credits) admitted(fr *frame) {
-	fr.in.shared.Used += int64(fr.charge)
-	in := c.ports[fr.in.id].in
-	in[fr.class].held += blocksIn(fr.charge)
+// credits is flow control by credit at one node, after InfiniBand's (IBA vol. 1, 7.9). The ports' queues spend it.
+type credits struct {
+	ports []creditPort
+	node  Node
+	plan  *Plan
+	// These are room to work in, since what is given to an interface would otherwise be allocated.
+	frame  LinkFrame
+	packet roce.Packet
 }
 
-func (c *credits) released(fr *frame) {
-	fr.in.shared.Used -= int64(fr.charge)
-	c.ports[fr.in.id].free(int(fr.class), blocksIn(fr.charge))
+// newCredits gives each link into a switch its lanes and that many queues, with the allowances that lane and queue return.
+func newCredits(node Node, queues int, lane, queue func(*Plan, int) allowance) *credits {
+	plan := node.Plan()
+	allowances := func(receiver int) (all []allowance) {
+		if !plan.Owner(receiver).Switch {
+			return nil
+		}
+		if all = slices.Repeat([]allowance{lane(plan, receiver)}, firstQueue); queues > 0 {
+			all = append(all, slices.Repeat([]allowance{queue(plan, receiver)}, queues)...)
+		}
+		return all
+	}
+	c := &credits{node: node, plan: plan, ports: make([]creditPort, len(node.Ports()))}
+	for i, port := range node.Ports() {
+		p := &c.ports[i]
+		*p = creditPort{Port: port, credits: c, frameBlocks: int64(frameRoom(plan) / blockSize), unansweredSince: units.Never}
+		in, out := allowances(port.ID()), allowances(plan.Peer(port.ID()))
+		p.in, p.out = slices.Grow(p.in, len(in)), slices.Grow(p.out, len(out))
+		for _, given := range in {
+			p.in = append(p.in, intake{allowance: given})
+		}
+		for _, given := range out {
+			p.out = append(p.out, outlet{allowance: given, limit: given.window})
+		}
+	}
+	return c
 }
 
-func (c *credits) received(p *port, fr *frame) { c.ports[p.id].receive(fr.data) }
-func (c *credits) onTimer(p *port)             { c.ports[p.id].askForCredit() }
+// module leaves the queues to its caller.
+func (c *credits) module() Module {
+	return Module{
+		OnEnqueue: c.onEnqueue, OnDequeue: c.onDequeue, OnLinkFrame: c.onLinkFrame, OnTimer: c.onTimer,
+		ReplacesECN: c.plan.LaneMarking != nil || c.plan.QueueMarking != nil,
+	}
+}
+
+func (c *credits) onEnqueue(_ int, fr Frame)          { c.ports[fr.In].in[fr.Class].held += blocksIn(fr.Charge) }
+func (c *credits) onDequeue(_ int, fr Frame)          { c.ports[fr.In].free(int(fr.Class), blocksIn(fr.Charge)) }
+func (c *credits) onLinkFrame(port int, frame []byte) { c.ports[port].receive(frame) }
+func (c *credits) onTimer(port int)                   { c.ports[port].askForCredit() }
+
+func (p *creditPort) now() units.Time { return p.credits.node.Now() }
 
 func (p *creditPort) free(channel int, blocks int64) {
 	in := &p.in[channel]
@@ -102,26 +141,29 @@ func (p *creditPort) report(channel int) {
 
 // send uses a frame that is still waiting for the link if it can, so that few ever wait.
 func (p *creditPort) send(e creditEntry) {
-	for fr := p.link.head; fr != nil; fr = fr.next {
-		if creditFrame(fr.data).put(e) {
+	for i := 0; ; i++ {
+		if unsent := p.UnsentLinkFrame(i); unsent == nil {
+			break
+		} else if creditFrame(unsent[:]).put(e) {
 			return
 		}
 	}
 	p.serial++
-	fresh := creditFrame(p.sendLinkFrame(linkFrameLength))
-	fresh.start(p.port, p.serial)
+	fresh := creditFrame(p.credits.frame[:])
+	fresh.start(portMAC(p.Port), p.serial)
 	fresh.put(e)
+	p.SendLinkFrame(&p.credits.frame)
 }
 
 // spend counts a frame that is leaving.
-func (p *creditPort) spend(channel int, fr *frame) {
+func (p *creditPort) spend(channel int, charge int32) {
 	if p.out == nil {
 		return
 	}
 	// Without reports, each frame lost on the link would narrow the window for good, and each copy widen it.
 	const windowsPerReport = 4
 	out := &p.out[channel]
-	if out.sent += blocksIn(fr.charge); out.sent-out.reported >= windowsPerReport*out.window {
+	if out.sent += blocksIn(charge); out.sent-out.reported >= windowsPerReport*out.window {
 		p.report(channel)
 	}
 	p.review(channel)
@@ -146,20 +188,21 @@ func (p *creditPort) receive(fr creditFrame) {
 
 // review stops or restarts a channel whose credit has changed.
 func (p *creditPort) review(channel int) {
-	s, out := p.node.shard, &p.out[channel]
+	out := &p.out[channel]
 	short := out.limit-out.sent < p.frameBlocks && !p.abandoned
 	if short == out.short {
 		return
 	}
 	if out.short = short; short {
-		out.askAt, out.asks = s.now+p.patience(), 0
-		p.setFlowTimer(out.askAt)
+		out.askAt, out.asks = p.now()+p.patience(), 0
+		p.SetTimer(out.askAt)
 	} else {
-		out.relievedAt = s.now
-		s.wake(p.port, max(s.now, p.busyUntil))
+		out.relievedAt = p.now()
+		p.Wake()
 	}
 	if channel < firstQueue {
-		s.block(p.port, p.blocked^1<<channel)
+		p.stopped ^= 1 << channel
+		p.Pause(p.stopped)
 	} else {
 		p.starved ^= 1 << (channel - firstQueue)
 	}
@@ -167,15 +210,16 @@ func (p *creditPort) review(channel int) {
 
 // patience is four round trips of the link at its present rates, each way behind a full frame.
 func (p *creditPort) patience() units.Time {
-	wire, bytes := &p.config.Wire, 2*blockSize*int(p.frameBlocks)
-	return 4 * max(units.Nanosecond, p.latency+p.config.Latency(p.id.Peer())+wire.Duration(p.rate, bytes)+wire.Duration(p.rateBack, bytes))
+	plan, bytes := p.credits.plan, 2*blockSize*int(p.frameBlocks)
+	out, back := p.Rates()
+	return 4 * max(units.Nanosecond, plan.roundTrip(p.ID())+plan.LinkTime(out, bytes)+plan.LinkTime(back, bytes))
 }
 
 // askForCredit repairs lost grants and lost data. Only a channel that is short asks, so an idle link is silent.
 func (p *creditPort) askForCredit() {
 	const mostDoublings, patiencesToAbandon = 3, 128
 	now, patience := p.now(), p.patience()
-	if p.knownDown > 0 || (now-min(now, p.unansweredSince))/patience >= patiencesToAbandon {
+	if p.IsDown() || (now-min(now, p.unansweredSince))/patience >= patiencesToAbandon {
 		p.setAbandoned(true)
 	}
 	for channel := range p.out {
@@ -188,7 +232,7 @@ func (p *creditPort) askForCredit() {
 			out.askAt, p.unansweredSince = now+patience<<min(out.asks, mostDoublings), min(p.unansweredSince, now)
 			p.report(channel)
 		}
-		p.setFlowTimer(out.askAt)
+		p.SetTimer(out.askAt)
 	}
 }
 

@@ -1,11 +1,10 @@
-package fabric
+package traffic
 
 import (
 	"math/bits"
 	"slices"
 
 	"github.com/rocelab/rocelab/internal/base/ring"
-	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
@@ -29,7 +28,7 @@ type message struct {
 	length      units.Bytes
 	lengthKnown bool
 	// held is the queue pair of this host that waits for these frames to leave.
-	held *nic.QP
+	held Source
 	// place is its index among the table's live messages.
 	place int
 }
@@ -49,12 +48,14 @@ func (m *message) note(p *roce.Packet) {
 }
 
 type queuedFrame struct {
-	*frame
+	Frame
 	message *message
 	// order counts the port's arrivals.
 	order uint64
-	// movable says that its sender can change its path, and tags that it takes a tag.
-	short, movable, tags bool
+	// movable says that its sender can change its path.
+	short, movable bool
+	// tag is its byte that names a queue, or nil if it takes none.
+	tag *byte
 }
 
 type messageQueue struct {
@@ -128,7 +129,7 @@ func (t *messageTable) choose(key messageKey, p *creditPort) int {
 	if empty == 0 {
 		return best
 	}
-	for skip := int(p.stream.Float64() * float64(bits.OnesCount64(empty))); skip > 0; skip-- {
+	for skip := int(p.Random() * float64(bits.OnesCount64(empty))); skip > 0; skip-- {
 		empty &= empty - 1
 	}
 	return bits.TrailingZeros64(empty)

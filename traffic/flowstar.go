@@ -1,11 +1,9 @@
-package fabric
+package traffic
 
 import (
 	"fmt"
 
-	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/param"
-	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
@@ -19,69 +17,73 @@ type flowStarParams struct {
 }
 
 func init() {
-	catalog.Register(catalog.FlowControl, "flowstar", "FlowStar's: each message takes a queue of its own at each port, with credit for that queue.",
+	Register("flowstar", "FlowStar's: each message takes a queue of its own at each port, with credit for that queue.",
 		func(units.Scale) flowStarParams {
 			return flowStarParams{Queues: 32, QueueBuffer: param.None, Scheduler: "round_robin", ShortMessage: 64 * units.KiB, LaneBuffer: param.None}
 		},
 		func(p flowStarParams, _ units.Scale) (FlowControl, error) {
-			return FlowControl{check: p.check, reserved: laneParams{p.LaneBuffer}.reserved, plan: planCredited, attach: p.attach, marksQueues: true}, nil
+			return FlowControl{
+				Scheme: Scheme{New: p.newModule, Check: p.check}, Lossless: true, Reserved: laneParams{p.LaneBuffer}.reserved, MarksQueues: true,
+			}, nil
 		})
 }
 
 // fullQueue is the least credit with which one queue fills the link that feeds a switch's port.
-func fullQueue(c *Config, id topology.Port) (window, batch units.Bytes) {
+func fullQueue(plan *Plan, id int) (window, batch units.Bytes) {
 	const batchFrames = 8
-	batch = batchFrames * frameRoom(c)
-	return creditLoop(c, id) + batch, batch
+	batch = batchFrames * frameRoom(plan)
+	return creditLoop(plan, id) + batch, batch
 }
 
 // lane returns the allowance of a lane that ends at a switch's port.
-func (p flowStarParams) lane(c *Config, id topology.Port) allowance {
+func (p flowStarParams) lane(plan *Plan, id int) allowance {
 	const queuesPerLane = 4
-	window := laneParams{p.LaneBuffer}.buffer(c, c.Graph.Owner(id))
-	if queue, _ := fullQueue(c, id); p.LaneBuffer == param.None {
+	window := laneParams{p.LaneBuffer}.buffer(plan, plan.Ports[id].Node)
+	if queue, _ := fullQueue(plan, id); p.LaneBuffer == param.None {
 		window = min(window, queuesPerLane*queue)
 	}
-	return laneOf(c, window)
+	return laneOf(plan, window)
 }
 
 // queue returns that of each queue that feeds it.
-func (p flowStarParams) queue(c *Config, id topology.Port) allowance {
-	window, batch := fullQueue(c, id)
+func (p flowStarParams) queue(plan *Plan, id int) allowance {
+	window, batch := fullQueue(plan, id)
 	if p.QueueBuffer != param.None {
 		window, batch = p.QueueBuffer, min(batch, p.QueueBuffer/4)
 	}
 	return allowance{int64(window / blockSize), int64(batch / blockSize)}
 }
 
-func (p flowStarParams) check(c *Config) (warnings []string, err error) {
-	if least := 2 * frameRoom(c); p.QueueBuffer != param.None && p.QueueBuffer < least {
+func (p flowStarParams) check(plan *Plan) (warnings []string, err error) {
+	if least := 2 * frameRoom(plan); p.QueueBuffer != param.None && p.QueueBuffer < least {
 		return nil, fmt.Errorf("a queue_buffer of %v is less than two frames, which take %v", p.QueueBuffer, least)
 	}
-	if warnings, err = (laneParams{p.LaneBuffer}).check(c); err != nil || warnings != nil {
+	if warnings, err = (laneParams{p.LaneBuffer}).check(plan); err != nil || warnings != nil {
 		return warnings, err
 	}
-	for id := range topology.Port(c.Graph.PortCount()) {
-		if queue := p.queue(c, id); c.Graph.Nodes[c.Graph.Owner(id)].Switch && p.QueueBuffer != param.None &&
-			units.Bytes(queue.window-queue.batch)*blockSize < creditLoop(c, id) {
+	for id := range plan.Ports {
+		if queue := p.queue(plan, id); plan.Owner(id).Switch && p.QueueBuffer != param.None &&
+			units.Bytes(queue.window-queue.batch)*blockSize < creditLoop(plan, id) {
 			return []string{fmt.Sprintf("a queue_buffer of %v does not cover the round trip of %s, so one message cannot fill that link",
-				p.QueueBuffer, c.Graph.PortName(id.Peer()))}, nil
+				p.QueueBuffer, plan.PortName(plan.Peer(id)))}, nil
 		}
 	}
 	return nil, nil
 }
 
-func (p flowStarParams) attach(f *Fabric) flowController {
+func (p flowStarParams) newModule(node Node) Module {
 	// A message that has sent nothing for this long has lost its last packet, or taken another path.
 	const idleRoundTrips = 64
-	c := newCredits(f, p.Queues, p.lane, p.queue)
-	for id := range c.ports {
-		f.ports[id].discipline = &messageQueues{
-			creditPort: &c.ports[id], credits: c, fcfs: p.Scheduler == "fcfs", shortFirst: p.Scheduler == "short_first", shortMessage: p.ShortMessage,
-			table: messageTable{queues: make([]messageQueue, p.Queues), byKey: map[messageKey]*message{}, idleAfter: idleRoundTrips * f.config.Scale.RTT},
-		}
+	c := newCredits(node, p.Queues, p.lane, p.queue)
+	m := c.pooledModule()
+	for i := range c.ports {
+		m.Queues = append(m.Queues, &messageQueues{
+			creditPort: &c.ports[i], toHost: !c.plan.Owner(c.plan.Peer(c.ports[i].ID())).Switch,
+			fcfs: p.Scheduler == "fcfs", shortFirst: p.Scheduler == "short_first", shortMessage: p.ShortMessage,
+			table: messageTable{queues: make([]messageQueue, p.Queues), byKey: map[messageKey]*message{}, idleAfter: idleRoundTrips * c.plan.Scale.RTT},
+		})
 	}
-	return newPooledCredits(c, &f.config)
+	return m
 }
 
 // A frame tells the next switch which queue's credit it spent in the second byte of its destination address, which
@@ -94,10 +96,16 @@ func takesTag(p *roce.Packet) bool {
 	return p.DstMAC&^tagBits == p.Dst.MAC()
 }
 
+// cnpPayload is a CNP's reserved bytes.
+var cnpPayload [16]byte
+
 // notifySender is FlowStar's BECN: a CNP from the switch, which has only the receiver's queue pair number to give.
-func (s *shard) notifySender(fr *frame, key messageKey) {
-	var reserved [16]byte
-	cnp := roce.Transport{BTH: roce.BTH{Opcode: roce.CongestionNotification, DestQP: key.qp, FECN: true, BECN: true}, Payload: reserved[:]}
-	s.counts.CNPs++
-	s.answer(fr.in, fr, &cnp, roce.ControlClass)
+// It goes back out of the port that the frame came in by, which leads to the sender by a shortest path.
+func (c *credits) notifySender(fr Frame) {
+	if fr.Decode(&c.packet) != nil {
+		return
+	}
+	cnp := roce.Transport{BTH: roce.BTH{Opcode: roce.CongestionNotification, DestQP: c.packet.DestQP, FECN: true, BECN: true}, Payload: cnpPayload[:]}
+	c.packet.TurnAround(&cnp, roce.ControlClass)
+	c.ports[fr.In].Send(&c.packet)
 }
