@@ -19,10 +19,11 @@ type referenceRun struct {
 	dir           string
 }
 
-func runReference(t *testing.T, config, datapath string, seed int) referenceRun {
+func runReference(t *testing.T, config, datapath string, seed int, flags ...string) referenceRun {
 	t.Helper()
 	run := referenceRun{dir: filepath.Join(t.TempDir(), "out")}
-	output := succeed(t, rocelab(t, "run", config, "--datapath", datapath, "--seed", strconv.Itoa(seed), "--json", "--no-report", "--out", run.dir))
+	args := []string{"run", config, "--datapath", datapath, "--seed", strconv.Itoa(seed), "--json", "--no-report", "--out", run.dir}
+	output := succeed(t, rocelab(t, append(args, flags...)...))
 	noError(t, json.Unmarshal([]byte(output), &run))
 	return run
 }
@@ -50,7 +51,11 @@ func TestEveryReferenceCaseAgreesWithNS3(t *testing.T) {
 			for seed := 1; seed <= 4; seed++ {
 				run := runReference(t, config, "native", seed)
 				if args = append(args, filepath.Join(run.dir, "fct.txt")); strings.Contains(name, "pfc") && run.Drops["buffer"] > 0 {
-					t.Errorf("PFC dropped %d frames with seed %d", run.Drops["buffer"], seed)
+					// ConWeave's switch limits an egress queue under PFC too, and an incast that ECMP spreads evenly reaches
+					// that limit. Nothing else may drop.
+					if unlimited := runReference(t, config, "native", seed, "--set", "switch.alpha=1024"); unlimited.Drops["buffer"] > 0 {
+						t.Errorf("PFC dropped %d frames with seed %d, and no limit on a queue", unlimited.Drops["buffer"], seed)
+					}
 				}
 			}
 			if name == "lone-pfc" {
