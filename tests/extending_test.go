@@ -77,7 +77,7 @@ func TestAPathPolicyAddedToThePipeline(t *testing.T) {
 		go generate ./bpf`, testenv.Repository(t))
 	steps.Dir = checkout
 	succeed(t, steps)
-	program, yaml := buildExtension(t, checkout), oneLongFlow+"lb: roundrobin\nexpect: [slowdown.mean < 0.55, retransmissions.total == 0]"
+	program, yaml := buildExtension(t, checkout), oneLongFlow+"lb: roundrobin\nexpect: [fct_ns.max < 190us, retransmissions.total == 0]"
 	if native, xdp := runExtension(t, program, yaml, "--datapath", "native"), runExtension(t, program, yaml, "--datapath", "xdp"); native != xdp {
 		t.Errorf("native gives %s, and xdp %s", native, xdp)
 	}
