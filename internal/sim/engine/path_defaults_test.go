@@ -33,6 +33,12 @@ func TestNeighboursWithDifferentLinksHaveTheirOwnWindows(t *testing.T) {
 	}
 }
 
+func TestAReadsRequestsFollowTheirOwnSendersRate(t *testing.T) {
+	// The fixed rate is by default that of the sender's link, so a request of 100 bytes follows another at once.
+	_, frames := watch(t, roundLinks("{a: h0, b: s0}", "{a: h1, b: s0, rate: 800Mbps}")+"workload:\n"+packets(1, "h0", "h1", "verb: read, count: 3"), "congestion=fixed")
+	expect(t, "requests", arrivals(frames["h0>s0"]), "[1100 1200 1300]")
+}
+
 func TestTheTimeoutOutlastsFullQueuesInEitherDirection(t *testing.T) {
 	// A queue holds 5 MB, which the slower link sends in 10 ms. Two such round trips are just over 20 ms.
 	for _, slow := range []string{"h0", "h1"} {

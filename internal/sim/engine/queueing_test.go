@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -115,6 +116,15 @@ func TestJitterHoldsASparseSenderNoLongerThanTheQueueWould(t *testing.T) {
 		}
 	}
 	expect(t, "some were held", held > 0, true)
+}
+
+func TestJitterKeepsABurstInOrderAfterARest(t *testing.T) {
+	// A burst's first packet may wait for several packets' time, and the others for at most one.
+	_, frames := watch(t, roundStar+"recovery: {name: irn, window: none}\nswitch: {buffer: 40KB}\nstop: 500us\nworkload:\n"+
+		packets(3, "h3", "h1", "count: 10, every: 50us, priority: 1")+packets(1000, "h0", "h1", "")+packets(1000, "h2", "h1", ""))
+	if psns := psnsOf(framesWhere(frames["h3>s0"], func(f seen) bool { return f.ID == 1 })); len(psns) != 30 || !slices.IsSorted(psns) {
+		t.Errorf("the switch took the packets as %v", psns)
+	}
 }
 
 func TestTheSeedDecidesTheJitter(t *testing.T) {
