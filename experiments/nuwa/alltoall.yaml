@@ -5,7 +5,7 @@ set:
 variants:
   lossy: {protection: none}
   tlt: {protection: tlt}
-  # The threshold of TLT's paper. The default is kmax, which several queues cannot all reach in a small buffer.
+  # The threshold of TLT's paper. The default follows the buffer.
   tlt-200KB: {protection: {name: tlt, threshold: 200KB}}
   nuwa-switch: {protection: nuwa-switch}
   nuwa-nic: {protection: nuwa-nic}

@@ -170,6 +170,9 @@ experiments:
         paper: 5.5-13.7x
         source: abstract
         range: [5.5, 13.7]
+        note: >
+          NüWa gains only where the rival has timeouts, and TLT removes them too. Without congestion control, timeouts
+          are all that holds go-back-N back, so removing them makes it slower.
     figures:
       - {metric: collective.jct_ns, x: recovery, where: dcqcn, title: Job time with DCQCN}
       - {metric: collective.jct_ns, x: recovery, where: {congestion: none}, title: Job time without congestion control}
