@@ -10,6 +10,22 @@ INLINE u32 host_index(struct packet *p, u32 address)
 	return address - lab_of(p)->first_address;
 }
 
+/* Enough for more ranges than there can be hosts. */
+#define SEARCH_STEPS 20
+
+STAGE u32 search_ranges(struct packet *p, u32 host)
+{
+	STAGE_BEGIN(p);
+	u32 place = lab_of(p)->places ? *AT(p, u32, lab_of(p)->places, host) : host;
+	u32 ranges = node_of(p)->routes, count = node_of(p)->range_count;
+	for (u32 step = 0; step < SEARCH_STEPS && count > 1; step++) {
+		u32 half = count / 2, middle = ranges + half * sizeof(struct route_range);
+		ranges = AT(p, struct route_range, middle, 0)->first <= place ? middle : ranges;
+		count -= half;
+	}
+	return AT(p, struct route_range, ranges, 0)->route;
+}
+
 /* find_group returns 0 if there is no route. */
 INLINE int find_group(struct packet *p)
 {
@@ -17,7 +33,7 @@ INLINE int find_group(struct packet *p)
 	if (!p->is_ip || host >= lab_of(p)->host_count)
 		return 0;
 	const struct node *node = node_of(p);
-	u32 route = *AT(p, u32, node->routes, host);
+	u32 route = node->range_count ? search_ranges(p, host) : *AT(p, u32, node->routes, host);
 	p->group = node->next_hops + (route >> ROUTE_COUNT_BITS) * sizeof(u32);
 	p->group_size = route & ((1 << ROUTE_COUNT_BITS) - 1);
 	return p->group_size;

@@ -54,6 +54,8 @@ enum protection_flags {
 /* At offset 0. */
 struct lab {
 	u32 ports, nodes, racks; /* offsets of arrays of struct port, struct node, and a u32 per host */
+	u32 places;              /* offset of each host's place in the ranges of routes, or 0 if that is its index */
+	u32 unused;
 	u32 first_address, host_count;
 	u32 policy, classifier;
 	enum buffer_mode buffer_mode;
@@ -67,9 +69,9 @@ struct lab {
 
 struct node {
 	u32 is_switch;
-	u32 routes;    /* offset of a u32 per host: ROUTE_COUNT_BITS of count, then an index into next_hops */
+	u32 routes; /* offset of range_count ranges, or if that is 0, of a route for each host */
+	u32 range_count;
 	u32 next_hops; /* offset of u32 port numbers */
-	u32 rack;      /* 1 and up for a switch that has hosts, else 0 */
 	u64 hash_seed;
 	u64 stream;
 	s64 buffer; /* that its ports share */
@@ -79,10 +81,17 @@ struct node {
 	u32 classifier_table;
 	u32 lane;         /* by which frames are presented to the node */
 	tally collisions; /* times that two flows wanted one slot of a table */
-	u64 unused[6];    /* to whole cache lines, since the next node may be another thread's */
+	u32 rack;         /* 1 and up for a switch that has hosts, else 0 */
+	u32 unused[11];   /* to whole cache lines, since the next node may be another thread's */
 };
 
+/* A route has a count of next hops in its low bits, and their index in next_hops above. */
 #define ROUTE_COUNT_BITS 10
+
+/* The hosts from one place up to the next range's, which share a route. */
+struct route_range {
+	u32 first, route;
+};
 
 enum port_flags {
 	PORT_FACES_HOST = 1,

@@ -12,7 +12,7 @@ func init() {
 		func(p drillParams, _ units.Scale) (Policy, error) {
 			return Policy{
 				Switch: "drill", Params: []uint64{drillSamples: uint64(p.Samples)}, NeedsQueues: true,
-				TableBytes: func(hosts, _, _ int) int { return 4 * hosts },
+				TableBytes: func(hosts, _, _ int) int { return drillHostBytes * hosts },
 			}, nil
 		})
 }

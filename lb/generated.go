@@ -38,6 +38,11 @@ const (
 	drillSamples = 0
 )
 
+// From enum drill_size.
+const (
+	drillHostBytes = 2
+)
+
 // From enum flowlet_size.
 const (
 	flowletBytes = 24

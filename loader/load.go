@@ -77,7 +77,7 @@ func ringBytes(plan *pipeline.Plan) int {
 }
 
 func (k *kernel) load(kind Kind, spec *ebpf.CollectionSpec, l *pipeline.Layout) error {
-	crossingOffset, wiresOffset := pipeline.Reserve[pipeline.Crossing](l, l.Plan.Lanes()), pipeline.Reserve[pipeline.WireState](l, len(l.Plan.Ports))
+	crossingOffset, wiresOffset := l.ReserveKernel()
 	if err := configure(spec, kind, l, crossingOffset, wiresOffset); err != nil {
 		return err
 	}

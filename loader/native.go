@@ -37,7 +37,10 @@ static uintptr_t pipeline_address(void)
 import "C"
 
 import (
+	"fmt"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	_ "github.com/rocelab/rocelab/bpf" // its embedded source makes a changed header rebuild this package
 	"github.com/rocelab/rocelab/internal/sim/leafcall"
@@ -50,6 +53,8 @@ const minBuffer = C.HEADER_WINDOW
 // native calls the pipeline in process.
 type native struct {
 	state *pipeline.State
+	// mapped is the arena, if this lane must unmap it.
+	mapped []byte
 	// Holding the frame here keeps it on the heap, where it cannot move while C has its address.
 	frame *byte
 	lane  C.struct_lane
@@ -58,9 +63,22 @@ type native struct {
 
 var pipelineAddress = uintptr(C.pipeline_address())
 
+// Most of a large arena is tables that a run never touches. On Go's heap it would count in full, and let as much
+// garbage gather. A small one stays there, where the race detector sees it.
+const largeArena = 64 << 20
+
 func openNative(l *pipeline.Layout) (pipeline.Datapath, error) {
-	words := make([]uint64, l.Size()/8)
-	return newNative(*l.Build(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), l.Size()))), nil
+	if l.Size() < largeArena {
+		words := make([]uint64, l.Size()/8)
+		return newNative(*l.Build(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), l.Size()))), nil
+	}
+	arena, err := unix.Mmap(-1, 0, l.Size(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, cannotRun(Native, fmt.Errorf("map %d MiB for the switches' tables: %w", l.Size()>>20, err))
+	}
+	n := newNative(*l.Build(arena))
+	n.mapped = arena
+	return n, nil
 }
 
 func newNative(state pipeline.State) *native {
@@ -86,4 +104,10 @@ func (n *native) Hop(port int32, frame []byte) (*pipeline.Verdict, error) {
 	return (*pipeline.Verdict)(unsafe.Pointer(&n.lane.packet.verdict)), nil
 }
 
-func (n *native) Close() error { return nil }
+func (n *native) Close() error {
+	mapped := n.mapped
+	if n.mapped = nil; mapped == nil {
+		return nil
+	}
+	return unix.Munmap(mapped)
+}

@@ -87,7 +87,7 @@ func (r *spineRig) install(written string) {
 		state.Ports[i].Megabits = 100_000
 	}
 	for spine := range spineCount {
-		must(r.t, state.SetRoutes(nodeFirstSpine+spine, func(host int) []int32 { return []int32{portDown(spine, host)} }))
+		must(r.t, setRoutes(state, nodeFirstSpine+spine, func(host int) []int32 { return []int32{portDown(spine, host)} }))
 	}
 	r.routeOver(0, 1, 2)
 	r.wait(units.Millisecond)
@@ -95,7 +95,7 @@ func (r *spineRig) install(written string) {
 
 func (r *spineRig) routeOver(spines ...int) {
 	for leaf := range 2 {
-		must(r.t, r.State().SetRoutes(nodeLeaf0+leaf, func(host int) (ports []int32) {
+		must(r.t, setRoutes(r.State(), nodeLeaf0+leaf, func(host int) (ports []int32) {
 			if host == leaf {
 				return []int32{int32(2*leaf + 1)}
 			}

@@ -59,8 +59,13 @@ func openRig(t testing.TB, kind Kind, plan *pipeline.Plan) rig {
 }
 
 func (r rig) route() {
-	must(r.t, r.State().SetRoutes(nodeS0, func(host int) []int32 { return [][]int32{{fromH0}, uplinks}[host] }))
-	must(r.t, r.State().SetRoutes(nodeS1, func(host int) []int32 { return [][]int32{{3, 5, 7}, {toH1}}[host] }))
+	must(r.t, setRoutes(r.State(), nodeS0, func(host int) []int32 { return [][]int32{{fromH0}, uplinks}[host] }))
+	must(r.t, setRoutes(r.State(), nodeS1, func(host int) []int32 { return [][]int32{{3, 5, 7}, {toH1}}[host] }))
+}
+
+// setRoutes gives a switch its ports towards each of the two hosts.
+func setRoutes(state *pipeline.State, node int, next func(host int) []int32) error {
+	return state.SetRoutes(node, func(yield func(int, []int32) bool) { _ = yield(0, next(0)) && yield(1, next(1)) })
 }
 
 // reset gives the state its first values again, which is far quicker than a new lab.

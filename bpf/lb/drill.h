@@ -11,6 +11,10 @@ enum drill_param {
 	DRILL_SAMPLES
 };
 
+enum drill_size {
+	DRILL_HOST_BYTES = sizeof(u16)
+};
+
 #define DRILL_MOST_SAMPLES 16
 
 /* drill_rank orders by depth, then by turn. Its low 16 bits are the member. */
@@ -26,8 +30,8 @@ STAGE u32 lb_drill(struct packet *p)
 	u32 size = p->group_size;
 	if (!is_forward(p) || size <= 1)
 		return lb_ecmp(p);
-	u32 *previous = AT(p, u32, node_of(p)->policy_table, host_index(p, p->dst));
-	u64 best = *previous - 1 < size ? drill_rank(p, *previous - 1, 0) : ~0ULL;
+	u16 *previous = AT(p, u16, node_of(p)->policy_table, host_index(p, p->dst));
+	u64 best = *previous - 1U < size ? drill_rank(p, *previous - 1, 0) : ~0ULL;
 	u64 random = draw(p, &node_of(p)->stream);
 	/* A random step keeps two samples apart, and makes every pair as likely. */
 	u32 first = below(random, size), step = 1 + below(random << 32, size - 1);

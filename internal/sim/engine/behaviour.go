@@ -63,7 +63,7 @@ func (p *pathBehaviours) towards(node, peer int) *nic.Behaviour {
 
 func (p *pathBehaviours) between(node, peer int) *pathBehaviour {
 	s := p.setup
-	ends := [2]int32{s.survey.Kind(node), s.survey.Kind(peer)}
+	ends := [2]int32{s.survey.Twins.Kind[node], s.survey.Twins.Kind[peer]}
 	p.mutex.RLock()
 	found := p.byEnds[ends]
 	if p.mutex.RUnlock(); found != nil {

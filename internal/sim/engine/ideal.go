@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/rocelab/rocelab/internal/spec/topology"
@@ -13,38 +12,23 @@ import (
 type ideals struct {
 	setup  *Setup
 	routes *topology.Routes
-	// Hosts whose links and neighbours are alike have the same kind, and share their paths.
-	kinds []int32
-	known map[[2]int32][]stage
+	twins  *topology.Twins
+	known  map[topology.Pair][]stage
+	// ways is room for the ways into each node of the stage in hand.
+	ways [][]way
 	// here and next are room for the best crossings so far to each node of two stages.
 	here, next [][]crossing
 }
 
 func newIdeals(s *Setup) *ideals {
-	g := s.Graph
-	d := &ideals{setup: s, routes: g.Routes(nil), kinds: make([]int32, len(g.Nodes)), known: map[[2]int32][]stage{}}
-	first := map[string]int{}
-	for i, node := range g.Nodes {
-		if d.kinds[i] = int32(i); node.Switch {
-			continue
-		}
-		var likeness []byte
-		for _, port := range node.Ports {
-			likeness = fmt.Appendln(likeness, g.Neighbour(port), int64(g.Link(port).Rate), int64(g.Link(port).Delay))
-		}
-		if _, seen := first[string(likeness)]; !seen {
-			first[string(likeness)] = i
-		}
-		d.kinds[i] = int32(first[string(likeness)])
-	}
-	return d
+	return &ideals{setup: s, routes: s.survey.Routes, twins: s.survey.Twins, known: map[topology.Pair][]stage{}}
 }
 
 func (d *ideals) paths(src, dst int) []stage {
-	key := [2]int32{d.kinds[src], d.kinds[dst]}
+	key := d.twins.Pair(src, dst)
 	stages, known := d.known[key]
 	if !known {
-		stages = d.setup.stagesOf(d.routes, src, dst)
+		stages = d.stagesOf(src, dst)
 		d.known[key] = stages
 	}
 	return stages

@@ -37,20 +37,23 @@ type stage struct {
 func (s stage) hasChoice() bool { return len(s.links) > 1 || s.links[0].count > 1 }
 
 // stagesOf returns nothing if there is no path.
-func (s *Setup) stagesOf(routes *topology.Routes, src, dst int) []stage {
+func (d *ideals) stagesOf(src, dst int) []stage {
+	s := d.setup
+	if d.ways == nil {
+		d.ways = make([][]way, len(s.Graph.Nodes))
+	}
 	type reached struct{ node, index int }
 	var stages []stage
 	var ports []topology.Port
 	for front := []reached{{src, 0}}; ; {
 		var next []reached
 		var hop stage
-		ways := map[int][]way{}
 		for _, from := range front {
-			ports = routes.AppendNext(ports[:0], from.node, dst)
+			ports = d.routes.AppendNext(ports[:0], from.node, dst)
 			for _, port := range ports {
 				to, w := s.Graph.Neighbour(port), way{link{s.Graph.Link(port).NominalRate(), s.latencyOver(port)}, from.index}
-				if in := ways[to]; !slices.Contains(in, w) {
-					if ways[to] = append(in, w); in == nil {
+				if in := d.ways[to]; !slices.Contains(in, w) {
+					if d.ways[to] = append(in, w); len(in) == 0 {
 						next = append(next, reached{node: to})
 					}
 				}
@@ -65,9 +68,10 @@ func (s *Setup) stagesOf(routes *topology.Routes, src, dst int) []stage {
 			return stages
 		}
 		for i := range next {
-			in := ways[next[i].node]
+			in := d.ways[next[i].node]
+			d.ways[next[i].node] = in[:0]
 			if next[i].index = slices.IndexFunc(hop.nodes, func(known []way) bool { return slices.Equal(known, in) }); next[i].index < 0 {
-				next[i].index, hop.nodes = len(hop.nodes), append(hop.nodes, in)
+				next[i].index, hop.nodes = len(hop.nodes), append(hop.nodes, slices.Clone(in))
 			}
 		}
 		stages, front = append(stages, hop), next

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/internal/spec/fault"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/roce"
@@ -12,33 +13,60 @@ import (
 // installRoutes gives every switch the routes that avoid the links now known to be down.
 func (f *Fabric) installRoutes() error {
 	f.routes = f.config.Graph.Routes(func(p topology.Port) bool { return f.ports[p].knownDown > 0 })
+	ranges := f.routes.Ranges()
 	for node := range f.config.Graph.Nodes {
-		if err := f.installRoutesAt(node); err != nil {
+		if err := f.installRoutesAt(ranges, node); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (f *Fabric) installRoutesAt(node int) error {
-	g := f.config.Graph
-	if !g.Nodes[node].Switch {
+func (f *Fabric) installRoutesAt(ranges *topology.Ranges, node int) error {
+	if !f.config.Graph.Nodes[node].Switch {
 		return nil
 	}
-	var next []topology.Port
-	// Hosts of a class share their next hops, except at the switch that they hang off.
-	byClass := make([][]int32, f.routes.Classes())
-	return f.state.SetRoutes(node, func(index int) []int32 {
-		host := g.Hosts[index]
-		group := &byClass[f.routes.Class(host)]
-		if *group == nil || f.routes.Hops(node, host) == 1 {
-			next, *group = f.withCarrier(f.routes.AppendNext(next[:0], node, host)), []int32{}
-			for _, p := range next {
-				*group = append(*group, int32(p))
+	return f.state.SetRoutes(node, routesOf(ranges, node, f.withCarrier))
+}
+
+// routesOf returns a switch's routes as the pipeline takes them, with the next hops that keep leaves.
+func routesOf(ranges *topology.Ranges, node int, keep func([]topology.Port) []topology.Port) pipeline.Routes {
+	return func(yield func(int, []int32) bool) {
+		var group []int32
+		for first, next := range ranges.Of(node) {
+			group = group[:0]
+			for _, p := range keep(next) {
+				group = append(group, int32(p))
+			}
+			if !yield(first, group) {
+				return
 			}
 		}
-		return *group
-	})
+	}
+}
+
+// planRoutes gives each switch room for its routes, whichever of the links that may fail are down.
+func (c *Config) planRoutes(plan *pipeline.Plan, routes *topology.Routes, mayFail []bool) {
+	g, ranges := c.Graph, routes.Ranges()
+	moreRanges, moreGroups := routes.Growth(func(p topology.Port) bool { return mayFail[p] })
+	anyMayFail := slices.Contains(mayFail, true)
+	plan.Order = ranges.Order
+	for i, node := range g.Nodes {
+		if !node.Switch {
+			continue
+		}
+		n := &plan.Nodes[i]
+		n.Ranges, n.NextHops = pipeline.RouteRoom(routesOf(ranges, i, func(all []topology.Port) []topology.Port { return all }))
+		if !anyMayFail {
+			continue
+		}
+		n.Ranges += moreRanges
+		for _, p := range node.Ports {
+			if g.Nodes[g.Neighbour(p)].Switch {
+				n.NextHops += moreGroups
+			}
+		}
+	}
 }
 
 // forAnotherHost reports whether a frame is IPv4 for another host of the fabric. Hosts do not forward.
@@ -82,8 +110,9 @@ func (f *Fabric) senseCarrier(ports []topology.Port) {
 		f.ports[p].noCarrier, nodes = down[p], append(nodes, f.config.Graph.Owner(p))
 	}
 	slices.Sort(nodes)
+	ranges := f.routes.Ranges()
 	for _, node := range slices.Compact(nodes) {
-		if err := f.installRoutesAt(node); err != nil {
+		if err := f.installRoutesAt(ranges, node); err != nil {
 			f.fail(err)
 		}
 	}

@@ -35,6 +35,8 @@ type labState struct {
 	Ports            uint32
 	Nodes            uint32
 	Racks            uint32
+	Places           uint32
+	_                uint32
 	FirstAddress     uint32
 	HostCount        uint32
 	Policy           uint32
@@ -53,8 +55,8 @@ type labState struct {
 type NodeState struct {
 	IsSwitch        uint32
 	Routes          uint32
+	RangeCount      uint32
 	NextHops        uint32
-	Rack            uint32
 	HashSeed        uint64
 	Stream          uint64
 	Buffer          int64
@@ -65,7 +67,14 @@ type NodeState struct {
 	ClassifierTable uint32
 	Lane            uint32
 	Collisions      int64
-	_               [6]uint64
+	Rack            uint32
+	_               [11]uint32
+}
+
+// routeRange is struct route_range.
+type routeRange struct {
+	First uint32
+	Route uint32
 }
 
 // PortFlags is enum port_flags.

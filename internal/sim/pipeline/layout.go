@@ -9,7 +9,10 @@ import (
 )
 
 // The arena's offsets have 32 bits. In the kernel they must stay below what the verifier lets a program add to a pointer.
-const maxArena, maxKernelArena = 1 << 31, 1 << 28
+const maxArena, maxKernelArena = 1 << 32, 1 << 28
+
+// maxKernelHosts is how many addresses 198.18.0.0/15 has for hosts. The kernel gets no frame with another.
+const maxKernelHosts = 1<<17 - 2
 
 // Layout places a plan's structures in the arena. It holds their first values until there is an arena.
 type Layout struct {
@@ -26,10 +29,6 @@ type Layout struct {
 // View gives a part of an arena its type.
 func View[T any](arena []byte, offset uint32, count int) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(&arena[offset])), count)
-}
-
-func bytesOf(ports []int32) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(ports))), 4*len(ports))
 }
 
 // Reserve makes room in the arena, and returns its offset.
@@ -62,6 +61,9 @@ func NewLayout(plan *Plan) (*Layout, error) {
 	}
 	copy(l.lab.PolicyParams[:], plan.Policy.Params)
 	copy(l.lab.ClassifierParams[:], plan.Classifier.Params)
+	if !slices.IsSorted(plan.Order) {
+		l.lab.Places = Reserve[uint32](l, plan.Hosts)
+	}
 	portCounts := l.placePorts()
 	l.placeSwitches(portCounts, l.numberRacks())
 	if l.end >= maxArena {
@@ -78,13 +80,23 @@ func (s *StagePlan) number(stage string, names []string) (uint32, error) {
 	return uint32(number), nil
 }
 
+// ReserveKernel makes room for what only the kernel datapaths have: a Crossing for each lane, and a WireState for each port.
+func (l *Layout) ReserveKernel() (crossings, wires uint32) {
+	return Reserve[Crossing](l, l.Plan.Lanes()), Reserve[WireState](l, len(l.Plan.Ports))
+}
+
 // CheckKernel says why the kernel datapaths cannot hold the layout, if they cannot.
 func (l *Layout) CheckKernel() error {
-	if l.end < maxKernelArena {
+	if l.Plan.Hosts > maxKernelHosts {
+		return fmt.Errorf("%d hosts are above the limit of %d on xdp and tc, whose addresses stay in 198.18.0.0/15; use --datapath native",
+			l.Plan.Hosts, maxKernelHosts)
+	}
+	kernel := *l
+	if kernel.ReserveKernel(); kernel.end < maxKernelArena {
 		return nil
 	}
 	return fmt.Errorf("the switches' tables need %d MiB, and the limit on xdp and tc is %d MiB; use --datapath native, or %s",
-		l.end>>20, maxKernelArena>>20, l.remedy())
+		kernel.end>>20, maxKernelArena>>20, l.remedy())
 }
 
 // remedy names what takes most of the arena.
@@ -95,7 +107,7 @@ func (l *Layout) remedy() string {
 	case l.classifierBytes > l.end/2:
 		return "lower protection.entries"
 	}
-	return "make the fabric smaller, since each switch has a route to each host"
+	return "make the fabric smaller"
 }
 
 // placePorts returns how many ports each node has.
@@ -144,7 +156,7 @@ func (l *Layout) placeSwitches(portCounts []int, racks int) {
 			continue
 		}
 		n.IsSwitch, n.Buffer, n.HashSeed, n.Stream = 1, node.Buffer, node.Seed, bits.RotateLeft64(node.Seed, 32)
-		n.Routes, n.NextHops = Reserve[uint32](l, l.Plan.Hosts), Reserve[int32](l, node.NextHops)
+		l.placeRoutes(n, &node)
 		// A switch without hosts keeps nothing about racks.
 		ownRacks := racks * min(int(n.Rack), 1)
 		if size := l.Plan.Policy.TableBytes; size != nil {
@@ -159,7 +171,7 @@ func (l *Layout) placeSwitches(portCounts []int, racks int) {
 }
 
 // Mask returns what keeps an offset within the arena.
-func (l *Layout) Mask() uint32 { return 1<<bits.Len(uint(l.end)) - 1 }
+func (l *Layout) Mask() uint32 { return uint32(1<<bits.Len(uint(l.end)) - uint64(1)) }
 
 // Size returns the length of the arena.
 func (l *Layout) Size() int { return int(l.Mask()) + 1 + arenaSlack }
@@ -174,5 +186,11 @@ func (l *Layout) Build(arena []byte) *State {
 	copy(s.Nodes, l.nodes)
 	copy(s.Ports, l.ports)
 	copy(View[uint32](arena, l.lab.Racks, len(l.racks)), l.racks)
+	if l.lab.Places != 0 {
+		places := View[uint32](arena, l.lab.Places, l.Plan.Hosts)
+		for place, host := range l.Plan.Order {
+			places[host] = uint32(place)
+		}
+	}
 	return s
 }

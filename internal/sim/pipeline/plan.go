@@ -7,6 +7,8 @@ type Plan struct {
 	// The hosts have the addresses from FirstAddress up, in the order of Nodes.
 	FirstAddress uint32
 	Hosts        int
+	// Order lists the hosts' indexes in the order that ranges of routes follow. If it is nil, that is their own.
+	Order []int32
 	// MaxFrame is the length of the longest frame, without its checksum.
 	MaxFrame int
 	// Live lets the hosts' own kernels send and receive. It needs a kernel datapath.
@@ -35,8 +37,8 @@ type NodePlan struct {
 	Lane int
 	// Buffer is the bytes that a switch's ports share.
 	Buffer int64
-	// NextHops is the room for port numbers in the switch's routes, where equal groups are stored once.
-	NextHops int
+	// Ranges and NextHops are the room for the switch's routes, as RouteRoom counts them.
+	Ranges, NextHops int
 }
 
 // PortPlan describes one end of a link.

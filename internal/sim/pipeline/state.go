@@ -63,29 +63,3 @@ func (s *State) AddFault(port int32, fault Fault) (*Fault, error) {
 
 // Remove ends the fault, and frees its place for another.
 func (f *Fault) Remove() { atomic.StoreInt64(&f.End, 0) }
-
-// SetRoutes replaces a switch's routes. next returns its ports towards each host, counted from 0.
-func (s *State) SetRoutes(node int, next func(host int) []int32) error {
-	n, plan := &s.Nodes[node], s.plan
-	routes := View[uint32](s.Arena, n.Routes, plan.Hosts)
-	hops := View[int32](s.Arena, n.NextHops, plan.Nodes[node].NextHops)[:0]
-	known := map[string]uint32{}
-	for host := range routes {
-		group := next(host)
-		route, found := known[string(bytesOf(group))]
-		if !found {
-			if len(hops)+len(group) > cap(hops) || len(group) >= 1<<routeCountBits {
-				return fmt.Errorf("the routes of %s do not fit its table", plan.Nodes[node].Name)
-			}
-			route = uint32(len(hops)<<routeCountBits | len(group))
-			known[string(bytesOf(group))], hops = route, append(hops, group...)
-		}
-		routes[host] = route
-	}
-	return nil
-}
-
-// RouteEntry returns where a switch looks up a host's address. For another address it is any place in the arena.
-func (s *State) RouteEntry(n *NodeState, address uint32) *byte {
-	return &s.Arena[(n.Routes+4*(address-s.plan.FirstAddress))&s.Mask]
-}

@@ -77,18 +77,8 @@ func (r *roundTrips) add(p path) {
 
 func measureTrips(g *topology.Graph, payload units.Bytes) roundTrips {
 	var trips roundTrips
-	type attachment struct {
-		class int
-		link  topology.Link
-	}
-	routes, searched := g.Routes(nil), map[attachment]bool{}
-	for _, source := range g.Hosts {
+	for _, source := range g.Twins().First {
 		first := g.Link(g.Nodes[source].Ports[0])
-		first.A, first.B = 0, 0
-		if searched[attachment{routes.Class(source), first}] {
-			continue
-		}
-		searched[attachment{routes.Class(source), first}] = true
 		paths := make([]path, len(g.Nodes))
 		paths[source].slowest = first.Rate
 		for queue := []int{source}; len(queue) > 0; queue = queue[1:] {

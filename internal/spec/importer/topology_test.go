@@ -129,7 +129,7 @@ func TestBadTopologiesAreRefused(t *testing.T) {
 		{sampleTree, "Podsize 4\n", "", "the header lacks Podsize"},
 		{sampleTree, "Radix_Up 2", "Radix_Upp 2", `:7:1: unknown key "Radix_Upp"; did you mean "Radix_Up"?`},
 		{sampleTree, "Radix_Up 2", "Radix_Up 0", "Radix_Up is zero"},
-		{sampleTree, "Radix_Up 2", "Radix_Up 30000", "passes the limit"},
+		{sampleTree, "Radix_Up 2", "Radix_Up 240000", "passes the limit"},
 		{sampleTree, "Radix_Up 2", "Radix_Up 2\nOversubscribed 2", "the radixes and speeds make it 1"},
 		{sampleTree, "Radix_Down 2\nDownlink_Latency_ns 250", "Radix_Down 4\nDownlink_Latency_ns 250", "its Radix_Down must be 2"},
 	} {

@@ -3,7 +3,6 @@ package paths
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -20,24 +19,28 @@ type Survey struct {
 	Longest Trip
 	// Ports has, for each port, the greatest figures of the trips whose data may leave by it. It is zero if none does.
 	Ports []Trip
+	// Routes and Twins are the graph's.
+	Routes *topology.Routes
+	Twins  *topology.Twins
 
 	graph     *topology.Graph
-	routes    *topology.Routes
 	roundTrip func(topology.Port) units.Time
-	// Hosts with the same links to the same neighbours are of one kind, and have the same trips. kinds numbers them
-	// by node, and members lists each kind's hosts.
-	kinds   []int32
-	members [][]int
 
 	mutex    sync.Mutex
-	journeys map[[2]int32]journey
+	journeys map[topology.Pair]*journey
+	// distinct holds each different journey once, since a fabric with few twins has many pairs.
+	distinct map[journey]*journey
+	walk     walk
 }
 
-// Measure surveys the transfers, which are pairs of nodes, or every pair of hosts if that is nil.
+// Measure surveys the transfers, which are pairs of different hosts, or every pair of hosts if that is nil.
 // roundTrip gives what crossing a link adds to a round trip.
 func Measure(g *topology.Graph, roundTrip func(topology.Port) units.Time, transfers iter.Seq2[int, int]) *Survey {
-	s := &Survey{Ports: make([]Trip, g.PortCount()), graph: g, routes: g.Routes(nil), roundTrip: roundTrip, journeys: map[[2]int32]journey{}}
-	s.sortIntoKinds()
+	s := &Survey{
+		Ports: make([]Trip, g.PortCount()), Routes: g.Routes(nil), Twins: g.Twins(), graph: g, roundTrip: roundTrip,
+		journeys: map[topology.Pair]*journey{}, distinct: map[journey]*journey{},
+	}
+	s.walk = walk{Survey: s, legOf: make([]int32, len(g.Nodes))}
 	if transfers == nil {
 		s.measureAll()
 	} else {
@@ -46,86 +49,124 @@ func Measure(g *topology.Graph, roundTrip func(topology.Port) units.Time, transf
 	return s
 }
 
-func (s *Survey) sortIntoKinds() {
-	g, numbers := s.graph, map[string]int32{}
-	s.kinds = make([]int32, len(g.Nodes))
-	for _, host := range g.Hosts {
-		var links []byte
-		for _, port := range g.Nodes[host].Ports {
-			links = fmt.Appendln(links, g.Neighbour(port), int64(g.Link(port).Rate), int64(g.Link(port).Delay))
-		}
-		kind, known := numbers[string(links)]
-		if !known {
-			kind, s.members = int32(len(s.members)), append(s.members, nil)
-			numbers[string(links)] = kind
-		}
-		s.kinds[host], s.members[kind] = kind, append(s.members[kind], host)
+func (s *Survey) keep(j journey) *journey {
+	if s.distinct[j] == nil {
+		s.distinct[j] = new(j)
 	}
+	return s.distinct[j]
 }
 
+// measure follows one of the transfers that are alike. They differ only up to and from their leaves, where each is noted.
 func (s *Survey) measure(transfers iter.Seq2[int, int]) {
-	senders := make([][]int32, len(s.members))
+	twins := s.Twins
+	senders := map[int][]int{}
 	for from, to := range transfers {
-		pair := [2]int32{s.kinds[from], s.kinds[to]}
-		if _, seen := s.journeys[pair]; !seen {
-			s.journeys[pair], senders[pair[1]] = journey{}, append(senders[pair[1]], pair[0])
+		if pair := twins.Pair(from, to); s.journeys[pair] == nil {
+			// One walk serves all who send to a role, if it may end at another host of that role.
+			if first := twins.First[twins.Role[to]]; from != first && twins.Pair(from, first) == pair {
+				to = first
+			}
+			s.journeys[pair], senders[to] = s.keep(journey{}), append(senders[to], from)
 		}
 	}
-	for to := range int32(len(senders)) {
-		s.follow(senders[to], to, func(from int32, j journey) {
-			s.journeys[[2]int32{from, to}] = j
-			if back := [2]int32{to, from}; !slices.Contains(senders[from], to) {
-				j.Sender, j.Receiver = j.Receiver, j.Sender
-				s.journeys[back] = j
+	back := map[topology.Pair]*journey{}
+	for to, hosts := range senders {
+		s.follow(hosts, to, func(from int, j *journey) {
+			if s.journeys[twins.Pair(from, to)] = s.keep(*j); s.journeys[twins.Pair(to, from)] == nil {
+				reverse := journey{Trip: j.Trip}
+				reverse.Sender, reverse.Receiver = j.Receiver, j.Sender
+				back[twins.Pair(to, from)] = s.keep(reverse)
 			}
 		})
 	}
+	maps.Copy(s.journeys, back)
+	type ends struct {
+		leaf    int32
+		journey *journey
+	}
+	left, entered := map[ends]bool{}, map[ends]bool{}
 	for from, to := range transfers {
-		j := s.journeys[[2]int32{s.kinds[from], s.kinds[to]}]
-		s.noteEnd(from, j.first, 0, j.Trip)
-		s.noteEnd(to, j.last, 1, j.Trip)
+		j := s.journeys[twins.Pair(from, to)]
+		s.note(s.graph.Nodes[from].Ports, &j.first, 0, j.Trip)
+		s.note(s.graph.Nodes[to].Ports, &j.last, 1, j.Trip)
+		if e := (ends{twins.Leaf[from], j}); e.leaf >= 0 && !left[e] {
+			left[e] = true
+			s.note(twins.Uplinks[e.leaf], &j.up, 0, j.Trip)
+		}
+		if e := (ends{twins.Leaf[to], j}); e.leaf >= 0 && !entered[e] {
+			entered[e] = true
+			s.note(twins.Uplinks[e.leaf], &j.down, 1, j.Trip)
+		}
 	}
 }
 
+// measureAll follows the paths to one host of each role, and then gives all twins the greatest of their figures.
 func (s *Survey) measureAll() {
-	all := make([]int32, len(s.members))
-	for kind := range all {
-		all[kind] = int32(kind)
-	}
-	for _, to := range all {
-		s.follow(all, to, func(from int32, j journey) {
-			s.noteEnd(s.members[from][0], j.first, 0, j.Trip)
-			s.noteEnd(s.members[to][0], j.last, 1, j.Trip)
+	g, twins := s.graph, s.Twins
+	senders := twins.Senders(g)
+	for _, to := range twins.First {
+		s.follow(senders, to, func(from int, j *journey) {
+			s.note(g.Nodes[from].Ports, &j.first, 0, j.Trip)
+			s.note(g.Nodes[to].Ports, &j.last, 1, j.Trip)
+			s.note(s.uplinksOf(from), &j.up, 0, j.Trip)
+			s.note(s.uplinksOf(to), &j.down, 1, j.Trip)
 		})
 	}
-	for _, host := range s.graph.Hosts {
-		for i, like := range s.graph.Nodes[s.members[s.kinds[host]][0]].Ports {
-			port := s.graph.Nodes[host].Ports[i]
-			s.Ports[port], s.Ports[port.Peer()] = s.Ports[like], s.Ports[like.Peer()]
+	// The first round gathers the figures at each role's first host, and the second hands them out.
+	for range 2 {
+		for _, host := range g.Hosts {
+			s.level(g.Nodes[host].Ports, g.Nodes[twins.First[twins.Role[host]]].Ports)
+		}
+		for _, host := range senders {
+			s.level(s.uplinksOf(host), s.uplinksOf(twins.First[twins.Role[host]]))
 		}
 	}
 }
 
-// follow finds the journeys from some kinds of host to one, and notes them at the ports between switches.
-func (s *Survey) follow(senders []int32, to int32, found func(from int32, j journey)) {
-	w, passing := s.walkTo(s.members[to][0]), map[int]Trip{}
-	for _, from := range senders {
-		// The last of a kind, since the first may be the destination.
-		host := s.members[from][len(s.members[from])-1]
-		if s.routes.Hops(host, w.to) > 0 {
-			j := w.journeyFrom(host)
-			passing[host] = j.Trip
-			s.noteLongest(j.Trip)
-			found(from, j)
+func (s *Survey) uplinksOf(host int) []topology.Port {
+	if leaf := s.Twins.Leaf[host]; leaf >= 0 {
+		return s.Twins.Uplinks[leaf]
+	}
+	return nil
+}
+
+func (s *Survey) level(these, those []topology.Port) {
+	for i := range these {
+		for side := range topology.Port(2) {
+			a, b := &s.Ports[these[i]^side], &s.Ports[those[i]^side]
+			*a = a.max(*b)
+			*b = *a
 		}
 	}
-	farthestFirst := func(a, b int) int { return s.routes.Hops(b, w.to) - s.routes.Hops(a, w.to) }
-	for _, node := range slices.SortedFunc(maps.Keys(w.legs), farthestFirst) {
-		trip := passing[node]
-		for _, port := range w.legs[node].next {
-			next := s.graph.Neighbour(port)
-			if passing[next] = passing[next].max(trip); s.graph.Nodes[node].Switch && next != w.to {
-				s.Ports[port] = s.Ports[port].max(trip)
+}
+
+// follow finds the journeys from some hosts to one. It notes them at the ports between switches, but for the uplinks
+// of the leaves at their ends.
+func (s *Survey) follow(senders []int, to int, found func(from int, j *journey)) {
+	g, w := s.graph, s.walk.restart(to)
+	for _, host := range senders {
+		if s.Routes.Hops(host, to) <= 0 {
+			continue
+		}
+		j := w.journeyFrom(host)
+		s.noteLongest(j.Trip)
+		found(host, &j)
+		start := host
+		if leaf := s.Twins.Leaf[host]; leaf >= 0 {
+			start = int(leaf)
+		}
+		for _, port := range w.from(start).next {
+			next := w.from(g.Neighbour(port))
+			next.passing = next.passing.max(j.Trip)
+		}
+	}
+	// A leg was found after all those that it leads to.
+	for _, leg := range slices.Backward(w.legs) {
+		for _, port := range leg.next {
+			node := g.Neighbour(port)
+			next := w.from(node)
+			if next.passing = next.passing.max(leg.passing); node != to && node != int(s.Twins.Leaf[to]) {
+				s.Ports[port] = s.Ports[port].max(leg.passing)
 			}
 		}
 	}
@@ -139,17 +180,13 @@ func (s *Survey) noteLongest(t Trip) {
 	s.Longest.Switches = switches
 }
 
-// noteEnd notes a trip at some of a host's links: leaving the host if side is 0, and entering it if that is 1.
-func (s *Survey) noteEnd(host int, bits uint64, side topology.Port, t Trip) {
-	for i, port := range s.graph.Nodes[host].Ports {
-		if bits&(1<<(i%64)) != 0 {
+// note notes a trip at the chosen ones of a node's ports: leaving the node if side is 0, and entering it if that is 1.
+func (s *Survey) note(ports []topology.Port, chosen *portSet, side topology.Port, t Trip) {
+	for i, port := range ports {
+		if chosen.has(i) {
 			s.Ports[port^side] = s.Ports[port^side].max(t)
 		}
 	}
-}
-
-func (s *Survey) bit(port topology.Port) uint64 {
-	return 1 << (slices.Index(s.graph.Nodes[s.graph.Owner(port)].Ports, port) % 64)
 }
 
 // Between returns the trip from one host to another. It is zero if there is no path.
@@ -159,23 +196,19 @@ func (s *Survey) Between(from, to int) Trip {
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	pair := [2]int32{s.kinds[from], s.kinds[to]}
-	j, known := s.journeys[pair]
-	if !known {
-		j = s.walkTo(to).journeyFrom(from)
-		s.journeys[pair] = j
+	pair := s.Twins.Pair(from, to)
+	if s.journeys[pair] == nil {
+		s.journeys[pair] = s.keep(s.walk.restart(to).journeyFrom(from))
 	}
-	return j.Trip
+	return s.journeys[pair].Trip
 }
-
-// Kind returns a number that is equal for hosts that have the same trips to and from any other.
-func (s *Survey) Kind(host int) int32 { return s.kinds[host] }
 
 // Path returns the ports of one shortest path from one host to another.
 func (s *Survey) Path(from, to int) (path []topology.Port) {
-	for node := from; s.routes.Hops(node, to) > 0; {
-		port := s.routes.AppendNext(nil, node, to)[0]
-		path, node = append(path, port), s.graph.Neighbour(port)
+	next := make([]topology.Port, 0, 64)
+	for node := from; s.Routes.Hops(node, to) > 0; {
+		next = s.Routes.AppendNext(next[:0], node, to)
+		path, node = append(path, next[0]), s.graph.Neighbour(next[0])
 	}
 	return path
 }

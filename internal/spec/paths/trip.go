@@ -1,6 +1,8 @@
 package paths
 
 import (
+	"slices"
+
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
 )
@@ -20,62 +22,112 @@ func (t Trip) max(u Trip) Trip {
 	return Trip{max(t.RTT, u.RTT), max(t.Sender, u.Sender), max(t.Receiver, u.Receiver), max(t.Switches, u.Switches), max(t.Queueing, u.Queueing)}
 }
 
+// portSet has a bit for each place in a list of one node's ports.
+type portSet [(topology.MaxPorts + 63) / 64]uint64
+
+func (s *portSet) has(i int) bool { return s[i/64]>>(i%64)&1 != 0 }
+
+func (s *portSet) add(list []topology.Port, port topology.Port) {
+	i := slices.Index(list, port)
+	s[i/64] |= 1 << (i % 64)
+}
+
+func (s *portSet) join(other *portSet) {
+	for i, word := range other {
+		s[i] |= word
+	}
+}
+
 // leg is the rest of a trip, from some node on.
 type leg struct {
 	Trip
+	node int
 	// queueingBack is Queueing for the way back.
 	queueingBack float64
-	// last has a bit for each port of the destination that the leg may end at, counted modulo 64.
-	last uint64
+	// entries has the walk's entries that the leg may come in by.
+	entries portSet
 	// next lists the node's ports towards the destination.
 	next []topology.Port
+	// passing has the greatest figures of the whole trips that come this way.
+	passing Trip
 }
 
 // walk finds the legs to one host.
 type walk struct {
 	*Survey
-	to   int
-	legs map[int]*leg
+	to int
+	// end is the host's leaf, or else the host. entries are its ports that paths from afar come in by.
+	end     int
+	entries []topology.Port
+	legs    []*leg
+	// legOf has, by node, one more than its index in legs, or 0.
+	legOf []int32
 }
 
-func (s *Survey) walkTo(host int) *walk { return &walk{s, host, map[int]*leg{host: {}}} }
+// restart begins a walk to another host, in the memory of the last.
+func (w *walk) restart(host int) *walk {
+	for _, leg := range w.legs {
+		w.legOf[leg.node] = 0
+	}
+	w.to, w.end, w.entries, w.legs = host, host, w.graph.Nodes[host].Ports, w.legs[:0]
+	if leaf := w.Twins.Leaf[host]; leaf >= 0 {
+		w.end, w.entries = int(leaf), w.Twins.Uplinks[leaf]
+	}
+	return w
+}
 
 func (w *walk) from(node int) *leg {
-	if known := w.legs[node]; known != nil {
-		return known
+	if known := w.legOf[node]; known > 0 {
+		return w.legs[known-1]
 	}
-	g, worst := w.graph, &leg{next: w.routes.AppendNext(nil, node, w.to)}
+	var room [64]topology.Port
+	g, worst := w.graph, &leg{node: node, next: slices.Clone(w.Routes.AppendNext(room[:0], node, w.to))}
 	for _, port := range worst.next {
 		rate, next := g.Link(port).NominalRate(), g.Neighbour(port)
-		rest, perByte := *w.from(next), 8*float64(units.Second)/float64(rate)
+		after, perByte := w.from(next), 8*float64(units.Second)/float64(rate)
+		rest, queueingBack := after.Trip, after.queueingBack
 		rest.RTT, rest.Sender = rest.RTT+w.roundTrip(port), rate
 		if g.Nodes[node].Switch {
 			rest.Queueing, rest.Switches = rest.Queueing+perByte, rest.Switches+1
 		}
 		if next == w.to {
-			rest.Receiver, rest.last = rate, w.bit(port.Peer())
+			rest.Receiver = rate
 		} else {
-			rest.queueingBack += perByte
+			queueingBack += perByte
 		}
-		worst.Trip, worst.queueingBack, worst.last = worst.max(rest.Trip), max(worst.queueingBack, rest.queueingBack), worst.last|rest.last
+		if next == w.end && (w.end == w.to || g.Nodes[node].Switch) {
+			worst.entries.add(w.entries, port.Peer())
+		}
+		worst.Trip, worst.queueingBack = worst.max(rest), max(worst.queueingBack, queueingBack)
+		worst.entries.join(&after.entries)
 	}
-	w.legs[node] = worst
+	w.legs = append(w.legs, worst)
+	w.legOf[node] = int32(len(w.legs))
 	return worst
 }
 
-// journey is a whole trip, with a bit for each port of the two hosts that it may use.
+// journey is a whole trip, with the ports that it may use at its ends: first and last among those of the two hosts,
+// and up and down among the uplinks of their leaves.
 type journey struct {
 	Trip
-	first, last uint64
+	first, last, up, down portSet
 }
 
 func (w *walk) journeyFrom(host int) journey {
 	whole := w.from(host)
-	j := journey{Trip: whole.Trip, last: whole.last}
+	j := journey{Trip: whole.Trip, last: whole.entries}
 	// A READ's timer waits for data that comes the other way.
 	j.Queueing = max(j.Queueing, whole.queueingBack)
+	if w.end != w.to {
+		j.last, j.down = portSet{1}, whole.entries
+	}
 	for _, port := range whole.next {
-		j.first |= w.bit(port)
+		j.first.add(w.graph.Nodes[host].Ports, port)
+	}
+	if leaf := int(w.Twins.Leaf[host]); leaf >= 0 && leaf != w.end {
+		for _, port := range w.from(leaf).next {
+			j.up.add(w.Twins.Uplinks[leaf], port)
+		}
 	}
 	return j
 }

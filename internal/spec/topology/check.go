@@ -3,19 +3,18 @@ package topology
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/rocelab/rocelab/units"
 )
 
 // The limits on a fabric.
 const (
-	MaxHosts    = 32768
-	MaxSwitches = 4096
-	MaxLinks    = 131072
+	MaxHosts    = 262_144
+	MaxSwitches = 60_000 // so that a count of hops has 16 bits
+	MaxLinks    = 1_048_576
 	MaxPorts    = 1000
-	// MaxRacks bounds the different sets of neighbours that hosts have, since each needs its own routes.
-	MaxRacks = 4096
+	// maxZones bounds the searches that routes need.
+	maxZones = 8192
 )
 
 // CheckSize refuses a fabric that is too large, before it is built.
@@ -53,8 +52,8 @@ func (g *Graph) Check() error {
 			return fmt.Errorf("%s has no link", node.Name)
 		}
 	}
-	if racks := g.countRacks(); racks > MaxRacks {
-		return fmt.Errorf("hosts attach to %d different sets of switches, above the limit of %d", racks, MaxRacks)
+	if zones := len(g.zoning(noneDown).rims); zones > maxZones {
+		return fmt.Errorf("hosts have %d different sets of switches two links away, above the limit of %d", zones, maxZones)
 	}
 	if !g.Reach().joinsAny() {
 		return errors.New("no two hosts have a path between them")
@@ -70,20 +69,6 @@ func (g *Graph) RequireRates() error {
 		}
 	}
 	return nil
-}
-
-// countRacks counts the different sets of neighbours that hosts have.
-func (g *Graph) countRacks() int {
-	seen := map[string]bool{}
-	for _, host := range g.Hosts {
-		var neighbours []int
-		for _, port := range g.Nodes[host].Ports {
-			neighbours = append(neighbours, g.Neighbour(port))
-		}
-		slices.Sort(neighbours)
-		seen[fmt.Sprint(neighbours)] = true
-	}
-	return len(seen)
 }
 
 // Capacity returns the summed rate of a node's links.

@@ -92,6 +92,7 @@ func (g *Graph) PortName(p Port) string {
 }
 
 // FirstAddress belongs to the first host, and the others follow it. 198.18.0.0/15 is set aside for benchmarks.
+// Only where no frame leaves the process may the hosts' addresses run on past it.
 const FirstAddress roce.IPv4 = 198<<24 | 18<<16 | 1
 
 // Address returns the address of the host with the given node index.

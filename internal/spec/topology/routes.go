@@ -1,108 +1,112 @@
 package topology
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "slices"
 
 // Routes holds, for each node and host, the ports on the paths with the fewest hops. Hosts never forward.
+// It is safe for concurrent use.
 type Routes struct {
 	graph *Graph
 	down  func(Port) bool
-	// Hosts that hang off the same neighbours share their distances, so a search is needed per rack only.
-	classOf   []int32
-	distances [][]int16
+	zoning
+	// hops has, for each zone, each switch's distance.
+	hops [][]uint16
 }
 
 const unreachable = -1
 
-// Routes finds the routes that avoid the ports for which down is true. A nil down avoids none.
-func (g *Graph) Routes(down func(Port) bool) *Routes { return g.routesTo(g.Hosts, down) }
+func noneDown(Port) bool { return false }
 
-func (g *Graph) routesTo(hosts []int, down func(Port) bool) *Routes {
+// Routes finds the routes that avoid the links for whose two ports down is true. A nil down avoids none.
+func (g *Graph) Routes(down func(Port) bool) *Routes {
 	if down == nil {
-		down = func(Port) bool { return false }
+		down = noneDown
 	}
-	r := &Routes{graph: g, down: down, classOf: slices.Repeat([]int32{unreachable}, len(g.Hosts))}
-	classes := map[string]int32{}
-	for _, node := range hosts {
-		var neighbours []int
-		for _, port := range g.Nodes[node].Ports {
-			if !down(port) {
-				neighbours = append(neighbours, g.Neighbour(port))
-			}
-		}
-		slices.Sort(neighbours)
-		var key []byte
-		for _, neighbour := range neighbours {
-			key = binary.AppendUvarint(key, uint64(neighbour))
-		}
-		class, known := classes[string(key)]
-		if !known {
-			class = int32(len(r.distances))
-			classes[string(key)] = class
-			r.distances = append(r.distances, r.search(neighbours))
-		}
-		r.classOf[g.Nodes[node].Host] = class
+	r := &Routes{graph: g, down: down, zoning: g.zoning(down)}
+	queue := make([]int32, len(r.trunks))
+	for _, rim := range r.rims {
+		r.hops = append(r.hops, r.search(rim, queue))
 	}
 	return r
 }
 
-// search returns each node's hops to a host that has the given neighbours.
-func (r *Routes) search(neighbours []int) []int16 {
-	g := r.graph
-	distance := slices.Repeat([]int16{unreachable}, len(g.Nodes))
-	queue := slices.Compact(neighbours)
-	for _, node := range queue {
-		distance[node] = 1
-	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		if !g.Nodes[queue[0]].Switch {
-			continue
-		}
-		for _, port := range g.Nodes[queue[0]].Ports {
-			if next := g.Neighbour(port); distance[next] == unreachable && !r.down(port) {
-				distance[next] = distance[queue[0]] + 1
-				queue = append(queue, next)
-			}
-		}
-	}
-	return distance
-}
-
-// Class returns a number that is equal for hosts that are attached to the same neighbours.
-func (r *Routes) Class(host int) int { return int(r.classOf[r.graph.Nodes[host].Host]) }
-
-// Classes returns how many values Class takes.
-func (r *Routes) Classes() int { return len(r.distances) }
-
 // Hops returns the number of links from a node to a host, or a negative number if there is no route.
 func (r *Routes) Hops(node, host int) int {
+	g := r.graph
 	if node == host {
 		return 0
 	}
-	return int(r.distances[r.Class(host)][node])
+	for _, port := range g.Nodes[host].Ports {
+		if g.Neighbour(port) == node && !r.down(port) {
+			return 1
+		}
+	}
+	least := unreachable
+	if number := r.numbers[node]; number != none {
+		if hops := r.hops[r.rack(host).zone][number]; hops > 0 {
+			return int(hops)
+		}
+		return unreachable
+	}
+	for _, port := range g.Nodes[node].Ports {
+		if next := g.Neighbour(port); r.numbers[next] != none && !r.down(port) {
+			if hops := r.Hops(next, host); hops > 0 && (least < 0 || hops+1 < least) {
+				least = hops + 1
+			}
+		}
+	}
+	return least
 }
+
+func (r *Routes) rack(host int) *rack { return &r.racks[r.rackOf[r.graph.Nodes[host].Host]] }
 
 // AppendNext appends the node's ports that lead towards the host. If some lead to NVSwitches, it leaves out the
 // others, as CalculateRoute does in SimAI's common.h.
 func (r *Routes) AppendNext(ports []Port, node, host int) []Port {
-	g, hops := r.graph, r.Hops(node, host)
-	if hops <= 0 {
-		return ports
+	g, next := r.graph, nextHops{ports: ports, first: len(ports)}
+	switch hops, number := r.Hops(node, host), r.numbers[node]; {
+	case hops <= 0:
+	case hops == 1:
+		for _, port := range g.Nodes[host].Ports {
+			if g.Neighbour(port) == node && !r.down(port) {
+				next.add(port.Peer(), false)
+			}
+		}
+	case number == none:
+		for _, port := range g.Nodes[node].Ports {
+			if to := g.Neighbour(port); g.Nodes[to].Switch && !r.down(port) && r.Hops(to, host) == hops-1 {
+				next.add(port, g.Nodes[to].NVSwitch)
+			}
+		}
+	case hops == 2:
+		last := r.rack(host).switches
+		for _, t := range r.trunks[number] {
+			if slices.Contains(last, t.to) {
+				next.add(t.port, t.toNVSwitch)
+			}
+		}
+	default:
+		distances := r.hops[r.rack(host).zone]
+		for _, t := range r.trunks[number] {
+			if int(distances[t.to]) == hops-1 {
+				next.add(t.port, t.toNVSwitch)
+			}
+		}
 	}
-	distance, before, viaNVSwitch := r.distances[r.Class(host)], len(ports), false
-	for _, port := range g.Nodes[node].Ports {
-		next := g.Neighbour(port)
-		if nearer := next == host || g.Nodes[next].Switch && int(distance[next]) == hops-1; !nearer || r.down(port) {
-			continue
-		}
-		if g.Nodes[next].NVSwitch && !viaNVSwitch {
-			ports, viaNVSwitch = ports[:before], true
-		}
-		if g.Nodes[next].NVSwitch == viaNVSwitch {
-			ports = append(ports, port)
-		}
+	return next.ports
+}
+
+// nextHops gathers ports after the first so many.
+type nextHops struct {
+	ports       []Port
+	first       int
+	viaNVSwitch bool
+}
+
+func (n *nextHops) add(port Port, toNVSwitch bool) {
+	if toNVSwitch && !n.viaNVSwitch {
+		n.ports, n.viaNVSwitch = n.ports[:n.first], true
 	}
-	return ports
+	if toNVSwitch == n.viaNVSwitch {
+		n.ports = append(n.ports, port)
+	}
 }

@@ -1,74 +1,66 @@
-package topology
+package topology_test
 
 import (
-	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/rocelab/rocelab/internal/base/param"
+	"github.com/rocelab/rocelab/internal/spec/topology"
+	"github.com/rocelab/rocelab/internal/spec/topology/topologytest"
 	"github.com/rocelab/rocelab/units"
 )
 
-// nearlyRegular returns pods of racks under spines, in which a few links are slower or missing, or hosts have two.
-func nearlyRegular(random *rand.Rand) *Graph {
-	g := &Graph{}
-	add := func(isSwitch bool) int { return g.AddNode(fmt.Sprint(len(g.Nodes)), isSwitch) }
-	join := func(a, b int) {
-		link := Link{A: a, B: b, Rate: units.Gbps, Delay: 100}
-		if random.IntN(15) == 0 {
-			link.Delay = units.Time(random.IntN(200))
-		}
-		g.AddLink(link)
+// delaysOf lists the delay of every path.
+func delaysOf(g *topology.Graph, routes *topology.Routes, node, dst int) (delays []units.Time) {
+	if node == dst {
+		return []units.Time{0}
 	}
-	core := add(true)
-	for range 1 + random.IntN(3) {
-		spines := []int{add(true), add(true)}
-		join(spines[0], core)
-		join(spines[1], core)
-		for range 1 + random.IntN(3) {
-			leaf := add(true)
-			for _, spine := range spines[random.IntN(10)/9:] {
-				join(leaf, spine)
-			}
-			for range 2 {
-				host := add(false)
-				if join(host, leaf); random.IntN(12) == 0 {
-					join(host, spines[0])
+	for _, port := range routes.AppendNext(nil, node, dst) {
+		for _, rest := range delaysOf(g, routes, g.Neighbour(port), dst) {
+			delays = append(delays, g.Link(port).Delay+rest)
+		}
+	}
+	return delays
+}
+
+func TestTwinsStandForAllHosts(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := range 300 {
+		g := topologytest.NearlyRegular(random)
+		routes, twins, seen := g.Routes(nil), g.Twins(), map[topology.Pair][]units.Time{}
+		shortest, longest := units.Never, units.Time(0)
+		for _, src := range g.Hosts {
+			for _, dst := range g.Hosts {
+				if src == dst {
+					continue
+				}
+				delays := delaysOf(g, routes, src, dst)
+				if like, found := seen[twins.Pair(src, dst)]; found && !slices.Equal(like, delays) {
+					t.Fatalf("graph %d: the paths from %d to %d take %v, and their twins' %v", i, src, dst, delays, like)
+				}
+				seen[twins.Pair(src, dst)] = delays
+				for _, delay := range delays {
+					shortest, longest = min(shortest, 2*delay), max(longest, 2*delay)
 				}
 			}
 		}
+		if least, most := g.Propagation(); least != shortest || most != longest {
+			t.Fatalf("graph %d: round trips from %v to %v, want %v to %v", i, least, most, shortest, longest)
+		}
+	}
+}
+
+func fatTree(t *testing.T, k int) *topology.Graph {
+	g, err := topology.FatTree{K: k, HostsPerEdge: param.None}.Graph()
+	if err != nil {
+		t.Fatal(err)
 	}
 	return g
 }
 
-func TestRepresentativesStandForAllHosts(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	for i := range 150 {
-		g := nearlyRegular(random)
-		// What a host sees is the multiset of its delays from all others.
-		view := func(routes *Routes, dst int) string {
-			known, counts := map[int]delays{dst: {}}, map[delays]int{}
-			for _, src := range g.Hosts {
-				counts[routes.delays(src, dst, known)]++
-			}
-			return fmt.Sprint(counts)
-		}
-		hosts, routes := g.Representatives()
-		views := map[string]bool{}
-		for _, host := range hosts {
-			views[view(routes, host)] = true
-		}
-		all := g.Routes(nil)
-		for _, host := range g.Hosts {
-			if !views[view(all, host)] {
-				t.Fatalf("graph %d: none of %v stands for node %d in %v", i, hosts, host, g.Links)
-			}
-		}
-	}
-}
-
-func TestAFatTreeHasARepresentativeForEachPod(t *testing.T) {
-	if hosts, _ := must(FatTree{K: 8, HostsPerEdge: param.None}.Graph()).Representatives(); len(hosts) != 8 {
+func TestAFatTreeHasARoleForEachPod(t *testing.T) {
+	if hosts := fatTree(t, 8).Twins().First; len(hosts) != 8 {
 		t.Errorf("got %v", hosts)
 	}
 }

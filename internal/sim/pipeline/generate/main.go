@@ -26,6 +26,7 @@ var sharedTypes = []shared{
 	{c: "protection_flags", name: "Protection"},
 	{c: "lab", name: "labState"},
 	{c: "node", name: "NodeState"},
+	{c: "route_range", name: "routeRange"},
 	{c: "port_flags", name: "PortFlags"},
 	{c: "port", name: "PortState"},
 	{c: "fault_action", name: "FaultAction"},
