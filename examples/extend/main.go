@@ -1,4 +1,4 @@
-// Command extend is rocelab with four more schemes. docs/extending.md goes through them.
+// Command extend is rocelab with more schemes. docs/extending.md goes through them.
 package main
 
 import "github.com/rocelab/rocelab/lab"
