@@ -120,3 +120,88 @@ func TestARecoverySchemeIsToldOfALowRateBeforeItTimesOut(t *testing.T) {
 		t.Errorf("the timeout came at %v", at)
 	}
 }
+
+// listenedRead has posted a READ of six packets, whose responder's controller and path policy listen.
+func listenedRead(t *testing.T, scheme string) (*wirePair, *listener, *pathListener) {
+	t.Helper()
+	w := newWirePair(t, func(s *pairSetup) { s.scheme = scheme })
+	l, paths := &listener{Controller: w.b.qp.controller}, &pathListener{}
+	w.b.qp.controller, w.b.qp.chooser, w.b.config.Congestion.EveryAck = l, paths, true
+	w.post(w.remote(1, Read, 0, 6*wireMTU))
+	return w, l, paths
+}
+
+// pathListener gives the entropies 1, 2, 3 and so on, and notes what becomes of them.
+type pathListener struct {
+	latest               uint16
+	acked, lost, trimmed []uint16
+}
+
+func (p *pathListener) Entropy(units.Time) uint16 { p.latest++; return p.latest }
+func (p *pathListener) OnAck(_ units.Time, entropy uint16, _ bool) {
+	p.acked = append(p.acked, entropy)
+}
+func (p *pathListener) OnTimeout(units.Time) {}
+
+func (p *pathListener) OnLoss(_ units.Time, entropy uint16, trimmed bool) {
+	if trimmed {
+		p.trimmed = append(p.trimmed, entropy)
+	} else {
+		p.lost = append(p.lost, entropy)
+	}
+}
+
+// runHarming runs the pair, and trims or loses the first copy of packet 2.
+func (w *wirePair) runHarming(trims bool) {
+	w.runOver(func(from, to *wireEnd) int {
+		frames := framesOf(from.NIC, w.now)
+		w.now += wireDelay
+		for _, frame := range frames {
+			var p roce.Packet
+			mustNotFail(w.t, p.Decode(frame))
+			if !p.Opcode.IsData() || p.Trimmed() || p.ID != 1 || w.a.qp.requester.seqOf(p.PSN) != 2 {
+				to.Receive(w.now, frame)
+			} else if trims {
+				to.Receive(w.now, trim(w.t, frame))
+			}
+		}
+		return len(frames)
+	})
+}
+
+func TestAResponderHearsRoundTripsLossesAndTrims(t *testing.T) {
+	for _, c := range []struct {
+		scheme string
+		sign   congestion.LossSign
+	}{{"irn", congestion.Missing}, {"rack", congestion.Missing}, {"rack", congestion.Trimmed}, {"dcp", congestion.Trimmed}} {
+		w, l, paths := listenedRead(t, c.scheme)
+		w.runHarming(c.sign == congestion.Trimmed)
+		if !slices.Equal(l.rtts, slices.Repeat([]units.Time{2 * wireDelay}, 6)) {
+			t.Errorf("%v: round trips %v", c, l.rtts)
+		}
+		if len(l.losses) != 1 || l.losses[0].Sign != c.sign || l.losses[0].Packet != 2 {
+			t.Errorf("%v: heard %+v", c, l.losses)
+		}
+		if !slices.Equal(paths.acked, []uint16{1, 2, 4, 5, 6, 7}) || !slices.Equal(slices.Concat(paths.lost, paths.trimmed), []uint16{3}) {
+			t.Errorf("%v: the path policy heard %+v", c, paths)
+		}
+	}
+}
+
+func TestAPathPolicyHearsWhichEntropyWasLostOrTrimmed(t *testing.T) {
+	for _, scheme := range []string{"irn", "rack", "dlbf"} {
+		for _, trims := range []bool{false, true} {
+			w, l := listenedPair(t, scheme)
+			paths := &pathListener{}
+			w.a.qp.chooser = paths
+			w.runHarming(trims)
+			heard, other := paths.lost, paths.trimmed
+			if trims {
+				heard, other = other, heard
+			}
+			if !slices.Equal(heard, []uint16{3}) || other != nil || len(l.losses) != 1 {
+				t.Errorf("%s, trimmed %v: the policy heard %+v, and the controller %+v", scheme, trims, paths, l.losses)
+			}
+		}
+	}
+}

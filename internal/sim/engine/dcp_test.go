@@ -237,6 +237,47 @@ func TestAQueueMarksBeforeItTrims(t *testing.T) {
 	expect(t, "its class", reflected.DSCP.Class(), roce.TrimmedClass)
 }
 
+func TestAWindowHoldsDCPsQueueAsItHoldsIRNs(t *testing.T) {
+	const yaml = star4 + "congestion: none\nworkload: [{incast: {senders: 2, dst: h0, size: 2MB}}]"
+	irn := finish(t, yaml, "system=irn")
+	for _, tracking := range dcpTrackings {
+		dcp := finish(t, yaml, "system=dcp", "nic.window=52KB", tracking)
+		expect(t, "trims", dcp.Trims, 0)
+		expectNear(t, "the deepest queue", float64(peakQueue(dcp)), float64(peakQueue(irn)), 0.05)
+	}
+}
+
+func TestDCPsWindowOutlivesLostACKsAndTrims(t *testing.T) {
+	const yaml = dcpStar + "nic: {window: 16KiB}\nworkload: [{flow: {src: h0, dst: h1, size: 1MB}}]\n"
+	clean := finish(t, yaml).Elapsed.Seconds()
+	for _, fault := range []string{"{from: h1, action: drop, probability: 10%, end: 200us}", "{from: h0, action: trim, probability: 10%}"} {
+		o := finish(t, yaml+"faults: ["+fault+"]")
+		expect(t, "timeouts", o.Timeouts, 0)
+		expectNear(t, "the time with "+fault, o.Elapsed.Seconds(), 1.1*clean, 0.1)
+	}
+}
+
+func TestDCPTimesOutWhenAWholeWindowIsLost(t *testing.T) {
+	for _, tracking := range dcpTrackings {
+		o, frames := watch(t, dcpStar+"nic: {window: 2KiB}\nworkload: [{flow: {src: h0, dst: h1, size: 5KiB}}]\n"+
+			"faults: [{from: h0, action: drop, skip: 2, count: 2}]", tracking)
+		requireFinished(t, o)
+		expect(t, "sent", dataSent(frames["h0>s0"]), "0/0 1/0 2/0 3/0 0/1 1/1 2/1 3/1 4/1")
+	}
+}
+
+func TestDCPFeedsREPS(t *testing.T) {
+	o, frames := watch(t, leafSpine16+"system: dcp\nlb: reps\nworkload: [{flow: {src: h0, dst: h5, size: 1MB}}]")
+	requireFinished(t, o)
+	ports := map[uint16]bool{}
+	for _, frame := range frames["h0>leaf0"] {
+		ports[frame.SrcPort] = true
+	}
+	// Only the packets of the first round trip take new ports.
+	expectNear(t, "source ports", float64(len(ports)), 93, 0.1)
+	expect(t, "resends", o.Retransmissions, 0)
+}
+
 func TestWhatDCPCannotCarryIsRefused(t *testing.T) {
 	for set, want := range map[string]string{
 		"faults=[{from: h0, action: duplicate}]": "set recovery.tracking to bitmap",

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/rocelab/rocelab/internal/base/catalog"
@@ -72,34 +73,100 @@ func (d *draft) mesh() {
 }
 
 var variants = map[string][]string{
-	"dctcp":  {", style: ns3"},
-	"timely": {", style: ns3"},
-	"gbn":    {"", "", ", style: ns3, nak_interval: 4us, ack_every: 1", ", window: 8KB", ", timeout: 100us", ", ack_every: 3, retries: 2"},
-	"sr":     {"", ", window: 16KB", ", timeout: 100us"},
-	"irn":    {"", ", style: ns3, slow_down: true", ", window: 3KB"},
-	"dcp":    {"", ", tracking: bitmap", ", tracking: bitmap, messages: 2"},
-	"dcqcn":  {"", ", signal: ack", ", preset: paper", ", preset: firmware"},
-	"fixed":  {", rate: 3Gbps"},
-	"pfc":    {"", ", style: ns3, pause: 5us"},
+	"dctcp":      {", style: ns3"},
+	"timely":     {", style: ns3"},
+	"gbn":        {"", "", ", style: ns3, nak_interval: 4us, ack_every: 1", ", window: 8KB", ", timeout: 100us", ", ack_every: 3, retries: 2"},
+	"sr":         {"", ", window: 16KB", ", timeout: 100us"},
+	"irn":        {"", ", style: ns3, slow_down: true", ", window: 3KB"},
+	"dcp":        {"", ", tracking: bitmap", ", tracking: bitmap, messages: 2"},
+	"dcqcn":      {"", ", signal: ack", ", preset: paper", ", preset: firmware"},
+	"first-come": {", initial: 0"},
+	"fixed":      {", rate: 3Gbps"},
+	"pfc":        {"", ", style: ns3, pause: 5us"},
 }
 
-func (d *draft) schemes() {
-	if d.IntN(3) == 0 {
-		d.linef("system: %s", scenario.Systems[d.IntN(len(scenario.Systems))].Name)
+// choice gives a key of a scenario one of its values. The key verbs stands for what the workload uses.
+type choice struct{ key, value string }
+
+// everyChoice has a list for each key.
+var everyChoice = sync.OnceValue(func() (lists [][]choice) {
+	add := func(key string, values ...string) {
+		var list []choice
+		for _, value := range values {
+			list = append(list, choice{key, value})
+		}
+		lists = append(lists, list)
+	}
+	for _, kind := range catalog.Kinds {
+		add(string(kind), catalog.Names(kind)...)
+	}
+	add("placement", "in_order", "kept_ahead", "direct")
+	add("verbs", "write", "write send", "write send read", "read")
+	return lists
+})
+
+var everyPair = sync.OnceValue(func() (pairs [][2]choice) {
+	for i, list := range everyChoice() {
+		for _, a := range list {
+			for _, b := range slices.Concat(everyChoice()[i+1:]...) {
+				pairs = append(pairs, [2]choice{a, b})
+			}
+		}
+	}
+	return pairs
+})
+
+// combination gives each key a value, so that they load together. Seeds take the pairs of choices in turn, so that no
+// pair is rare because most of its company is refused. A pair that is itself refused gives way to a preset.
+func combination(stream *rand.Rand, seed uint64) map[string]string {
+	var companies []map[string]string
+	for range 8 {
+		values := map[string]string{}
+		for _, list := range everyChoice() {
+			values[list[0].key] = list[stream.IntN(len(list))].value
+		}
+		// These two exclude each other.
+		values[[]string{"flow_control", "protection"}[stream.IntN(2)]] = "none"
+		companies = append(companies, values)
+	}
+	// Failing those, it tries each recovery and flow control, which are all that another scheme can depend on.
+	for _, flowControl := range catalog.Names(catalog.FlowControl) {
+		for _, recovery := range catalog.Names(catalog.Recovery) {
+			companies = append(companies, map[string]string{
+				"recovery": recovery, "flow_control": flowControl,
+				"congestion": "none", "lb": "ecmp", "protection": "none", "placement": "auto", "verbs": "write send read",
+			})
+		}
+	}
+	pair := everyPair()[seed%uint64(len(everyPair()))]
+	for _, values := range companies {
+		values[pair[0].key], values[pair[1].key] = pair[0].value, pair[1].value
+		yaml := star4 + "nic: {placement: " + values["placement"] + "}\nworkload: [{flow: {src: h0, dst: h1, size: 1}}]"
+		for _, kind := range catalog.Kinds {
+			yaml += fmt.Sprintf("\n%s: %s", kind, values[string(kind)])
+		}
+		if _, err := scenario.Parse("pair.yaml", []byte(yaml), scenario.Options{}); err == nil {
+			return values
+		}
+	}
+	system := scenario.Systems[stream.IntN(len(scenario.Systems))]
+	return map[string]string{"system": system.Name, "placement": "auto", "verbs": "write send read"}
+}
+
+func (d *draft) schemes() { d.write(combination(d.Rand, d.Uint64())) }
+
+func (d *draft) write(values map[string]string) {
+	if system := values["system"]; system != "" {
+		d.linef("system: %s", system)
 		return
 	}
 	for _, kind := range catalog.Kinds {
-		name := d.pick(catalog.Names(kind)...)
-		// These two exclude each other.
-		if (kind == catalog.FlowControl || kind == catalog.Protection) && d.IntN(2) == 0 {
-			name = "none"
-		}
+		name := values[string(kind)]
 		d.linef("%s: {name: %s%s}", kind, name, d.pick(append([]string{""}, variants[name]...)...))
 	}
 }
 
-func (d *draft) workload() {
-	verbs := [][]string{{"write"}, {"write", "send"}, {"write", "send", "read"}, {"read"}}[d.IntN(4)]
+func (d *draft) workload(verbs []string) {
 	d.linef("workload:")
 	for range 1 + d.IntN(8) {
 		// Most flows go to the first host, so that queues build.
@@ -138,16 +205,17 @@ func (d *draft) faults() {
 func randomScenario(t testing.TB, seed uint64) (*scenario.Scenario, string) {
 	t.Helper()
 	stream := rand.New(rand.NewPCG(seed, 0))
+	values := combination(stream, seed)
 	var err error
 	for range 200 {
 		d := &draft{Rand: stream}
 		d.linef("seed: %d\nmtu: %s", seed, d.pick("1024", "1024", "256", "1000", "4096", "9000", "333"))
 		d.topology()
-		d.schemes()
+		d.write(values)
 		d.linef("switch: {%s}", d.pick("", "", "buffer: 64KB, ecn: {kmin: 5KB, kmax: 20KB}", "buffer: 1MiB, ecn: {kmin: 5KB, kmax: 40KB}, latency: 200ns"))
-		d.linef("nic: {placement: %s, %s}", d.pick("auto", "auto", "auto", "in_order", "kept_ahead", "direct"), d.pick("", "", "first_psn: 0xfffff0", "max_message: 5KB, max_reads: 2", "receive_delay: 60us, rnr_timer: 2",
-			"ack_class: control, latency: 1us", "window: 6KB, window_follows_rate: true"))
-		d.workload()
+		d.linef("nic: {placement: %s, %s}", values["placement"], d.pick("", "", "first_psn: 0xfffff0", "max_message: 5KB, max_reads: 2", "receive_delay: 60us, rnr_timer: 2",
+			"ack_class: control, latency: 1us", "window: 6KB, window_follows_rate: true", "window: 30KB"))
+		d.workload(strings.Fields(values["verbs"]))
 		d.faults()
 		var s *scenario.Scenario
 		if s, err = scenario.Parse("random.yaml", []byte(d.String()), scenario.Options{}); err == nil {
