@@ -6,7 +6,6 @@ import (
 
 	"github.com/rocelab/rocelab/internal/base/random"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
-	"github.com/rocelab/rocelab/internal/sim/rules"
 	"github.com/rocelab/rocelab/internal/spec/fault"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/nic"
@@ -121,7 +120,7 @@ func (f *Fabric) buildShards(parts partition) error {
 		s := &shard{
 			calendar: calendar, next: units.Never, firstOutgoing: units.Never, frames: framePools{depot: &f.depot}, datapath: f.datapath,
 			outgoing: make([][]event, parts.shards), mailed: make([][]event, parts.shards),
-			index: index, hooks: &f.Hooks, config: c, serial: &f.serial, ports: f.ports, state: f.state, rules: rules.NewCaller(),
+			index: index, hooks: &f.Hooks, config: c, serial: &f.serial, ports: f.ports, state: f.state,
 		}
 		if trimming := c.NIC.Protection.Trimming; trimming != nil {
 			s.headerWeight = trimming.Weight
@@ -166,10 +165,6 @@ func (c *Config) bufferPlan() pipeline.BufferPlan {
 		b.Protection = pipeline.ProtectTrim
 	case protection.Threshold > 0:
 		b.Protection = pipeline.ProtectImportant | when(protection.WholeBuffer, pipeline.ProtectWholeBuffer)
-	}
-	if r := protection.Recognition; r != nil {
-		b.Protection |= pipeline.ProtectRecognise | when(r.AckRequests, pipeline.ProtectAckRequests) | when(r.WatchPSNs, pipeline.ProtectWatchPSNs)
-		b.LossEntries, b.LossExpiry = r.Entries, int64(r.Expiry)
 	}
 	if ingress := c.FlowControl.Ingress; ingress != nil {
 		if b.Mode, b.IngressReserve = pipeline.PFC, int64(ingress.Reserve); ingress.PoolFirst {

@@ -81,7 +81,7 @@ func (s *shard) noteFlags(in *port, fr *frame, verdict *pipeline.Verdict) {
 	if verdict.Flags&pipeline.Marked != 0 {
 		in.marksOnWayIn++
 	}
-	if verdict.Flags&pipeline.Protected != 0 && !fr.note.Copy {
+	if verdict.Flags&pipeline.Retagged != 0 && !fr.note.Copy {
 		s.census.addFrame(traffic.Retagged, fr)
 	}
 	if verdict.Flags&pipeline.Trimmed != 0 {
@@ -91,7 +91,7 @@ func (s *shard) noteFlags(in *port, fr *frame, verdict *pipeline.Verdict) {
 			s.hooks.Program.Trimmed(in.node, fr.data, fr.note, s.blame(in, verdict))
 		}
 	}
-	if verdict.Flags&pipeline.SendNAK != 0 {
+	if verdict.Flags&pipeline.Replied != 0 {
 		s.reply(in, fr, verdict)
 	}
 }
@@ -103,10 +103,8 @@ func (s *shard) reply(in *port, to *frame, verdict *pipeline.Verdict) {
 	if to.Decode(&packet) != nil {
 		return
 	}
-	packet.TurnAround(&roce.Transport{
-		BTH:  roce.BTH{Opcode: roce.Acknowledge, DestQP: verdict.NAKQPN, PSN: roce.PSN(verdict.NAKPSN)},
-		AETH: roce.AETH{Syndrome: roce.SequenceNAK},
-	}, int(verdict.Class))
+	reply := verdict.Reply()
+	packet.TurnAround(&reply, int(verdict.Class))
 	s.originate(in, &packet)
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/sim/rules"
 	"github.com/rocelab/rocelab/internal/spec/fault"
 	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
@@ -92,5 +93,5 @@ func (p *modulePort) PauseThreshold(lessFree units.Bytes) float64 {
 		p.module.misused("asked for a pause threshold, and the flow control has no Ingress")
 		return 0
 	}
-	return p.node.shard.rules.PauseThreshold(int64(ingress.Reserve), p.state.IngressAlpha, p.shared.Pool-p.shared.Used-int64(lessFree))
+	return rules.PauseThreshold(int64(ingress.Reserve), p.state.IngressAlpha, p.shared.Pool-p.shared.Used-int64(lessFree))
 }

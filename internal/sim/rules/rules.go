@@ -11,7 +11,7 @@ package rules
 #include "admit.h"
 
 // The pointers come as integers, which spares each call cgo's check for nested Go pointers.
-static void mark_frame(uintptr_t result, uintptr_t frame, uintptr_t length, uintptr_t unused)
+static uintptr_t mark_frame(uintptr_t frame, uintptr_t length, uintptr_t unused)
 {
 	struct packet p;
 	memcpy(p.header, (void *)frame, HEADER_WINDOW);
@@ -20,20 +20,20 @@ static void mark_frame(uintptr_t result, uintptr_t frame, uintptr_t length, uint
 	if (can_mark(&p))
 		mark(&p);
 	memcpy((void *)frame, p.header, HEADER_WINDOW);
-	*(s64 *)result = p.verdict.flags & VERDICT_MARKED;
+	return p.verdict.flags & VERDICT_MARKED;
 }
 
-static void get_threshold(uintptr_t result, uintptr_t reserve, uintptr_t alpha, uintptr_t free)
+static uintptr_t get_threshold(uintptr_t reserve, uintptr_t alpha, uintptr_t free)
 {
-	*(s64 *)result = pause_threshold(reserve, alpha, free);
+	return pause_threshold(reserve, alpha, free);
 }
 
 static uintptr_t mark_address(void) { return (uintptr_t)mark_frame; }
 static uintptr_t threshold_address(void) { return (uintptr_t)get_threshold; }
 
-static void call(uintptr_t function, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d)
+static uintptr_t call(uintptr_t function, uintptr_t a, uintptr_t b, uintptr_t c)
 {
-	((void (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(a, b, c, d);
+	return ((uintptr_t (*)(uintptr_t, uintptr_t, uintptr_t))function)(a, b, c);
 }
 */
 import "C"
@@ -47,39 +47,28 @@ import (
 
 var markAddress, thresholdAddress = uintptr(C.mark_address()), uintptr(C.threshold_address())
 
-// Caller calls the rules for one thread.
-type Caller struct {
-	// Pointers from here keep the result and the frame on the heap, where they cannot move while C has their addresses.
-	result *int64
-	frame  *byte
-}
-
-// NewCaller returns a Caller. Inlined, it could leave the result on a stack.
-//
-//go:noinline
-func NewCaller() Caller {
-	// A whole cache line, since the next allocation may be another thread's.
-	return Caller{result: &new([8]int64)[0]}
-}
-
-func (c *Caller) call(function, x, y, z uintptr) int64 {
-	if result := uintptr(unsafe.Pointer(c.result)); leafcall.Available {
-		leafcall.Call(function, result, x, y, z)
-	} else {
-		C.call(C.uintptr_t(function), C.uintptr_t(result), C.uintptr_t(x), C.uintptr_t(y), C.uintptr_t(z))
+func call(function, x, y, z uintptr) int64 {
+	if leafcall.Available {
+		return int64(leafcall.Call(function, x, y, z, 0))
 	}
-	return *c.result
+	return int64(C.call(C.uintptr_t(function), C.uintptr_t(x), C.uintptr_t(y), C.uintptr_t(z)))
+}
+
+// Caller calls C for one thread.
+type Caller struct {
+	// Holding the frame here keeps it on the heap, where it cannot move while C has its address.
+	frame *byte
 }
 
 // MarkCE sets Congestion Experienced in an IPv4 frame that is ECN-capable and not yet marked, and reports whether it did.
 // The frame's capacity is at least 96 bytes.
 func (c *Caller) MarkCE(frame []byte) bool {
 	c.frame = &frame[:C.HEADER_WINDOW][0]
-	return c.call(markAddress, uintptr(unsafe.Pointer(c.frame)), uintptr(len(frame)), 0) != 0
+	return call(markAddress, uintptr(unsafe.Pointer(c.frame)), uintptr(len(frame)), 0) != 0
 }
 
 // PauseThreshold returns the bytes that a port and class may hold of a pool that has so many free. alpha is in the
 // pipeline's fixed point.
-func (c *Caller) PauseThreshold(reserve, alpha, free int64) float64 {
-	return float64(c.call(thresholdAddress, uintptr(reserve), uintptr(alpha), uintptr(free))) / C.ONE_Q16
+func PauseThreshold(reserve, alpha, free int64) float64 {
+	return float64(call(thresholdAddress, uintptr(reserve), uintptr(alpha), uintptr(free))) / C.ONE_Q16
 }

@@ -16,7 +16,7 @@ func encode(p *roce.Packet) []byte {
 
 // Encode computes both checksums anew, so it is an independent witness.
 func TestMarkCEKeepsBothChecksumsRight(t *testing.T) {
-	caller := NewCaller()
+	caller := new(Caller)
 	rapid.Check(t, func(t *rapid.T) {
 		p := &roce.Packet{
 			Tagged: rapid.Bool().Draw(t, "tagged"), Src: roce.IPv4(rapid.Uint32().Draw(t, "src")), ID: rapid.Uint16().Draw(t, "id"),
@@ -37,7 +37,7 @@ func TestMarkCEKeepsBothChecksumsRight(t *testing.T) {
 }
 
 func TestMarkCELeavesWhatIsNotIPv4(t *testing.T) {
-	caller, frame := NewCaller(), encode(&roce.Packet{ECN: 2})
+	caller, frame := new(Caller), encode(&roce.Packet{ECN: 2})
 	frame[12], frame[13] = 0x86, 0xdd
 	if before := bytes.Clone(frame); caller.MarkCE(frame) || !bytes.Equal(frame, before) {
 		t.Errorf("%x became %x", before, frame)
@@ -46,9 +46,8 @@ func TestMarkCELeavesWhatIsNotIPv4(t *testing.T) {
 
 func TestThePauseThresholdIsTheReserveAndAShareOfWhatIsFree(t *testing.T) {
 	const eighth = 1 << 13
-	caller := NewCaller()
 	for free, want := range map[int64]float64{800_004: 104_096.5, 0: 4096, -800: 3996, 2e9: 250_004_096} {
-		if got := caller.PauseThreshold(4096, eighth, free); got != want {
+		if got := PauseThreshold(4096, eighth, free); got != want {
 			t.Errorf("with %d bytes free it is %v, want %v", free, got, want)
 		}
 	}
