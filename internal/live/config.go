@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/spec/fault"
@@ -35,7 +36,11 @@ func LoadFabric(path string, options scenario.Options) (*scenario.Scenario, erro
 	if path == "" {
 		return scenario.Parse("the default lab", []byte(defaultFabric), options)
 	}
-	return scenario.Load(path, options)
+	s, err := scenario.Load(path, options)
+	if err != nil {
+		return nil, err
+	}
+	return s, results.CheckExpect(s)
 }
 
 func isUnshaped(link topology.Link) bool { return link.Rate == 0 && link.Delay == 0 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/internal/spec/workload"
 	"github.com/rocelab/rocelab/units"
 )
@@ -95,7 +96,7 @@ func isCollective(group workload.Group) bool {
 
 func isStorage(group workload.Group) bool { return group.Kind == "storage" }
 
-func (s *Summary) addFlows(source *Source, o *outcome.Outcome) {
+func (s *Summary) addFlows(source *scenario.Source, o *outcome.Outcome) {
 	all, storage, groups := newTally(len(o.Flows)), newTally(0), make([]*tally, len(source.Groups))
 	for i := range groups {
 		if groups[i] = all; len(groups) > 1 {
@@ -125,7 +126,7 @@ func (s *Summary) addFlows(source *Source, o *outcome.Outcome) {
 	s.addIOPS(source, o, groups)
 }
 
-func (s *Summary) addGroups(source *Source, tallies []*tally) {
+func (s *Summary) addGroups(source *scenario.Source, tallies []*tally) {
 	s.Groups, s.Collective = make([]Group, len(tallies)), Collective{unknown(), unknown(), unknown()}
 	job := newTally(0)
 	for i, t := range tallies {

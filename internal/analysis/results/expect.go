@@ -10,16 +10,18 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rocelab/rocelab/internal/base/document"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/internal/spec/workload"
 	"github.com/rocelab/rocelab/units"
 )
 
-// Expectation is an expect line: a summary key, a comparison, and a value or another key.
-type Expectation struct {
-	line, key, operator string
+// expectation is an expect line: a summary key, a comparison, and a value or another key.
+type expectation struct {
+	key, operator string
 	// otherKey is empty if the line compares with want.
 	otherKey string
 	want     Value
@@ -38,7 +40,7 @@ var expectLine = sync.OnceValue(func() *regexp.Regexp {
 
 // Keys lists the values that the summary of a scenario with so many workload groups has, as they are for no flows.
 func Keys(groups int) []Value {
-	return Summarise(&Source{Graph: &topology.Graph{}, Groups: make([]workload.Group, groups)}, &outcome.Outcome{}).Values()
+	return Summarise(&scenario.Source{Graph: &topology.Graph{}, Groups: make([]workload.Group, groups)}, &outcome.Outcome{}).Values()
 }
 
 // ErrUnknownKey is wrapped by the error for a key that is neither in a summary nor above one that is.
@@ -69,17 +71,17 @@ func FindNumber(values []Value, key string) (Value, error) {
 	return value, err
 }
 
-// ParseExpectation reads an expect line. keys comes from Keys.
-func ParseExpectation(line string, keys []Value) (Expectation, error) {
+// parseExpectation reads an expect line. keys comes from Keys.
+func parseExpectation(line string, keys []Value) (expectation, error) {
 	parts := expectLine().FindStringSubmatch(line)
 	if parts == nil {
-		return Expectation{}, fmt.Errorf("%q is not a key, one of == != < <= > >=, and a value, as in \"slowdown.p99 < 20\"", line)
+		return expectation{}, fmt.Errorf("%q is not a key, one of == != < <= > >=, and a value, as in \"slowdown.p99 < 20\"", line)
 	}
 	subject, err := findKey(keys, parts[1])
 	if err != nil {
-		return Expectation{}, err
+		return expectation{}, err
 	}
-	e := Expectation{line: strings.TrimSpace(line), key: subject.Key, operator: parts[2]}
+	e := expectation{key: subject.Key, operator: parts[2]}
 	if !subject.IsNumber && e.operator != "==" && e.operator != "!=" {
 		return e, fmt.Errorf("%s is not a number, so only == and != apply", e.key)
 	}
@@ -134,19 +136,35 @@ func parseQuantity(key, text string) (float64, error) {
 	return 0, errors.New(key + " is a plain number, and " + strconv.Quote(text) + " is neither one nor a summary key")
 }
 
-// Check sets Expect from the lines. A comparison with a value that is unknown does not hold.
-func (s *Summary) Check(lines []Expectation) {
+// CheckExpect refuses an expect line that no summary of the scenario could answer, and names its place.
+func CheckExpect(s *scenario.Scenario) error {
+	keys := sync.OnceValue(func() []Value { return Keys(len(s.Workload.Groups)) })
+	for _, line := range s.Expect {
+		if _, err := parseExpectation(line.Text, keys()); err != nil {
+			return line.Errorf("%w", err)
+		}
+	}
+	return nil
+}
+
+// check sets Expect from the lines. A comparison with a value that is unknown does not hold.
+func (s *Summary) check(lines []*document.Node) {
 	s.Expect = []Checked{}
 	if len(lines) == 0 {
 		return
 	}
-	values := map[string]Value{}
+	keys, values := Keys(len(s.Groups)), map[string]Value{}
 	for _, value := range s.Values() {
 		values[value.Key] = value
 	}
-	for _, e := range lines {
+	for _, line := range lines {
+		text := strings.TrimSpace(line.Text)
+		e, err := parseExpectation(text, keys)
 		if s.Invalid {
-			s.Expect = append(s.Expect, Checked{e.line, false, "an invalid run"})
+			err = errors.New("an invalid run")
+		}
+		if err != nil {
+			s.Expect = append(s.Expect, Checked{text, false, err.Error()})
 			continue
 		}
 		got, want := values[e.key], e.want
@@ -155,7 +173,7 @@ func (s *Summary) Check(lines []Expectation) {
 			want = values[e.otherKey]
 			found += " against " + shown(want)
 		}
-		s.Expect = append(s.Expect, Checked{e.line, holds(got, e.operator, want), found})
+		s.Expect = append(s.Expect, Checked{text, holds(got, e.operator, want), found})
 	}
 }
 

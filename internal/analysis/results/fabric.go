@@ -4,11 +4,12 @@ import (
 	"cmp"
 
 	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
 )
 
-func (s *Summary) addFabric(source *Source, o *outcome.Outcome) {
+func (s *Summary) addFabric(source *scenario.Source, o *outcome.Outcome) {
 	graph, scale := source.Graph, source.Scale
 	s.Fabric = Fabric{
 		Hosts: len(graph.Hosts), Switches: len(graph.Nodes) - len(graph.Hosts), Links: len(graph.Links),

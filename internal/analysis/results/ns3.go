@@ -13,16 +13,6 @@ import (
 	"github.com/rocelab/rocelab/units"
 )
 
-// Dialect says how the user's ns-3 would have written fct.txt and pfc.txt. The zero value is ConWeave's layout.
-type Dialect struct {
-	// TimeZero is what reading the flow file took off its start times.
-	TimeZero units.Time
-	// HexAddresses is HPCC's layout: hosts are IP addresses, and source ports count per pair of hosts.
-	HexAddresses bool
-	// SimulatorIdeal puts ns-3's own ideal FCT in the last column, in place of rocelab's.
-	SimulatorIdeal bool
-}
-
 // ns-3 numbers its ports from these, and charges a data packet this much beyond its payload.
 const (
 	firstSourcePort      = 10000

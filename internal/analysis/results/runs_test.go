@@ -1,6 +1,9 @@
 package results_test
 
 import (
+	"math"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rocelab/rocelab/internal/analysis/results"
@@ -67,19 +70,70 @@ faults: [{from: h0, action: drop, start: 995us, count: 1}]
 expect: [timeouts.total == 1, storage.iops > 235000, storage.iops < 240000]`,
 }
 
+const star = "topology: {star: {hosts: 4, rate: 100Gbps, delay: 1us}}\n"
+
+func parse(t *testing.T, yaml string) *scenario.Scenario {
+	t.Helper()
+	s, err := scenario.Parse("a.yaml", []byte(yaml), scenario.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func run(t *testing.T, s *scenario.Scenario) *results.Summary {
+	t.Helper()
+	o, err := engine.Run(t.Context(), &s.Setup, engine.Options{Datapath: loader.Native})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return results.Summarise(s.Source(), o)
+}
+
 func TestTheFiguresOfWholeRuns(t *testing.T) {
 	for name, yaml := range scenarios {
 		t.Run(name, func(t *testing.T) {
-			s, err := scenario.Parse("test.yaml", []byte(yaml), scenario.Options{})
-			if err != nil {
-				t.Fatal(err)
-			}
-			o, err := engine.Run(t.Context(), &s.Setup, engine.Options{Datapath: loader.Native})
-			if err != nil {
-				t.Fatal(err)
-			}
-			if summary := results.Summarise(s.Source(), o); len(summary.Faults()) > 0 || len(summary.Expect) == 0 {
+			if summary := run(t, parse(t, yaml)); len(summary.Faults()) > 0 || len(summary.Expect) == 0 {
 				t.Errorf("got %q", summary.Faults())
+			}
+		})
+	}
+}
+
+func TestAWrongKeyInAnExpectLineIsRefusedWithItsPlace(t *testing.T) {
+	err := results.CheckExpect(parse(t, star+"expect:\n- marks == 0\n- slowdown.p98 < 2"))
+	if err == nil || !strings.Contains(err.Error(), `a.yaml:4:3: unknown summary key "slowdown.p98"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// Each transfer is 1 MiB, which is 1024 frames of 1106 bytes and takes 90.6 µs on a link. Crossing two links adds 2 µs.
+func TestCollectivesTakeTheTimeComputedByHand(t *testing.T) {
+	const transfer, crossing = 1024 * 1106 * 8 / 100.0, 2000
+	for kind, want := range map[string]float64{
+		"allreduce": 6*(transfer+crossing) + crossing,
+		"alltoall":  3*transfer + 2*crossing,
+	} {
+		got := float64(run(t, parse(t, star+"workload: [{"+kind+": {size: 4MiB}}]")).Collective.JCTNs)
+		t.Logf("%s took %.0f ns against %.0f", kind, got, want)
+		if near := math.Abs(got/want-1) <= 0.03; !near {
+			t.Errorf("%s is more than 3%% off", kind)
+		}
+	}
+}
+
+func TestExamplesMeetTheirExpectations(t *testing.T) {
+	paths, _ := filepath.Glob("../../../examples/*.yaml")
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			s, err := scenario.Load(path, scenario.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, line := range run(t, s).Expect {
+				if !line.Holds {
+					t.Errorf("%s: found %s", line.Line, line.Found)
+				}
 			}
 		})
 	}

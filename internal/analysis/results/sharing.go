@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
 )
@@ -32,7 +33,7 @@ type sharing struct {
 	unconverged      int
 }
 
-func measureSharing(source *Source, o *outcome.Outcome) (Fairness, Convergence) {
+func measureSharing(source *scenario.Source, o *outcome.Outcome) (Fairness, Convergence) {
 	s := sharing{graph: source.Graph}
 	if o.Series != nil && o.Series.Interval > 0 {
 		s.interval = o.Series.Interval

@@ -2,6 +2,7 @@ package results
 
 import (
 	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -15,7 +16,7 @@ type throughput struct {
 func (t throughput) perSecond() Number { return ratio(t.completed, (t.until - t.from).Seconds()) }
 
 // addIOPS needs Groups.
-func (s *Summary) addIOPS(source *Source, o *outcome.Outcome, tallies []*tally) {
+func (s *Summary) addIOPS(source *scenario.Source, o *outcome.Outcome, tallies []*tally) {
 	loops := make([]throughput, len(tallies))
 	for i, group := range source.Groups {
 		if first := tallies[i].first; isStorage(group) && first != units.Never {

@@ -7,35 +7,17 @@ import (
 
 	"github.com/rocelab/rocelab/internal/base/version"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
-	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/internal/spec/fault"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/internal/spec/topology"
-	"github.com/rocelab/rocelab/internal/spec/workload"
 	"github.com/rocelab/rocelab/units"
 )
-
-// Source is what results need to know of the scenario that was run.
-type Source struct {
-	Seed    uint64
-	Schemes Schemes
-	Graph   *topology.Graph
-	Scale   units.Scale
-	Groups  []workload.Group
-	// Warmup keeps flows that start before it out of the statistics.
-	Warmup units.Time
-	// Timeout is the recovery scheme's retransmission timeout, or 0 if it has no fixed one.
-	Timeout units.Time
-	// Faults are those that the scenario lists, in its order.
-	Faults  []fault.Spec
-	Dialect Dialect
-	Expect  []Expectation
-}
 
 // nanoseconds rounds a time as every result does, so that the files agree with each other to the digit.
 func nanoseconds(t units.Time) int64 { return int64((t + units.Nanosecond/2) / units.Nanosecond) }
 
 // Summarise computes a run's summary, and checks the scenario's expect lines against it.
-func Summarise(source *Source, o *outcome.Outcome) *Summary {
+func Summarise(source *scenario.Source, o *outcome.Outcome) *Summary {
 	s := &Summary{
 		Format: summaryFormat, Version: version.String(), Kernel: version.Kernel(),
 		Datapath: o.Datapath, Clock: o.Clock, Seed: source.Seed, Digest: fmt.Sprintf("%016x", o.Digest), Schemes: source.Schemes,
@@ -55,13 +37,13 @@ func Summarise(source *Source, o *outcome.Outcome) *Summary {
 	if o.Series != nil {
 		s.SeriesIntervalNs = nanoseconds(o.Series.Interval)
 	}
-	s.Check(source.Expect)
+	s.check(source.Expect)
 	return s
 }
 
-func (s *Summary) addCounters(source *Source, o *outcome.Outcome) {
+func (s *Summary) addCounters(source *scenario.Source, o *outcome.Outcome) {
 	s.Drops, s.Timeouts.ByCause = map[string]int64{}, map[string]int64{}
-	for _, reason := range dropReasons() {
+	for _, reason := range outcome.DropReasons {
 		s.Drops[reason] = 0
 	}
 	for _, cause := range outcome.TimeoutCauses {
@@ -98,14 +80,6 @@ func idleFaults(faults []fault.Spec, graph *topology.Graph, o *outcome.Outcome) 
 		}
 	}
 	return idle
-}
-
-func dropReasons() []string {
-	var reasons []string
-	for reason := pipeline.DropFault; reason < pipeline.DropReasons; reason++ {
-		reasons = append(reasons, reason.String())
-	}
-	return reasons
 }
 
 func total(counts map[string]int64) (sum int64) {

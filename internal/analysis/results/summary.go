@@ -1,12 +1,16 @@
 // Package results turns what a run measured into a results folder and a summary, and reads such a folder again.
 package results
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/rocelab/rocelab/internal/spec/scenario"
+)
 
 // The files of a results folder. Only a complete folder has SummaryFile.
 const (
 	SummaryFile    = "summary.json"
-	ScenarioFile   = "scenario.yaml"
+	ScenarioFile   = scenario.ResolvedFile
 	CaptureFile    = "frames.pcapng"
 	flowsFile      = "flows.csv"
 	portsFile      = "ports.csv"
@@ -29,7 +33,7 @@ type Summary struct {
 	Clock    string `json:"clock"`
 	Seed     uint64 `json:"seed"`
 	Digest   string `json:"digest"`
-	Schemes
+	scenario.Schemes
 
 	ElapsedNs int64    `json:"elapsed_ns"`
 	WarmupNs  int64    `json:"warmup_ns"`
@@ -99,16 +103,6 @@ func (s *Summary) UnmarshalJSON(text []byte) error {
 	err := json.Unmarshal(text, (*fields)(s))
 	s.countLeftOut()
 	return err
-}
-
-// Schemes names the algorithms of a run.
-type Schemes struct {
-	System      string `json:"system"`
-	Recovery    string `json:"recovery"`
-	Congestion  string `json:"congestion"`
-	LB          string `json:"lb"`
-	FlowControl string `json:"flow_control"`
-	Protection  string `json:"protection_scheme"`
 }
 
 // FlowCounts counts flows by their end: Total = Finished + Failed + Unfinished.

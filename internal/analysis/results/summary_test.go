@@ -10,7 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rocelab/rocelab/internal/base/document"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/internal/spec/workload"
 	"github.com/rocelab/rocelab/units"
@@ -20,7 +22,7 @@ const us = units.Microsecond
 
 // run is a made-up run on two leaves and two spines. Nodes 0 to 3 are hosts, two to a leaf.
 type run struct {
-	Source
+	scenario.Source
 	outcome.Outcome
 }
 
@@ -33,7 +35,7 @@ func newRun(kinds ...string) *run {
 		graph.AddLink(topology.Link{A: ends[0], B: ends[1], Rate: 100 * units.Gbps, Delay: us})
 	}
 	r := &run{
-		Source{Graph: graph, Scale: units.Scale{Rate: 100 * units.Gbps, RTT: 8 * us, MTU: 1000, Buffer: 9 * units.MB}},
+		scenario.Source{Graph: graph, Scale: units.Scale{Rate: 100 * units.Gbps, RTT: 8 * us, MTU: 1000, Buffer: 9 * units.MB}},
 		outcome.Outcome{Elapsed: 1000 * us, Ports: slices.Repeat([]outcome.Port{{Frames: 1, Kmin: 100 * units.KB}}, graph.PortCount())},
 	}
 	for _, kind := range kinds {
@@ -273,9 +275,7 @@ func TestARunWithNoIdealHasNoSlowdown(t *testing.T) {
 
 func TestAnInvalidRunFailsAndMeetsNoExpectation(t *testing.T) {
 	r := newRun("flow")
-	expectation, err := ParseExpectation("marks == 0", Keys(1))
-	must(t, err)
-	r.Invalid, r.Expect = []string{"the lab fell behind"}, []Expectation{expectation}
+	r.Invalid, r.Expect = []string{"the lab fell behind"}, []*document.Node{{Text: "marks == 0"}}
 	if s := r.summary(); s.Expect[0].Holds || !cmp.Equal(s.Faults(), []string{"the run is invalid: the lab fell behind"}) {
 		t.Errorf("got %+v and %q", s.Expect, s.Faults())
 	}
@@ -391,9 +391,9 @@ func TestExpectLines(t *testing.T) {
 		"uplink_imbalance.mean < 300%": true, "uplink_imbalance.max == 200%": true, "uplink_imbalance.max < 199.5 %": false,
 		"storage.iops > 0": false, "storage.iops != 0": false,
 	} {
-		expectation, err := ParseExpectation(line, Keys(1))
+		_, err := parseExpectation(line, Keys(1))
 		must(t, err)
-		r.Expect = []Expectation{expectation}
+		r.Expect = []*document.Node{{Text: line}}
 		if s := r.summary(); s.Expect[0].Holds != want || (len(s.Faults()) == 0) != want {
 			t.Errorf("%s: got %+v, want %v", line, s.Expect[0], want)
 		}
@@ -404,7 +404,7 @@ func TestExpectLines(t *testing.T) {
 		"marks < 5%": "plain number", "protection.share < x%": "per cent", "fct_ns.count < 5ms": "plain number",
 		"marks < NaN": "plain number", "fct_ns.p99 < 5KB": "5KB", "datapath < 3": "only == and !=", "partial == no": "true or false",
 	} {
-		if _, err := ParseExpectation(line, Keys(1)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseExpectation(line, Keys(1)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
 	}

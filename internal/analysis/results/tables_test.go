@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/internal/spec/workload"
 	"github.com/rocelab/rocelab/units"
 )
@@ -96,7 +97,7 @@ func TestKeysThatAnEarlierReleaseLackedAreUnknown(t *testing.T) {
 // The ideals are those that ns-3 writes for two and for four hops.
 func TestFCTFileFollowsTheSimulatorOfTheInput(t *testing.T) {
 	r := eventfulRun()
-	r.Dialect = Dialect{TimeZero: 2 * units.Second, HexAddresses: true, SimulatorIdeal: true}
+	r.Dialect = scenario.Dialect{TimeZero: 2 * units.Second, HexAddresses: true, SimulatorIdeal: true}
 	dir := r.write(t, t.TempDir())
 	wantFile(t, dir, fctFile, "0b000001 0b000101 10000 200 1000 2000002000 10001 4243", "0b000001 0b000201 10000 100 1000000 2000000000 100000 92160")
 	wantFile(t, dir, pfcFile, "2000001000 1 0 1 1", "2000002000 4 1 4 0")

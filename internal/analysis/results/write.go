@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
 )
@@ -21,7 +22,7 @@ const (
 )
 
 // Write stages the summary and every table of a run. A table with nothing to say has its header alone.
-func Write(folder *Folder, source *Source, o *outcome.Outcome, summary *Summary) error {
+func Write(folder *Folder, source *scenario.Source, o *outcome.Outcome, summary *Summary) error {
 	t := &tables{Source: source, Outcome: o}
 	for _, node := range source.Graph.Nodes {
 		t.names = append(t.names, nameCell(node.Name))
@@ -58,7 +59,7 @@ func (s *Summary) WriteJSON(out io.Writer) error {
 }
 
 type tables struct {
-	*Source
+	*scenario.Source
 	*outcome.Outcome
 	names []string // of the nodes, as cells
 }
@@ -97,7 +98,7 @@ func (t *tables) utilisation(port topology.Port, busy, period units.Time) Number
 func (t *tables) span(at units.Time) units.Time { return t.Series.Interval - max(0, at-t.Elapsed) }
 
 func (t *tables) writePorts(out io.Writer) {
-	row, reasons := newCSVLine().word(portColumns), dropReasons()
+	row, reasons := newCSVLine().word(portColumns), outcome.DropReasons
 	for _, reason := range reasons {
 		row.word(dropColumnPrefix + reason)
 	}

@@ -32,6 +32,9 @@ type FlowResult struct {
 // Frames accounts for every frame: Sent = Delivered + all drops + InFlight.
 type Frames struct{ Sent, Delivered, InFlight, Hops int64 }
 
+// DropReasons names every reason for which a frame is lost, in the order of the columns of ports.csv.
+var DropReasons = []string{"fault", "buffer", "icrc", "link_down", "host", "no_route", "header_queue"}
+
 // Port counts one link direction, indexed by its sending topology.Port.
 type Port struct {
 	Frames, Bytes int64
@@ -81,7 +84,7 @@ type Outcome struct {
 	VerifiedBytes int64
 
 	Frames Frames
-	// Drops counts by reason. fault, buffer, icrc, link_down and host are always present.
+	// Drops counts by the names in DropReasons.
 	Drops map[string]int64
 	// FaultHits counts the frames that each of the setup's faults hit. It is nil in a live lab.
 	FaultHits []int64

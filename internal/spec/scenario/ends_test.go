@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/rocelab/rocelab/internal/sim/engine"
+	"github.com/rocelab/rocelab/internal/sim/outcome"
 	datapath "github.com/rocelab/rocelab/loader"
 )
 
@@ -28,8 +29,8 @@ func TestAnEndlessFlowRunsUntilTheStop(t *testing.T) {
 	s, err := loadWith(t, scenario, matrix, "stop=100us")
 	wantRefusal(t, err, "")
 	// The link carries 1024 of every 1106 bytes for 98 µs.
-	if got := run(t, s); got.Flows.Unfinished != 1 || got.DeliveredBytes < 1_120_000 || got.DeliveredBytes > 1_140_000 {
-		t.Errorf("%d unfinished, with %d bytes delivered", got.Flows.Unfinished, got.DeliveredBytes)
+	if got := run(t, s).Results[0]; got.Status != outcome.Unfinished || got.Delivered < 1_120_000 || got.Delivered > 1_140_000 {
+		t.Errorf("%v, with %d bytes delivered", got.Status, got.Delivered)
 	}
 }
 

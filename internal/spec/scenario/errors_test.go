@@ -54,7 +54,6 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{star + "faults:\n" + strings.Repeat("- {action: drop}\n", MaxFaults+1), "", "above the limit of 4096"},
 		{star + "faults:\n" + strings.Repeat("- {from: h0, action: drop}\n", 256) + "- {to: h0, action: down}", "", "a.yaml:259:3: with this fault h0>s0 has more than 256"},
 		{star + "recovery: 恢复重", "", `unknown recovery "恢复重"; known:`},
-		{star + "expect:\n- slowdown.p98 < 2", "", `a.yaml:3:3: unknown summary key "slowdown.p98"`},
 	} {
 		_, err := Parse("a.yaml", []byte(c.file), Options{Set: strings.Fields(c.set)})
 		if err == nil || !strings.Contains(err.Error(), c.want) {

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/document"
 	"github.com/rocelab/rocelab/internal/base/param"
@@ -81,7 +80,7 @@ func refuseOtherYAML(root *document.Node) error {
 	case root.Get("experiments") != nil:
 		return root.Errorf(`this is a paper's manifest; give its folder to "rocelab reproduce"`)
 	case root.Get("digest") != nil:
-		return root.Errorf("this is the summary of a run; its scenario is the %s beside it", results.ScenarioFile)
+		return root.Errorf("this is the summary of a run; its scenario is the %s beside it", ResolvedFile)
 	}
 	return nil
 }
@@ -155,52 +154,13 @@ func (l *loader) readSchemes() error {
 	return nil
 }
 
-type dialectSettings struct {
-	Addresses string     `key:"addresses" of:"decimal,hex" doc:"Hosts are node numbers as in ConWeave, or addresses as in HPCC."`
-	TimeZero  units.Time `key:"time_zero" doc:"Added to every time."`
-	Ideal     string     `key:"ideal" of:"rocelab,ns3" doc:"Whose ideal FCT the last column has."`
-}
-
-func settingsOf(d results.Dialect) dialectSettings {
-	settings := dialectSettings{"decimal", d.TimeZero, "rocelab"}
-	if d.HexAddresses {
-		settings.Addresses = "hex"
-	}
-	if d.SimulatorIdeal {
-		settings.Ideal = "ns3"
-	}
-	return settings
-}
-
-// readDialect starts from what the imported files suggest.
-func (l *loader) readDialect() error {
-	suggested := settingsOf(l.Dialect)
-	settings := suggested
-	if err := read(l.root.Get("fct_txt"), &settings, "fct_txt"); err != nil {
-		return err
-	}
-	l.Dialect = results.Dialect{TimeZero: settings.TimeZero, HexAddresses: settings.Addresses == "hex", SimulatorIdeal: settings.Ideal == "ns3"}
-	if l.Dialect != (results.Dialect{}) || settings != suggested {
-		l.Resolved.Put("fct_txt", putFields(newMapping(), param.Fields(&settings)))
-	}
-	return nil
-}
-
 func (l *loader) readExpect() error {
 	lines, list := items(l.root.Get("expect")), newList()
-	if len(lines) == 0 {
-		return nil
-	}
-	keys := results.Keys(len(l.Workload.Groups))
 	for _, line := range lines {
 		if line.Kind != document.Scalar {
 			return line.Errorf("an expect line is a comparison like slowdown.p99 < 20, and this is %v", line.Kind)
 		}
-		expectation, err := results.ParseExpectation(line.Text, keys)
-		if err != nil {
-			return line.Errorf("%w", err)
-		}
-		l.Expect = append(l.Expect, expectation)
+		l.Expect = append(l.Expect, line)
 		l.Resolved.Put("expect", list.Append(newScalar(line.Text)))
 	}
 	return nil

@@ -2,9 +2,11 @@ package scenario
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -26,7 +28,7 @@ func TestAPairWithNoPathMattersOnlyToItsFlows(t *testing.T) {
 		{ring, "permutation: {shift: 1, size: 1KB}", 4},
 	} {
 		s := mustParse(t, c.fabric+"workload: [{"+c.entry+"}]")
-		if got := run(t, s).Flows.Finished; got != c.flows {
+		if got := len(slices.DeleteFunc(run(t, s).Results, func(r outcome.FlowResult) bool { return r.Status != outcome.Finished })); got != c.flows {
 			t.Errorf("%s: %d flows finished, want %d", c.entry, got, c.flows)
 		}
 		if shortest, longest := s.Graph.Propagation(); shortest != longest || longest != map[string]units.Time{twoRails: 4e6, ring: 2e6}[c.fabric] {

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/sim/fabric"
@@ -54,7 +53,7 @@ func SettingSections(scale units.Scale) []Section {
 		section("nic", "Every host's NIC.", engine.DefaultNIC()),
 		section("wire", "What a frame takes of links and buffers.", fabric.DefaultWire()),
 		section("series", "The time series in the results.", engine.DefaultSeries(scale)),
-		section("fct_txt", "The dialect of fct.txt and pfc.txt. Imported files set the defaults.", settingsOf(results.Dialect{})),
+		section("fct_txt", "The dialect of fct.txt and pfc.txt. Imported files set the defaults.", settingsOf(Dialect{})),
 		section("faults", "A list of faults on links.", fault.New()),
 	}
 }

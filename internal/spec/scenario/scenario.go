@@ -4,11 +4,9 @@ package scenario
 import (
 	"io"
 	"io/fs"
-
 	"path"
 	"path/filepath"
 
-	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/document"
 	"github.com/rocelab/rocelab/internal/sim/engine"
@@ -17,14 +15,18 @@ import (
 	"github.com/rocelab/rocelab/units"
 )
 
+// ResolvedFile is the name under which Save writes the scenario.
+const ResolvedFile = "scenario.yaml"
+
 // Scenario is a checked experiment with every default filled in. Its Workload may be empty, and is never nil.
 type Scenario struct {
 	engine.Setup
 	System string
 	// Warmup keeps flows that start before it out of the statistics.
-	Warmup  units.Time
-	Expect  []results.Expectation
-	Dialect results.Dialect
+	Warmup units.Time
+	// Expect has the expect lines as written. Their keys are those of a summary, so results.CheckExpect checks them.
+	Expect  []*document.Node
+	Dialect Dialect
 
 	// Resolved has every key with its value. Written beside the Inputs, it loads to the same run.
 	Resolved *document.Node
@@ -122,18 +124,6 @@ func (l *loader) open(file string, overrides []catalog.Setting) (*document.Node,
 	}
 }
 
-// Source returns what results need to know of the scenario.
-func (s *Scenario) Source() *results.Source {
-	return &results.Source{
-		Seed: s.Seed, Graph: s.Graph, Scale: s.Scale, Groups: s.Workload.Groups, Warmup: s.Warmup,
-		Timeout: s.Recovery.Scheme.Timeout, Dialect: s.Dialect, Expect: s.Expect, Faults: s.Faults[:s.listedFaults],
-		Schemes: results.Schemes{
-			System: s.System, Recovery: s.Recovery.Name, Congestion: s.Congestion.Name, LB: s.LB.Name,
-			FlowControl: s.FlowControl.Name, Protection: s.Protection.Name,
-		},
-	}
-}
-
 // YAML returns the resolved scenario, as a results folder keeps it.
 func (s *Scenario) YAML() []byte { return s.Resolved.YAML() }
 
@@ -144,7 +134,7 @@ func (s *Scenario) Save(write func(name string, fill func(io.Writer) error) erro
 			return err
 		}
 	}
-	return write(results.ScenarioFile, func(out io.Writer) error {
+	return write(ResolvedFile, func(out io.Writer) error {
 		_, err := out.Write(s.YAML())
 		return err
 	})

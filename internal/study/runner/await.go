@@ -3,12 +3,19 @@ package runner
 import (
 	"context"
 
+	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
 )
 
-// Load is scenario.Load, but gives up when ctx ends.
+// Load is scenario.Load with a check of the expect lines. It gives up when ctx ends.
 func Load(ctx context.Context, path string, options scenario.Options) (*scenario.Scenario, error) {
-	return Await(ctx, func() (*scenario.Scenario, error) { return scenario.Load(path, options) })
+	return Await(ctx, func() (*scenario.Scenario, error) {
+		s, err := scenario.Load(path, options)
+		if err != nil {
+			return nil, err
+		}
+		return s, results.CheckExpect(s)
+	})
 }
 
 // Await returns what work returns, or ErrInterrupted as soon as ctx ends. The work then goes on unseen until the

@@ -58,11 +58,11 @@ func CheckMachine(datapath loader.Kind) error {
 	return exit.Lacking(machine.Require(1))
 }
 
-// RequireFlows refuses a scenario, read from the file, that has nothing to run.
+// RequireFlows refuses a scenario, read from the file, that has nothing to run, or an expect line that cannot be judged.
 func RequireFlows(file string, s *scenario.Scenario) error {
 	switch {
 	case len(s.Workload.Flows) > 0:
-		return nil
+		return results.CheckExpect(s)
 	case len(s.Workload.Groups) == 0:
 		return fmt.Errorf("%s has no flows to run; give it a workload, as in: workload: [{flow: {src: h0, dst: h1, size: 1MB}}]", file)
 	}

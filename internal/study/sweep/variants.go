@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/base/document"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/internal/study/runner"
@@ -69,6 +70,9 @@ func (s *Spec) load(overrides []Override) (loaded *scenario.Scenario, err error)
 		loaded, err = scenario.LoadFS(s.Files, s.Scenario, options)
 	} else {
 		loaded, err = scenario.Load(s.Scenario, options)
+	}
+	if err == nil {
+		err = results.CheckExpect(loaded)
 	}
 	if err == nil {
 		return loaded, runner.RequireRunnable(s.Scenario, loaded)
