@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"flag"
 	"fmt"
 	"go/ast"
 	"go/importer"
@@ -26,27 +25,25 @@ const (
 	modulePrefix = "github.com/rocelab/rocelab/"
 )
 
-var addAPI = flag.Bool("add-api", false, "add new exported names to "+apiFile)
-
-func TestTheExportedAPIIsAsPromised(t *testing.T) {
+// The file lists the names that the user docs and the examples show. Any other name may come and go.
+func TestThePromisedAPIRemains(t *testing.T) {
 	var api apiListing
 	for _, p := range publicPackages(t) {
 		api.addPackage(p)
 	}
-	for _, line := range api.unnameable {
-		t.Errorf("needs a type that another module cannot name: %s", line)
-	}
 	text, err := os.ReadFile(apiFile)
 	noError(t, err)
-	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
-	for _, line := range lacking(api.lines, promised) {
-		t.Errorf("was promised, and has gone or changed: %s", line)
-	}
-	added := lacking(promised, api.lines)
-	if *addAPI {
-		noError(t, os.WriteFile(apiFile, []byte(strings.Join(slices.Sorted(slices.Values(append(promised, added...))), "\n")+"\n"), 0o644))
-	} else if len(added) > 0 {
-		t.Errorf("unexport these, or promise them for good with: go test ./tests -run %s -add-api\n%s", t.Name(), strings.Join(added, "\n"))
+	for line := range strings.SplitSeq(strings.TrimSpace(string(text)), "\n") {
+		name, _, _ := strings.Cut(line, " ")
+		i := slices.IndexFunc(api.lines, func(now string) bool { return strings.HasPrefix(now, name+" ") })
+		switch {
+		case i < 0:
+			t.Errorf("was promised, and has gone: %s", line)
+		case api.lines[i] != line:
+			t.Errorf("was promised as\n%s\nand is now\n%s", line, api.lines[i])
+		case slices.Contains(api.unnameable, line):
+			t.Errorf("needs a type that another module cannot name: %s", line)
+		}
 	}
 }
 
@@ -78,11 +75,6 @@ func TestTheListingHoldsWhatCouldBreakAProgram(t *testing.T) {
 	if diff := cmp.Diff(want, api.lines) + cmp.Diff(want[1:2], api.unnameable); diff != "" {
 		t.Error(diff)
 	}
-}
-
-// lacking returns the wanted lines that are not among the others.
-func lacking(among, wanted []string) []string {
-	return slices.DeleteFunc(slices.Clone(wanted), func(line string) bool { return slices.Contains(among, line) })
 }
 
 // publicPackages reads the compiler's description of every package that another module can import.

@@ -103,6 +103,11 @@ type Outcome struct {
 	// TableCollisions counts the times that two flows wanted one slot of a switch's table.
 	TableCollisions int64
 
+	// Packets counts all RoCE packets that NICs sent, and DataPackets the same without ACKs, NAKs and CNPs.
+	Packets, DataPackets int64
+	// Counters has the counters that the run's schemes declare, by name.
+	Counters map[string]int64
+
 	// Lateness is nil on the virtual clock.
 	Lateness *Lateness
 
