@@ -12,6 +12,7 @@ import (
 	"github.com/rocelab/rocelab/internal/analysis/explain"
 	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/study/reproduce"
+	"github.com/rocelab/rocelab/internal/study/runner"
 	"github.com/rocelab/rocelab/internal/study/sweep"
 )
 
@@ -62,7 +63,7 @@ func runExplain(c *cli.Context) error {
 		return err
 	}
 	bar := newProgress(c.App.ErrWriter)
-	story, err := explain.Trace(c.Context, run, flow, func(share float64) { bar.show(share, "running the scenario again") })
+	story, err := runner.Follow(c.Context, run, flow, func(share float64) { bar.show(share, "running the scenario again") })
 	if bar.clear(); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/analysis/report"
 	"github.com/rocelab/rocelab/internal/analysis/results"
+	"github.com/rocelab/rocelab/internal/study/runner"
 	"github.com/rocelab/rocelab/internal/study/sweep"
 )
 
@@ -100,15 +101,14 @@ func pageOf(c *cli.Context, oneRun bool) (*report.Page, error) {
 	}
 	bar := newProgress(c.App.ErrWriter)
 	defer bar.clear()
-	options := report.Options{
-		Follow:   !c.Bool("no-trace"),
-		Progress: func(share float64) { bar.show(share, "running the scenario again") },
-		Warn:     func(warning string) { warn(c, "%s", warning) },
+	options := report.Options{Warn: func(warning string) { warn(c, "%s", warning) }}
+	if !c.Bool("no-trace") {
+		options.Follow = runner.Follower(c.Context, runs[0], func(share float64) { bar.show(share, "running the scenario again") })
 	}
 	if c.IsSet("flow") {
 		options.Flow = new(c.Int("flow"))
 	}
-	return report.OfRun(c.Context, runs[0], options)
+	return report.OfRun(runs[0], options)
 }
 
 func pageOfSweep(dir string) (*report.Page, error) {
@@ -116,7 +116,7 @@ func pageOfSweep(dir string) (*report.Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	return report.OfSweep(result)
+	return result.Page()
 }
 
 // renderReport stages the report that comes with fresh results. A run's must add little to the run's time,
@@ -134,7 +134,11 @@ func renderReport(c *cli.Context, dir string, into *results.Folder) error {
 	if err != nil {
 		return err
 	}
-	page, err := report.OfRun(c.Context, run, report.Options{Follow: run.Summary.Frames.Hops <= shortRunHops})
+	var options report.Options
+	if run.Summary.Frames.Hops <= shortRunHops {
+		options.Follow = runner.Follower(c.Context, run, nil)
+	}
+	page, err := report.OfRun(run, options)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package explain
+package explain_test
 
 import (
 	"math"
@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rocelab/rocelab/internal/analysis/explain"
 	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
@@ -44,11 +45,11 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func follow(t *testing.T, run *results.Run, id int) (*Story, error) {
+func follow(t *testing.T, run *results.Run, id int) (*explain.Story, error) {
 	t.Helper()
 	flows, err := run.Flows()
 	must(t, err)
-	return Trace(t.Context(), run, flows[id], nil)
+	return runner.Follow(t.Context(), run, flows[id], nil)
 }
 
 func TestStoriesOfKnownFaults(t *testing.T) {
@@ -145,10 +146,7 @@ func TestLongStoryIsShortenedAndLosesNoCount(t *testing.T) {
 	run := runWith(t, "workload.0.flow.size=2MB", "faults=[{from: h0, action: drop, probability: 2%}]")
 	story, err := follow(t, run, 0)
 	must(t, err)
-	counts := map[outcome.EventKind]int64{}
-	for _, st := range fold(story.Events) {
-		counts[st.Kind] += int64(st.count)
-	}
+	counts := explain.CountInSteps(story.Events)
 	s := run.Summary
 	if counts[outcome.Dropped] != s.Frames.Dropped || counts[outcome.Resent] != s.Retransmissions.Total || counts[outcome.TimedOut] != s.Timeouts.Total {
 		t.Errorf("the steps count %v, and the summary %d drops, %d resends and %d timeouts", counts, s.Frames.Dropped, s.Retransmissions.Total, s.Timeouts.Total)
@@ -186,7 +184,7 @@ func TestWorstOrder(t *testing.T) {
 	want := []int{5, 4, 0, 3, 1}
 	for count := 1; count <= len(flows); count++ {
 		var got []int
-		for _, flow := range Worst(flows, &results.Summary{ElapsedNs: 1000}, count) {
+		for _, flow := range explain.Worst(flows, &results.Summary{ElapsedNs: 1000}, count) {
 			got = append(got, flow.ID)
 		}
 		if !slices.Equal(got, want[:min(count, len(want))]) {

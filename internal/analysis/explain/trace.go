@@ -2,18 +2,12 @@
 package explain
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
 	"github.com/rocelab/rocelab/internal/analysis/results"
-	"github.com/rocelab/rocelab/internal/base/exit"
-	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
-	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/internal/spec/topology"
-	"github.com/rocelab/rocelab/internal/study/runner"
-	"github.com/rocelab/rocelab/loader"
 )
 
 // Story is all that happened to one flow.
@@ -45,35 +39,7 @@ func Repeatable(summary *results.Summary) error {
 	return nil
 }
 
-// Trace runs a folder's scenario again while it follows the flow. Only a run with the same digest is believed.
-// progress may be nil.
-func Trace(ctx context.Context, run *results.Run, flow results.FlowRow, progress func(share float64)) (*Story, error) {
-	story := &Story{Flow: flow, summary: run.Summary}
-	if !flow.StartNs.Known() {
-		return story, nil
-	}
-	if err := Repeatable(run.Summary); err != nil {
-		return nil, err
-	}
-	s, err := runner.Load(ctx, run.ScenarioPath(), scenario.Options{})
-	if err != nil {
-		return nil, err
-	}
-	options := engine.Options{Datapath: loader.Native, TraceFlow: &flow.ID}
-	if progress != nil {
-		options.Progress = func(p engine.Progress) { progress(float64(p.Hops) / float64(max(1, run.Summary.Frames.Hops))) }
-	}
-	again, err := engine.Run(ctx, &s.Setup, options)
-	if err != nil {
-		return nil, exit.Failed(err)
-	}
-	if again.Partial {
-		return nil, runner.ErrInterrupted
-	}
-	if digest := fmt.Sprintf("%016x", again.Digest); digest != run.Summary.Digest {
-		return nil, fmt.Errorf("%s now runs to the digest %s and not %s, so its story would be another run's; "+
-			"either its files were edited, or rocelab has changed since version %s", run.ScenarioPath(), digest, run.Summary.Digest, run.Summary.Version)
-	}
-	story.Events, story.graph = again.Trace, s.Graph
-	return story, nil
+// NewStory tells a flow by the events of a run on the graph. A flow that never started needs neither.
+func NewStory(flow results.FlowRow, summary *results.Summary, events []outcome.Event, graph *topology.Graph) *Story {
+	return &Story{Flow: flow, Events: events, summary: summary, graph: graph}
 }

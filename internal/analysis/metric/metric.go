@@ -97,6 +97,23 @@ func Keys(keys []string) []Metric {
 	return metrics
 }
 
+// Usual returns the metrics that suit the workloads of some runs, of which any may be nil.
+func Usual(runs []*results.Run) []Metric {
+	metrics := []string{"all_flows.slowdown.mean", "all_flows.slowdown.p99", "all_flows.fct_ns.p99"}
+	for _, special := range []struct {
+		key string
+		has func(*results.Summary) bool
+	}{
+		{"collective.jct_ns", func(s *results.Summary) bool { return s.Collective.JCTNs.Known() }},
+		{"storage.iops", func(s *results.Summary) bool { return s.Storage.IOPS.Known() }},
+	} {
+		if slices.ContainsFunc(runs, func(run *results.Run) bool { return run != nil && special.has(run.Summary) }) {
+			metrics = append(metrics, special.key)
+		}
+	}
+	return Keys(append(metrics, "retransmissions.total", "timeouts.total"))
+}
+
 func unknown() results.Number { return results.Number(math.NaN()) }
 
 // CountsLost reports whether the metric is a time, or a slowdown, that a flow which did not finish makes infinite.

@@ -8,7 +8,6 @@ import (
 	"github.com/rocelab/rocelab/internal/analysis/figure"
 	"github.com/rocelab/rocelab/internal/analysis/metric"
 	"github.com/rocelab/rocelab/internal/analysis/results"
-	"github.com/rocelab/rocelab/internal/study/sweep"
 )
 
 // Comparison is some variants, each of which has a choice on every axis.
@@ -27,16 +26,8 @@ type Variant struct {
 	Runs []*results.Run
 }
 
-// OfVariants compares the variants of a sweep.
-func OfVariants(result *sweep.Result) *Comparison {
-	var variants []Variant
-	for index, planned := range result.Variants {
-		variants = append(variants, Variant{Labels: planned.Labels, Runs: result.RunsOf(index)})
-	}
-	return newComparison(result.Axes, variants)
-}
-
-func newComparison(axes []string, variants []Variant) *Comparison {
+// Compare sets the variants side by side.
+func Compare(axes []string, variants []Variant) *Comparison {
 	c := &Comparison{axes: axes, variants: variants}
 	for axis := range axes {
 		c.choices = append(c.choices, c.labelsOn(axis))

@@ -52,7 +52,7 @@ func runWith(t testing.TB, set ...string) *results.Run {
 
 func figuresOf(t *testing.T, run *results.Run) map[string]figure.Figure {
 	t.Helper()
-	page, err := OfRun(t.Context(), run, Options{Follow: true})
+	page, err := OfRun(run, Options{Follow: runner.Follower(t.Context(), run, nil)})
 	must(t, err)
 	must(t, page.writeHTML(io.Discard, true))
 	figures := map[string]figure.Figure{}
@@ -200,7 +200,7 @@ func marksAt(systems []string, values ...string) *Comparison {
 			variants = append(variants, v)
 		}
 	}
-	return newComparison([]string{"system", "switch.buffer"}, variants)
+	return Compare([]string{"system", "switch.buffer"}, variants)
 }
 
 func TestNumbersGiveLinesInOrderWithErrorBars(t *testing.T) {
@@ -241,7 +241,7 @@ func BenchmarkReportBesideItsRun(b *testing.B) {
 		run := runWith(b, "topology={leaf_spine: {leaves: 4, spines: 4, hosts_per_leaf: 8, rate: 100Gbps, delay: 1us}}", "congestion=dcqcn",
 			"workload=[{poisson: {sizes: storage, load: 50%, duration: 4ms}}]")
 		ran := time.Now()
-		page, err := OfRun(b.Context(), run, Options{})
+		page, err := OfRun(run, Options{})
 		must(b, err)
 		must(b, page.writeHTML(io.Discard, false))
 		running, reporting = running+ran.Sub(start), reporting+time.Since(ran)

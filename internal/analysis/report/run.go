@@ -1,8 +1,6 @@
 package report
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,22 +12,22 @@ import (
 	"github.com/rocelab/rocelab/internal/analysis/figure"
 	"github.com/rocelab/rocelab/internal/analysis/metric"
 	"github.com/rocelab/rocelab/internal/analysis/results"
+	"github.com/rocelab/rocelab/internal/base/exit"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
-	"github.com/rocelab/rocelab/internal/study/runner"
 )
 
 // Options say which flow a run's report follows. That takes as long as the run did.
 type Options struct {
-	Follow bool
+	// Follow runs the scenario again for a flow's story. If it is nil, the report follows no flow.
+	Follow func(results.FlowRow) (*explain.Story, error)
 	// Flow is nil for the worst.
 	Flow *int
-	// Progress and Warn may be nil.
-	Progress func(share float64)
-	Warn     func(string)
+	// Warn may be nil.
+	Warn func(string)
 }
 
 // OfRun makes the report of one run. A flow that cannot be followed costs only that figure, and the page says why.
-func OfRun(ctx context.Context, run *results.Run, options Options) (*Page, error) {
+func OfRun(run *results.Run, options Options) (*Page, error) {
 	var flows []figure.Figure
 	var ports portFigures
 	var rates figure.Figure
@@ -52,7 +50,7 @@ func OfRun(ctx context.Context, run *results.Run, options Options) (*Page, error
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	worst, err := worstSection(ctx, run, rows, options)
+	worst, err := worstSection(run, rows, options)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +58,7 @@ func OfRun(ctx context.Context, run *results.Run, options Options) (*Page, error
 	if scenario, err := os.ReadFile(run.ScenarioPath()); err == nil {
 		summary.Listings = []Listing{{"The scenario, with every default", string(scenario)}}
 	}
-	return &Page{Title: nameOf(run.Dir), Sections: []Section{
+	return &Page{Title: NameOf(run.Dir), Sections: []Section{
 		summary,
 		{Title: "Flows", Figures: flows},
 		{Title: "Fabric", Figures: []figure.Figure{ports.topology, timeoutFigure(run.Summary)}},
@@ -69,7 +67,8 @@ func OfRun(ctx context.Context, run *results.Run, options Options) (*Page, error
 	}}, nil
 }
 
-func nameOf(dir string) string {
+// NameOf returns the title of a folder's report.
+func NameOf(dir string) string {
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
@@ -159,7 +158,7 @@ func meanings(causes []string) string {
 	return strings.Join(parts, "; ") + "."
 }
 
-func worstSection(ctx context.Context, run *results.Run, flows []results.FlowRow, options Options) (Section, error) {
+func worstSection(run *results.Run, flows []results.FlowRow, options Options) (Section, error) {
 	const mostListed = 5
 	worst := explain.Worst(flows, run.Summary, mostListed)
 	section := Section{Title: "Worst flows", Tables: []Table{{Rows: explain.Table(worst, run.Summary), Notes: []string{explain.Ranking}}}}
@@ -178,15 +177,15 @@ func worstSection(ctx context.Context, run *results.Run, flows []results.FlowRow
 		Caption: "This figure needs the scenario to run again. To add it, run rocelab report on this folder.",
 	}
 	var story *explain.Story
-	if err == nil && options.Follow {
-		story, err = explain.Trace(ctx, run, flow, options.Progress)
+	if err == nil && options.Follow != nil {
+		story, err = options.Follow(flow)
 	}
 	switch {
-	case errors.Is(err, runner.ErrInterrupted):
+	case exit.Status(err) == exit.StatusInterrupted:
 		return section, err
 	case err != nil:
 		f.Caption = "Not drawn: " + err.Error() + "."
-		if options.Follow && options.Warn != nil {
+		if options.Follow != nil && options.Warn != nil {
 			options.Warn(fmt.Sprintf("the report does not follow flow %d: %v", flow.ID, err))
 		}
 	case story != nil:

@@ -38,7 +38,7 @@ func (e *Experiment) Measure(result *sweep.Result) (*Finding, error) {
 		f.Measured = append(f.Measured, cases)
 	}
 	var err error
-	f.Table, err = report.OfVariants(result).Table(f.tableMetrics())
+	f.Table, err = result.Comparison().Table(f.tableMetrics())
 	return f, err
 }
 

@@ -44,7 +44,7 @@ func (m *Measured) withVerdict() string {
 }
 
 func (f *Finding) addFigures(section *report.Section) error {
-	plots, comparison := f.plots, report.OfVariants(f.Result)
+	plots, comparison := f.plots, f.Result.Comparison()
 	if len(plots) == 0 {
 		for _, column := range f.tableMetrics() {
 			plots = append(plots, plot{kind: plotMetric, metric: column, x: report.AnyAxis})

@@ -26,19 +26,11 @@ func (r *Result) TableMetrics() []metric.Metric {
 	if len(r.metrics) > 0 {
 		return r.metrics
 	}
-	metrics := []string{"all_flows.slowdown.mean", "all_flows.slowdown.p99", "all_flows.fct_ns.p99"}
-	for _, special := range []struct {
-		key string
-		has func(*results.Summary) bool
-	}{
-		{"collective.jct_ns", func(s *results.Summary) bool { return s.Collective.JCTNs.Known() }},
-		{"storage.iops", func(s *results.Summary) bool { return s.Storage.IOPS.Known() }},
-	} {
-		if slices.ContainsFunc(r.Cells, func(c Cell) bool { return c.Run != nil && special.has(c.Run.Summary) }) {
-			metrics = append(metrics, special.key)
-		}
+	runs := make([]*results.Run, len(r.Cells))
+	for i, cell := range r.Cells {
+		runs[i] = cell.Run
 	}
-	return metric.Keys(append(metrics, "retransmissions.total", "timeouts.total"))
+	return metric.Usual(runs)
 }
 
 // RunsOf returns a variant's run for each seed, which is nil if it left no results.

@@ -9,28 +9,12 @@ import (
 
 	"github.com/rocelab/rocelab/internal/analysis/metric"
 	"github.com/rocelab/rocelab/internal/analysis/results"
-	"github.com/rocelab/rocelab/internal/study/sweep"
 )
 
 const infinitelySlow = "A failed or unfinished flow counts as infinitely slow, except in a column that says \"finished only\"."
 
-// OfSweep makes the report of a sweep.
-func OfSweep(result *sweep.Result) (*Page, error) {
-	page, err := OfVariants(result).page(nameOf(result.Dir), result.TableMetrics())
-	if err != nil {
-		return nil, err
-	}
-	var troubles []string
-	for _, cell := range result.Troubled() {
-		troubles = append(troubles, fmt.Sprintf("%s, seed %d: %s", cell.Variant.Name(), cell.Seed, cell.Reason))
-	}
-	page.Sections[0].Warnings = append(Abridged(troubles), result.Warnings()...)
-	page.Intro = []string{fmt.Sprintf("A sweep of %s with %s each. For one run's queues, rates and worst flow, run rocelab report on its folder, such as %s.",
-		metric.Count(len(result.Variants), "variant"), metric.Count(len(result.Seeds), "seed"), result.Cells[0].Folder)}
-	return page, nil
-}
-
-func (c *Comparison) page(title string, metrics []metric.Metric) (*Page, error) {
+// Page has a table of the metrics, a figure of each, and the flows' completion times.
+func (c *Comparison) Page(title string, metrics []metric.Metric) (*Page, error) {
 	rows, err := c.Table(metrics)
 	if err != nil {
 		return nil, err
@@ -50,14 +34,14 @@ func (c *Comparison) page(title string, metrics []metric.Metric) (*Page, error) 
 
 // OfRuns makes the report that sets several runs side by side.
 func OfRuns(runs []*results.Run) (*Page, error) {
-	names, cells := namesOf(runs), make([]sweep.Cell, len(runs))
+	names := namesOf(runs)
 	var variants []Variant
 	var warnings []string
 	for i, run := range runs {
 		if slices.Contains(names[:i], names[i]) {
 			return nil, fmt.Errorf("%s is named twice", run.Dir)
 		}
-		variants, cells[i].Run = append(variants, Variant{Labels: names[i : i+1], Runs: runs[i : i+1]}), run
+		variants = append(variants, Variant{Labels: names[i : i+1], Runs: runs[i : i+1]})
 		for _, warning := range warningsOf(run.Summary) {
 			warnings = append(warnings, names[i]+": "+warning)
 		}
@@ -65,8 +49,8 @@ func OfRuns(runs []*results.Run) (*Page, error) {
 	if slices.ContainsFunc(runs, func(run *results.Run) bool { return run.Summary.Flows.Total != runs[0].Summary.Flows.Total }) {
 		warnings = append(warnings, "These runs have different numbers of flows.")
 	}
-	c := newComparison([]string{"run"}, variants)
-	page, err := c.page(metric.Count(len(runs), "run")+" side by side", (&sweep.Result{Plan: &sweep.Plan{}, Cells: cells}).TableMetrics())
+	c := Compare([]string{"run"}, variants)
+	page, err := c.Page(metric.Count(len(runs), "run")+" side by side", metric.Usual(runs))
 	if err != nil {
 		return nil, err
 	}
