@@ -10,7 +10,6 @@ import (
 
 	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/testenv"
-	"github.com/rocelab/rocelab/internal/spec/scenario"
 )
 
 // troubledScenario has marks, drops or pauses, and resends, with messages of one packet and of many.
@@ -29,7 +28,7 @@ faults: [{from: leaf1, to: "spine*", action: drop, match: {type: data}, skip: 9,
 func captureEverySystem(t *testing.T, path string) (runs, lines []string) {
 	t.Helper()
 	var settings []string
-	for _, system := range scenario.Systems {
+	for _, system := range catalog.Systems() {
 		settings = append(settings, "system="+system.Name)
 	}
 	for _, kind := range []catalog.Kind{catalog.Recovery, catalog.Congestion, catalog.LB} {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/document"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
@@ -39,8 +40,13 @@ var expectLine = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // Keys lists the values that the summary of a scenario with so many workload groups has, as they are for no flows.
+// It has the counters of all schemes.
 func Keys(groups int) []Value {
-	return Summarise(&scenario.Source{Graph: &topology.Graph{}, Groups: make([]workload.Group, groups)}, &outcome.Outcome{}).Values()
+	idle := &outcome.Outcome{Counters: map[string]int64{}}
+	for _, counter := range catalog.Counters() {
+		idle.Counters[counter.Name] = 0
+	}
+	return Summarise(&scenario.Source{Graph: &topology.Graph{}, Groups: make([]workload.Group, groups)}, idle).Values()
 }
 
 // ErrUnknownKey is wrapped by the error for a key that is neither in a summary nor above one that is.
@@ -154,6 +160,10 @@ func (s *Summary) check(lines []*document.Node) {
 		return
 	}
 	keys, values := Keys(len(s.Groups)), map[string]Value{}
+	// A counter of a scheme that the run did not use is unknown.
+	for _, key := range keys {
+		values[key.Key] = Value{Number: unknown(), IsNumber: true}
+	}
 	for _, value := range s.Values() {
 		values[value.Key] = value
 	}

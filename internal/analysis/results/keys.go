@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Value is one entry of a summary, under its dotted key.
@@ -44,7 +45,8 @@ func appendValues(values []Value, key string, v reflect.Value) []Value {
 	switch v.Kind() {
 	case reflect.Struct:
 		for field, value := range v.Fields() {
-			values = appendValues(values, below(field.Tag.Get("json")), value)
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			values = appendValues(values, below(name), value)
 		}
 	case reflect.Slice:
 		for i := range v.Len() {

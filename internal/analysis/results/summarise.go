@@ -61,6 +61,9 @@ func (s *Summary) addCounters(source *scenario.Source, o *outcome.Outcome) {
 	s.ACKs, s.NAKs, s.CNPs, s.Pauses, s.Trims = o.ACKs, o.NAKs, o.CNPs, o.Pauses, o.Trims
 	s.Marks, s.MarksReceived, s.TableCollisions = o.Marks, o.MarksReceived, o.TableCollisions
 
+	s.Counters = maps.Clone(o.Counters)
+	maps.DeleteFunc(s.Counters, func(name string, _ int64) bool { return strings.HasPrefix(name, "protection.") })
+
 	p, r := o.Protection, o.Reordering
 	s.Protection = Protection{
 		Protected: p.Protected, Share: ratio(p.Protected, p.Packets), DataShare: ratio(p.ProtectedData, p.DataPackets),

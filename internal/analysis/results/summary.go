@@ -74,6 +74,8 @@ type Summary struct {
 	PausedNs        int64            `json:"paused_ns"`
 	Trims           int64            `json:"trims"`
 	TableCollisions int64            `json:"table_collisions"`
+	// Counters has what the run's schemes count themselves.
+	Counters map[string]int64 `json:"counters,omitempty"`
 
 	Protection      Protection  `json:"protection"`
 	Reordering      Reordering  `json:"reordering"`

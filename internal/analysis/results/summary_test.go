@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/document"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
@@ -424,5 +425,19 @@ func TestFiguresForPeople(t *testing.T) {
 	got := []string{Rounded(0), Rounded(0.012345), Rounded(9.996), Rounded(99.96), Rounded(1234567.8), Duration(999.7), Duration(12340), Size(41_000), Size(0), Bandwidth(0.1), Duration(unknown())}
 	if diff := cmp.Diff([]string{"0", "0.0123", "10.0", "100", "1,234,568", "1 us", "12.3 us", "41 KB", "0 B", "100 Mb/s", "-"}, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestASchemesCountersAreInTheSummary(t *testing.T) {
+	catalog.RegisterCounter("held", "Frames that waited.")
+	catalog.RegisterCounter("others", "What another scheme counts.")
+	r := newRun()
+	r.Counters = map[string]int64{"held": 1200}
+	r.Expect = []*document.Node{{Text: "counters.held > 1000"}, {Text: "counters.others == 0"}}
+	s := r.summary()
+	wantText(t, s, "held: 1,200", "true: counters.held > 1000", "FALSE: counters.others == 0 (found nothing to measure)")
+	wantValues(t, s, map[string]string{"counters.held": "1200"})
+	if _, err := parseExpectation("counters.hled > 0", Keys(1)); err == nil || !strings.Contains(err.Error(), `"counters.held"`) {
+		t.Errorf("a wrong name gave %v", err)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/rocelab/rocelab/internal/base/catalog"
 )
 
 // Statement is one line of the summary that a person reads. A zero comes with its explanation.
@@ -222,30 +224,21 @@ func (s *Summary) stateQueues(list *statements) {
 	default:
 		list.add("ECN", "no marks%s", s.whyNoMarks(deepest))
 	}
-	switch {
-	case s.Pauses > 0:
+	if s.Pauses > 0 {
 		list.add("PFC", "%s, which held links for %s in all", counted(s.Pauses, "pause"), Duration(Number(s.PausedNs)))
-	case s.FlowControl == "pfc" && s.Drops["buffer"] > 0:
-		list.add("PFC", "no pauses, though the buffer dropped %s: a frame that finds no headroom, or its egress queue at its limit, draws no pause",
-			counted(s.Drops["buffer"], "frame"))
-	case s.FlowControl == "pfc":
-		list.add("PFC", "no pauses: no ingress port filled its share of the buffer; %s", deepest)
-	default:
-		list.add("PFC", "no pauses: flow_control is %s", s.FlowControl)
+	} else {
+		list.add("PFC", "no pauses%s", cmp.Or(s.remark(catalog.NoPauses), ": flow_control is "+s.FlowControl))
 	}
 }
 
 func (s *Summary) whyNoMarks(deepest string) string {
 	near := s.NearestKmin
 	queue, kmin := Size(int64(near.QueueBytes)), Size(int64(near.KminBytes))
-	switch byCredits := s.FlowControl != "none" && s.FlowControl != "pfc"; {
+	switch {
 	case s.Fabric.Switches == 0:
 		return ": the fabric has no switch"
-	case s.Fabric.KminBytes < 0 && byCredits:
-		// Congestion control for credits has rules of its own for marking.
-		return ": no port marks by kmin; " + deepest
 	case s.Fabric.KminBytes < 0:
-		return ": marking is off; " + deepest
+		return cmp.Or(s.remark(catalog.NoThreshold), ": marking is off") + "; " + deepest
 	case near.Link == "" && s.PeakQueue.BufferBytes.Known():
 		return ": no frame left by a port that marks; " + deepest
 	case near.Link == "":
@@ -261,14 +254,10 @@ func (s *Summary) whyNoMarks(deepest string) string {
 
 // stateSchemes has the lines that matter to some systems only.
 func (s *Summary) stateSchemes(list *statements) {
-	switch {
-	case s.Trims > 0:
+	if s.Trims > 0 {
 		list.add("trims", "%s", counted(s.Trims, "packet"))
-	case s.Schemes.Protection != "trim":
-	case s.Drops["buffer"]+s.Drops["header_queue"] > 0:
-		list.add("trims", "none: the frames that found a queue full were dropped")
-	default:
-		list.add("trims", "none: no queue reached the trimming threshold; the deepest was %s", Size(s.PeakQueue.Bytes))
+	} else if why := s.remark(catalog.NoTrims); why != "" {
+		list.add("trims", "none%s", why)
 	}
 	if p := s.Protection; p.Protected > 0 {
 		list.add("protected", "%s of packets (%s of data); %s of them dropped (buffer: %s, fault: %s)",
@@ -289,6 +278,13 @@ func (s *Summary) stateSchemes(list *statements) {
 			converged = fmt.Sprintf("fair shares reached after %d of %d joins and leaves", c.Changes-c.Unconverged, c.Changes)
 		}
 		list.add("fairness", "Jain's index %s; %s", Rounded(s.Fairness.Jain), converged)
+	}
+	if len(s.Counters) > 0 {
+		var counts []string
+		for _, name := range slices.Sorted(maps.Keys(s.Counters)) {
+			counts = append(counts, name+": "+grouped(s.Counters[name]))
+		}
+		list.add("counters", "%s", strings.Join(counts, ", "))
 	}
 	if s.TableCollisions > 0 {
 		list.add("tables", "%s in the switches' tables", counted(s.TableCollisions, "collision"))

@@ -60,10 +60,10 @@ func (k Key) shownDefault() string {
 // Schemes lists the presets and the five choices, with their defaults on a fabric.
 func Schemes(scale units.Scale) []Topic {
 	topics := []Topic{{Name: "system"}}
-	for _, system := range scenario.Systems {
+	for _, system := range catalog.Systems() {
 		var choices []string
-		for i, kind := range catalog.Kinds {
-			choices = append(choices, fmt.Sprintf("%s: %s", kind, system.Schemes[i]))
+		for _, kind := range catalog.Kinds {
+			choices = append(choices, fmt.Sprintf("%s: %s", kind, system.Scheme(kind)))
 		}
 		topics[0].Entries = append(topics[0].Entries, newEntry(system.Name, strings.Join(choices, ", "), nil))
 	}
@@ -73,6 +73,13 @@ func Schemes(scale units.Scale) []Topic {
 			topic.Entries = append(topic.Entries, newEntry(d.Name, d.Summary, d.Defaults))
 		}
 		topics = append(topics, topic)
+	}
+	counters := Topic{Name: "counters"}
+	for _, counter := range catalog.Counters() {
+		counters.Entries = append(counters.Entries, newEntry(counter.Name, counter.Doc, nil))
+	}
+	if len(counters.Entries) > 0 {
+		topics = append(topics, counters)
 	}
 	return topics
 }

@@ -91,12 +91,12 @@ func expandPaths(workload *document.Node, key string) {
 // a scheme only where it departed from its own system, and the new system has no preference but the default.
 func (l *loader) followSystem(old, system System) {
 	for _, kind := range catalog.Kinds {
-		written, wanted := writtenName(l.root, kind), system.scheme(kind)
+		written, wanted := writtenName(l.root, kind), system.Scheme(kind)
 		if written == nil || fromCommandLine(written) || strings.EqualFold(written.Text, wanted) {
 			continue
 		}
-		departed := l.kind != importer.KindConfig && !strings.EqualFold(written.Text, old.scheme(kind))
-		if departed && wanted == Systems[0].scheme(kind) {
+		departed := l.kind != importer.KindConfig && !strings.EqualFold(written.Text, old.Scheme(kind))
+		if departed && wanted == catalog.Systems()[0].Scheme(kind) {
 			l.note("%v: %s stays %s, although the system %s has %s", written.Position, kind, written.Text, system.Name, wanted)
 			continue
 		}
