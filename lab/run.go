@@ -2,9 +2,11 @@ package lab
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/rocelab/rocelab/internal/analysis/results"
+	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/internal/study/runner"
 )
@@ -15,6 +17,9 @@ type RunOptions struct {
 	Set []string
 	// Datapath is "xdp", "tc" or "native". If it is empty, the run takes xdp where it can and else native.
 	Datapath string
+	// Workers is how many threads run the nodes, which changes no result. If it is 0, your own program uses one.
+	// Ask for more only if your schemes share no variables between queue pairs or switches.
+	Workers int
 	// Out is a new or empty folder for the results. If it is empty, nothing is written.
 	Out string
 }
@@ -28,6 +33,9 @@ func Run(ctx context.Context, path string, options RunOptions) (*Summary, error)
 	datapath, err := runner.ParseDatapath(options.Datapath)
 	if err != nil {
 		return nil, err
+	}
+	if options.Workers < 0 || options.Workers > engine.MaxWorkers {
+		return nil, fmt.Errorf("a run takes 1 to %d workers, not %d", engine.MaxWorkers, options.Workers)
 	}
 	s, err := scenario.Load(path, scenario.Options{Set: options.Set})
 	if err == nil {
@@ -43,7 +51,7 @@ func Run(ctx context.Context, path string, options RunOptions) (*Summary, error)
 		}
 		defer folder.Close()
 	}
-	summary, err := runner.Run(ctx, s, folder, runner.Options{Datapath: datapath})
+	summary, err := runner.Run(ctx, s, folder, runner.Options{Datapath: datapath, Workers: options.Workers})
 	if err == nil && folder != nil {
 		err = folder.Commit()
 	}

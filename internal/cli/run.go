@@ -29,6 +29,7 @@ func runCommand() *cli.Command {
 			setFlag(),
 			seedFlag(),
 			&cli.StringFlag{Name: "datapath", Usage: "use `NAME`: xdp, tc or native (default: xdp, or native without root)"},
+			&cli.IntFlag{Name: "workers", Usage: "divide the nodes among `N` threads, which changes no result", DefaultText: "as many as the fabric and the CPUs repay"},
 			&cli.BoolFlag{Name: "pcap", Usage: "also write every frame on every link to frames.pcapng"},
 			&cli.StringFlag{Name: "lab", Usage: "run the workload in the live lab `NAME`, on the wall clock"},
 			&cli.BoolFlag{Name: "json", Usage: "print summary.json in place of the summary for people"},
@@ -133,12 +134,17 @@ func loadRun(c *cli.Context) (s *scenario.Scenario, options runner.Options, err 
 	if options.Datapath, err = runner.ParseDatapath(c.String("datapath")); err != nil {
 		return nil, options, err
 	}
+	if options.Workers = c.Int("workers"); c.IsSet("workers") && (options.Workers < 1 || options.Workers > engine.MaxWorkers) {
+		return nil, options, usageError(c.Command, fmt.Sprintf("--workers is from 1 to %d", engine.MaxWorkers))
+	}
 	require := runner.RequireRunnable
 	switch {
 	case !c.IsSet("lab"):
 		s, err = loadScenario(c)
 	case c.IsSet("datapath"):
 		err = usageError(c.Command, "a live lab's datapath is chosen when it comes up, so --lab takes no --datapath")
+	case c.IsSet("workers"):
+		err = usageError(c.Command, "a live lab runs on one thread, so --lab takes no --workers")
 	default:
 		s, options.Engine, err = loadForLab(c, scenarioOptions(c))
 		require = runner.RequireFlows

@@ -34,6 +34,8 @@ type Options struct {
 	// Datapath is used or refused. If it is empty the run takes xdp, or else native with a word to Notice.
 	Datapath loader.Kind
 	Notice   func(string)
+	// Workers is how many threads run the nodes. 0 picks the best for Processors, and 0 there is all the CPUs.
+	Workers, Processors int
 	// Pcap adds a capture to the results.
 	Pcap     bool
 	Progress func(engine.Progress)
@@ -124,7 +126,7 @@ func attempt(ctx context.Context, s *scenario.Scenario, folder *results.Folder, 
 		if err := s.RequireMemory(); err != nil {
 			return nil, err
 		}
-		run, chosen.Guard = engine.Run, memory.Guard()
+		run, chosen.Guard, chosen.Workers = engine.Run, memory.Guard(), workersFor(s, &options)
 	}
 	if !options.Pcap || folder == nil {
 		measured, err := run(ctx, &s.Setup, chosen)

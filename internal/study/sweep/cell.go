@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 
 	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
@@ -50,10 +51,10 @@ func RunCell(ctx context.Context, dir string, index int) error {
 	case plan.Build != buildID():
 		return fmt.Errorf("the sweep was planned by the build %s, and this is %s", plan.Build, buildID())
 	}
-	return runCell(ctx, dir, plan, index)
+	return runCell(ctx, dir, plan, index, runtime.GOMAXPROCS(0))
 }
 
-func runCell(ctx context.Context, dir string, plan *Plan, index int) error {
+func runCell(ctx context.Context, dir string, plan *Plan, index, processors int) error {
 	variant, seed := plan.cell(index)
 	if variant.Refused != "" || plan.checkCell(dir, index) == nil {
 		return nil
@@ -74,7 +75,7 @@ func runCell(ctx context.Context, dir string, plan *Plan, index int) error {
 	if err := results.CheckSums(frozen, variant.Files); err != nil {
 		return fmt.Errorf("%s: %w", filepath.Join(runsDir, variant.Folder), err)
 	}
-	summary, err := runner.Run(ctx, s, folder, runner.Options{Datapath: plan.Datapath})
+	summary, err := runner.Run(ctx, s, folder, runner.Options{Datapath: plan.Datapath, Processors: processors})
 	switch {
 	case err != nil:
 		return err

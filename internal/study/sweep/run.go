@@ -177,18 +177,26 @@ func (w *Work) report(left int) {
 	}
 }
 
+// share returns how many cells run at once, and how many of the CPUs each may use. Runs side by side never wait for
+// each other, so they come first, and workers get the CPUs that are left.
+func share(cpus, mostJobs, cells int) (jobs, processors int) {
+	jobs = max(1, min(cmp.Or(mostJobs, cpus), cells))
+	return jobs, max(1, cpus/jobs)
+}
+
 func (w *Work) runHere(ctx context.Context) {
 	left := len(w.pending)
 	w.report(left)
 	var group errgroup.Group
 	var progress sync.Mutex
-	group.SetLimit(cmp.Or(w.options.Jobs, runtime.GOMAXPROCS(0)))
+	jobs, processors := share(runtime.GOMAXPROCS(0), w.options.Jobs, left)
+	group.SetLimit(jobs)
 	for _, index := range w.pending {
 		group.Go(func() error {
 			if ctx.Err() != nil {
 				return nil
 			}
-			w.runLogged(ctx, index)
+			w.runLogged(ctx, index, processors)
 			progress.Lock()
 			defer progress.Unlock()
 			if left--; ctx.Err() == nil {
@@ -201,7 +209,7 @@ func (w *Work) runHere(ctx context.Context) {
 }
 
 // runLogged leaves the reason in the cell's log if the cell leaves no results.
-func (w *Work) runLogged(ctx context.Context, index int) {
+func (w *Work) runLogged(ctx context.Context, index, processors int) {
 	log, err := os.Create(filepath.Join(w.dir, scratchDir, logName(index)))
 	if err != nil {
 		return // gather reports that the cell left neither results nor a log
@@ -209,22 +217,23 @@ func (w *Work) runLogged(ctx context.Context, index int) {
 	defer log.Close()
 	results.GiveToCaller(log.Name())
 	if w.options.Isolate {
-		err = runChild(ctx, w.dir, index, log)
+		err = runChild(ctx, w.dir, index, processors, log)
 	} else {
-		err = runCell(ctx, w.dir, w.plan, index)
+		err = runCell(ctx, w.dir, w.plan, index, processors)
 	}
 	if err != nil && ctx.Err() == nil {
 		fmt.Fprintln(log, err)
 	}
 }
 
-func runChild(ctx context.Context, dir string, index int, log *os.File) error {
+func runChild(ctx context.Context, dir string, index, processors int, log *os.File) error {
 	// The child dies with the thread that started it, and so with a sweep that is killed.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	// This path stays the same program even if it is rebuilt meanwhile.
 	child := exec.CommandContext(ctx, "/proc/self/exe", CellVerb, "--", dir, strconv.Itoa(index))
 	child.Args[0], child.Stdout, child.Stderr = os.Args[0], log, log
+	child.Env = append(os.Environ(), "GOMAXPROCS="+strconv.Itoa(processors))
 	child.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	return child.Run()
 }

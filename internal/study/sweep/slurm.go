@@ -162,6 +162,7 @@ func (w *Work) submit(ctx context.Context, job slurmJob) error {
 		array += "%" + strconv.Itoa(w.options.Jobs)
 	}
 	script := fmt.Sprintf(`#!/bin/sh
+export GOMAXPROCS="${SLURM_CPUS_PER_TASK:-1}"
 cell=$SLURM_ARRAY_TASK_ID
 status=0
 while [ "$cell" -lt %d ]; do
