@@ -180,7 +180,7 @@ func TestTiersRiseFromTheHosts(t *testing.T) {
 	for _, ends := range [][2]int{{1, 2}, {3, 4}, {5, 2}, {2, 0}, {4, 0}} {
 		n.Links = append(n.Links, Link{From: ends[0], To: ends[1]}, Link{From: ends[1], To: ends[0]})
 	}
-	if diff := cmp.Diff([][]int{{1, 5, 3}, {2, 4}, {0}}, n.tiers()); diff != "" {
+	if diff := cmp.Diff([][]int{{1, 5, 3}, {2, 4}, {0}}, n.Tiers()); diff != "" {
 		t.Error(diff)
 	}
 }

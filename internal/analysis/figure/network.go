@@ -35,8 +35,8 @@ type Link struct {
 	Drops int64
 }
 
-// tiers groups the nodes by their distance from a host. Each is ordered to lie above its neighbours in the one below.
-func (n *Network) tiers() [][]int {
+// Tiers groups the nodes by their distance from a host. Each is ordered to lie above its neighbours in the one below.
+func (n *Network) Tiers() [][]int {
 	above, placed := make([][]int, len(n.Nodes)), make([]bool, len(n.Nodes))
 	for _, link := range n.Links {
 		above[link.From] = append(above[link.From], link.To)
@@ -74,7 +74,7 @@ const keyHeight vg.Length = 22
 
 func (n *Network) size() vg.Point {
 	const tierHeight, mostTiers, mostInColumn = 48, 8, 10
-	tiers := n.tiers()
+	tiers := n.Tiers()
 	size := vg.Point{X: columnWidth, Y: keyHeight + 40 + tierHeight*vg.Length(min(mostTiers, max(2, len(tiers)))-1)}
 	if slices.ContainsFunc(tiers, func(tier []int) bool { return len(tier) > mostInColumn }) {
 		size.X = pageWidth
@@ -83,7 +83,7 @@ func (n *Network) size() vg.Point {
 }
 
 func (n *Network) draw(c draw.Canvas) {
-	area, tiers := draw.Crop(c, 0, 0, keyHeight+14, -12), n.tiers()
+	area, tiers := draw.Crop(c, 0, 0, keyHeight+14, -12), n.Tiers()
 	places := make([]vg.Point, len(n.Nodes))
 	for level, tier := range tiers {
 		for i, node := range tier {

@@ -8,19 +8,44 @@ import (
 	"github.com/rocelab/rocelab/internal/analysis/results"
 )
 
-type portFigures struct{ topology, queues, links, signals figure.Figure }
+// mostDrawn is the most link directions that a drawing of the fabric keeps apart. A larger fabric is shown by tier.
+const mostDrawn = 2000
+
+type portFigures struct {
+	topology, queues, links, signals figure.Figure
+	tables                           []Table
+}
 
 func portFiguresOf(run *results.Run) (portFigures, error) {
 	ports, err := run.Ports()
 	if err != nil {
 		return portFigures{}, err
 	}
-	samples, err := run.PortSeries()
+	var f portFigures
 	s := run.Summary
-	return portFigures{topologyFigure(s, ports), queueFigure(s, ports, samples), linkFigure(s, ports, samples), eventFigure(s, samples)}, err
+	f.topology, f.tables = fabricOf(s, ports)
+	if s.SeriesPortsLeftOut > 0 {
+		samples, err := run.TierSeries()
+		f.queues, f.links, f.signals = tierFigures(s, samples)
+		return f, err
+	}
+	samples, err := run.PortSeries()
+	f.queues, f.links, f.signals = queueFigure(s, ports, samples), linkFigure(s, ports, samples), eventFigure(s, samples)
+	return f, err
 }
 
-func topologyFigure(summary *results.Summary, ports []results.PortRow) figure.Figure {
+// fabricOf draws a fabric's load. A large one also gets tables, in place of the drawing's detail.
+func fabricOf(summary *results.Summary, ports []results.PortRow) (figure.Figure, []Table) {
+	network := networkOf(summary, ports)
+	if len(ports) <= mostDrawn {
+		return topologyFigure(summary, ports, network), nil
+	}
+	layers := layersOf(network, ports)
+	return layerFigure(summary, layers), []Table{layerTable(layers), worstLinks(ports)}
+}
+
+// networkOf has a link for each port, in their order.
+func networkOf(summary *results.Summary, ports []results.PortRow) *figure.Network {
 	network, indexes := &figure.Network{}, map[string]int{}
 	var degrees []int
 	indexOf := func(name string) int {
@@ -46,6 +71,10 @@ func topologyFigure(summary *results.Summary, ports []results.PortRow) figure.Fi
 	for _, i := range ends[:min(len(ends), summary.Fabric.Hosts)] {
 		network.Nodes[i].Host = true
 	}
+	return network
+}
+
+func topologyFigure(summary *results.Summary, ports []results.PortRow, network *figure.Network) figure.Figure {
 	caption := "Each half of a link shows the traffic that leaves the node at its end, over the whole run. " + statementOn(summary, "drops")
 	if slices.ContainsFunc(ports, func(p results.PortRow) bool { return !p.Utilisation.Known() }) {
 		caption += " Links without a rate are grey."

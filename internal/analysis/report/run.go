@@ -55,13 +55,14 @@ func OfRun(run *results.Run, options Options) (*Page, error) {
 		return nil, err
 	}
 	summary := Section{Title: "Summary", Warnings: warningsOf(run.Summary), Facts: run.Summary.Statements()}
-	if scenario, err := os.ReadFile(run.ScenarioPath()); err == nil {
+	const longestListed = 200 << 10
+	if scenario, err := os.ReadFile(run.ScenarioPath()); err == nil && len(scenario) <= longestListed {
 		summary.Listings = []Listing{{"The scenario, with every default", string(scenario)}}
 	}
 	return &Page{Title: NameOf(run.Dir), Sections: []Section{
 		summary,
 		{Title: "Flows", Figures: flows},
-		{Title: "Fabric", Figures: []figure.Figure{ports.topology, timeoutFigure(run.Summary)}},
+		{Title: "Fabric", Tables: ports.tables, Figures: []figure.Figure{ports.topology, timeoutFigure(run.Summary)}},
 		{Title: "Over time", Figures: []figure.Figure{ports.queues, rates, ports.links, ports.signals}},
 		worst,
 	}}, nil

@@ -95,8 +95,13 @@ func queueFigure(summary *results.Summary, ports []results.PortRow, samples []re
 	if buffer := summary.PeakQueue.BufferBytes; buffer.Known() {
 		caption += fmt.Sprintf(" The buffer of the switch with the deepest queue holds %s.", results.Size(int64(buffer)))
 	}
-	return overTime(figure.Figure{Name: "queues", Title: "The deepest queues", Caption: caption}, "No frame had to wait in a queue.",
-		figure.Axis{Label: "Queue", Column: "queue_bytes", Unit: metric.Bytes}, series, summary)
+	return overTime(figure.Figure{Name: "queues", Title: "The deepest queues", Caption: caption}, noQueue, queueAxis(), series, summary)
+}
+
+const noQueue = "No frame had to wait in a queue."
+
+func queueAxis() figure.Axis {
+	return figure.Axis{Label: "Queue", Column: "queue_bytes", Unit: metric.Bytes}
 }
 
 func linkFigure(summary *results.Summary, ports []results.PortRow, samples []results.PortSample) figure.Figure {
@@ -177,7 +182,9 @@ func rateFigure(run *results.Run) (figure.Figure, error) {
 	samples, err := run.FlowSeries()
 	series, interval := flowRates(samples), intervalOf(run.Summary)
 	caption := fmt.Sprintf("What each flow put on its link, averaged over %s.", interval)
-	if len(series) < run.Summary.Flows.Total {
+	if oneIn := run.Summary.SeriesFlowsOneIn; oneIn > 1 {
+		caption += fmt.Sprintf(" The series has one flow in %d, and these are the %d of them that sent most.", oneIn, len(series))
+	} else if len(series) < run.Summary.Flows.Total {
 		caption += fmt.Sprintf(" These are the %d that sent most, of %s.", len(series), metric.Count(run.Summary.Flows.Total, "flow"))
 	}
 	return overTime(figure.Figure{Name: "rates", Title: "Sending rates", Caption: caption},

@@ -164,6 +164,7 @@ func (c *Comparison) Queues() ([]figure.Figure, error) {
 func (c *Comparison) topologies() ([]figure.Figure, error) {
 	return c.ofEachVariant(func(run *results.Run) (figure.Figure, error) {
 		ports, err := run.Ports()
-		return topologyFigure(run.Summary, ports), err
+		topology, _ := fabricOf(run.Summary, ports)
+		return topology, err
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 )
@@ -89,25 +88,16 @@ type PortRow struct {
 	DelayNs, Frames, Bytes                         int64
 	Utilisation                                    Number
 	PeakQueueBytes, Marks, Pauses, PausedNs, Drops int64
-	DropsByReason                                  map[string]int64
 }
 
 // Ports reads ports.csv.
 func (r *Run) Ports() ([]PortRow, error) {
 	return readTable(r.Dir, portsFile, portColumns, func(c *cells) PortRow {
-		row := PortRow{
+		return PortRow{
 			Port: int(c.whole()), From: c.name(), To: c.name(), RateGbps: c.number(), DelayNs: c.whole(),
 			Frames: c.whole(), Bytes: c.whole(), Utilisation: c.number(), PeakQueueBytes: c.whole(),
-			Marks: c.whole(), Pauses: c.whole(), PausedNs: c.whole(), Drops: c.whole(), DropsByReason: map[string]int64{},
+			Marks: c.whole(), Pauses: c.whole(), PausedNs: c.whole(), Drops: c.whole(),
 		}
-		for _, column := range c.header[c.next:] {
-			reason, isReason := strings.CutPrefix(column, dropColumnPrefix)
-			if !isReason {
-				break
-			}
-			row.DropsByReason[reason] = c.whole()
-		}
-		return row
 	})
 }
 
@@ -125,6 +115,20 @@ type PortSample struct {
 func (r *Run) PortSeries() ([]PortSample, error) {
 	return readTable(r.Dir, portSeriesFile, portSeriesColumns, func(c *cells) PortSample {
 		return PortSample{c.whole(), int(c.whole()), c.name(), c.name(), c.whole(), c.whole(), c.number(), c.whole(), c.whole(), c.whole()}
+	})
+}
+
+// TierSample is a line of tier_series.csv: all the link directions from one tier to another. QueueBytes is the deepest.
+type TierSample struct {
+	TimeNs, FromTier, ToTier, Ports, DeepestPort, QueueBytes, SentBytes int64
+	Utilisation                                                         Number
+	Marks, Pauses, Drops                                                int64
+}
+
+// TierSeries reads tier_series.csv, which only a run with SeriesPortsLeftOut has.
+func (r *Run) TierSeries() ([]TierSample, error) {
+	return readTable(r.Dir, tierSeriesFile, tierSeriesColumns, func(c *cells) TierSample {
+		return TierSample{c.whole(), c.whole(), c.whole(), c.whole(), c.whole(), c.whole(), c.whole(), c.number(), c.whole(), c.whole(), c.whole()}
 	})
 }
 

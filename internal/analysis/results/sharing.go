@@ -35,8 +35,8 @@ type sharing struct {
 
 func measureSharing(source *scenario.Source, o *outcome.Outcome) (Fairness, Convergence) {
 	s := sharing{graph: source.Graph}
-	if o.Series != nil && o.Series.Interval > 0 {
-		s.interval = o.Series.Interval
+	if o.Series != nil && o.Series.ShareInterval > 0 {
+		s.interval = o.Series.ShareInterval
 		s.window = max(1, s.intervalsIn(windowRTTs*source.Scale.RTT))
 		for receiver, senders := range s.sendersByReceiver(o) {
 			if len(senders) > 1 {
@@ -44,7 +44,7 @@ func measureSharing(source *scenario.Source, o *outcome.Outcome) (Fairness, Conv
 			}
 		}
 	}
-	fairness, waits := Fairness{ratio(s.jainSum, s.windows), unknown()}, Describe(s.waits, s.unconverged)
+	fairness, waits := Fairness{ratio(s.jainSum, s.windows), unknown(), nanoseconds(s.interval)}, Describe(s.waits, s.unconverged)
 	if len(s.settled) > 0 {
 		fairness.JainSettled = Number(slices.Min(s.settled))
 	}

@@ -34,8 +34,8 @@ func Summarise(source *scenario.Source, o *outcome.Outcome) *Summary {
 	s.addCounters(source, o)
 	s.addFabric(source, o)
 	s.Fairness, s.Convergence = measureSharing(source, o)
-	if o.Series != nil {
-		s.SeriesIntervalNs = nanoseconds(o.Series.Interval)
+	if s.SeriesFlowsOneIn = 1; o.Series != nil {
+		s.SeriesIntervalNs, s.SeriesPortsLeftOut, s.SeriesFlowsOneIn = nanoseconds(o.Series.Interval), o.Series.PortsLeftOut, max(1, o.Series.FlowsOneIn)
 	}
 	s.check(source.Expect)
 	return s

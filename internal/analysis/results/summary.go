@@ -15,6 +15,7 @@ const (
 	flowsFile      = "flows.csv"
 	portsFile      = "ports.csv"
 	portSeriesFile = "port_series.csv"
+	tierSeriesFile = "tier_series.csv"
 	flowSeriesFile = "flow_series.csv"
 	fctFile        = "fct.txt"
 	fctLeftOutFile = "fct_left_out.txt"
@@ -89,7 +90,10 @@ type Summary struct {
 	Lateness Lateness `json:"lateness_ns"`
 	// SeriesIntervalNs is 0 if the run kept no time series.
 	SeriesIntervalNs int64 `json:"series_interval_ns"`
-	PauseLogCut      bool  `json:"pause_log_cut"`
+	// SeriesPortsLeftOut and SeriesFlowsOneIn say what a large run's series left out.
+	SeriesPortsLeftOut int  `json:"series_ports_left_out"`
+	SeriesFlowsOneIn   int  `json:"series_flows_one_in"`
+	PauseLogCut        bool `json:"pause_log_cut"`
 
 	// IdleFaults has the numbers of the scenario's faults that never acted.
 	IdleFaults []int `json:"idle_faults"`
@@ -102,6 +106,7 @@ func (s *Summary) UnmarshalJSON(text []byte) error {
 	type fields Summary
 	s.Collective.SlowestPhaseNs, s.Fabric.MinRateGbps, s.PeakQueue.BufferBytes = unknown(), unknown(), unknown()
 	s.NearestKmin = NearestKmin{QueueBytes: unknown(), KminBytes: unknown()}
+	s.SeriesFlowsOneIn = 1
 	err := json.Unmarshal(text, (*fields)(s))
 	s.countLeftOut()
 	return err
@@ -207,6 +212,8 @@ type Fairness struct {
 	Jain Number `json:"jain"`
 	// JainSettled is the lowest index in the second half of any period between joins and leaves.
 	JainSettled Number `json:"jain_settled"`
+	// IntervalNs is that of the samples by which fairness and convergence were judged.
+	IntervalNs int64 `json:"interval_ns"`
 }
 
 // Convergence is how long the flows to one receiver take to reach their fair share after one joins or leaves.

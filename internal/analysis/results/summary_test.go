@@ -285,7 +285,7 @@ func TestAnInvalidRunFailsAndMeetsNoExpectation(t *testing.T) {
 // shareLink makes flow 0 send to h2 from 0 to 2 ms, and flow 1 join at 1 ms. gbps gives their rates by interval of 8 µs.
 func shareLink(gbps func(flow, sinceJoin int) int) *run {
 	r := newRun("flow")
-	r.Elapsed, r.Series = 2000*us, &outcome.Series{Interval: 8 * us}
+	r.Elapsed, r.Series = 2000*us, &outcome.Series{Interval: 8 * us, ShareInterval: 8 * us}
 	r.add(0, 0, outcome.Unfinished)
 	r.add(1000*us, 0, outcome.Unfinished).Src = 1
 	for index := range 250 {

@@ -121,7 +121,7 @@ func TestAFolderReadsBackAsItWasWritten(t *testing.T) {
 		cmp.Diff(r.summary(), opened.Summary, sameNumber),
 		cmp.Diff(FlowRow{0, "h0", "h2", "write", 1e6, outcome.Finished, 0, 1e5, 1e4, 10.00004, 1000, 0, 0, true}, flows[0], sameNumber),
 		cmp.Diff(FlowRow{3, "h0", "h2", "write", 1000, outcome.Unfinished, unknown(), infinite(), 1e4, infinite(), 0, 0, 0, false}, flows[3], sameNumber),
-		cmp.Diff([]int64{3, 6000, 7}, []int64{ports[5].PeakQueueBytes, ports[5].PausedNs, ports[5].DropsByReason["buffer"]}),
+		cmp.Diff([]int64{3, 6000, 7}, []int64{ports[5].PeakQueueBytes, ports[5].PausedNs, ports[5].Drops}),
 		cmp.Diff([]PortSample{{10000, 5, "leaf1", "h2", 9, 62500, 0.5, 1, 2, 3}}, portSeries, sameNumber),
 		cmp.Diff([]FlowSample{{10000, 1, 50, 0.8, 60, unknown(), 9000}}, flowSeries, sameNumber),
 	} {

@@ -33,7 +33,7 @@ func WriteStatements(out io.Writer, statements []Statement) error {
 // Statements returns the summary for a person. A line with no topic continues the one before.
 func (s *Summary) Statements() []Statement {
 	var list statements
-	for _, part := range []func(*statements){s.stateRun, s.stateFlows, s.stateJobs, s.stateLoss, s.stateQueues, s.stateSchemes, s.stateEnd} {
+	for _, part := range []func(*statements){s.stateRun, s.stateFlows, s.stateJobs, s.stateLoss, s.stateQueues, s.stateSchemes, s.stateSeries, s.stateEnd} {
 		part(&list)
 	}
 	return list
@@ -288,6 +288,19 @@ func (s *Summary) stateSchemes(list *statements) {
 	}
 	if s.TableCollisions > 0 {
 		list.add("tables", "%s in the switches' tables", counted(s.TableCollisions, "collision"))
+	}
+}
+
+func (s *Summary) stateSeries(list *statements) {
+	var parts []string
+	if s.SeriesPortsLeftOut > 0 {
+		parts = append(parts, fmt.Sprintf("%s leaves out %s, and %s sums all by tier", portSeriesFile, counted(s.SeriesPortsLeftOut, "port"), tierSeriesFile))
+	}
+	if s.SeriesFlowsOneIn > 1 {
+		parts = append(parts, fmt.Sprintf("%s has one flow in %s", flowSeriesFile, grouped(s.SeriesFlowsOneIn)))
+	}
+	if len(parts) > 0 {
+		list.add("series", "%s (series.samples)", strings.Join(parts, "; "))
 	}
 }
 

@@ -17,6 +17,7 @@ const (
 	flowColumns       = "id,src,dst,verb,bytes,status,start_ns,fct_ns,ideal_ns,slowdown,delivered_bytes,retransmissions,timeouts"
 	portColumns       = "port,from,to,rate_gbps,delay_ns,frames,bytes,utilisation,peak_queue_bytes,marks,pauses,paused_ns,drops"
 	portSeriesColumns = "time_ns,port,from,to,queue_bytes,sent_bytes,utilisation,marks,pauses,drops"
+	tierSeriesColumns = "time_ns,from_tier,to_tier,ports,deepest_port,queue_bytes,sent_bytes,utilisation,marks,pauses,drops"
 	flowSeriesColumns = "time_ns,flow,sent_gbps,goodput_gbps,allowed_gbps,window_bytes,rtt_ns"
 	dropColumnPrefix  = "drops_"
 )
@@ -38,6 +39,9 @@ func Write(folder *Folder, source *scenario.Source, o *outcome.Outcome, summary 
 	}
 	if summary.Flows.Finished < summary.Flows.Total {
 		files = append(files, table{fctLeftOutFile, t.writeFCTLeftOut})
+	}
+	if summary.SeriesPortsLeftOut > 0 {
+		files = append(files, table{tierSeriesFile, t.writeTierSeries})
 	}
 	for _, file := range files {
 		writers.Go(func() error {
@@ -127,6 +131,18 @@ func (t *tables) writePortSeries(out io.Writer) {
 		port := topology.Port(sample.Port)
 		t.link(row.whole(nanoseconds(sample.At)), port).whole(int64(sample.Queue)).whole(int64(sample.Sent))
 		row.decimal(t.utilisation(port, sample.Busy, t.span(sample.At)))
+		row.whole(int64(sample.Marks)).whole(int64(sample.Pauses)).whole(int64(sample.Drops)).end(out)
+	}
+}
+
+func (t *tables) writeTierSeries(out io.Writer) {
+	row := newCSVLine()
+	row.word(tierSeriesColumns).end(out)
+	for _, sample := range t.Series.LayerSamples {
+		layer := t.Series.Layers[sample.Layer]
+		row.whole(nanoseconds(sample.At)).whole(int64(layer.From)).whole(int64(layer.To)).whole(int64(layer.Ports))
+		row.whole(int64(sample.Port)).whole(int64(sample.Queue)).whole(int64(sample.Sent))
+		row.decimal(t.utilisation(topology.Port(sample.Port), sample.Busy, t.span(sample.At)) / Number(layer.Ports))
 		row.whole(int64(sample.Marks)).whole(int64(sample.Pauses)).whole(int64(sample.Drops)).end(out)
 	}
 }

@@ -17,13 +17,19 @@ type sampler struct {
 	// totals has each port's counters at the last sample.
 	totals  []outcome.PortSample
 	resting bool
+	// times has the end of each interval that was sampled.
+	times []units.Time
+	// leftOut and layerOf are by port, and nil until one is left out.
+	leftOut []bool
+	layerOf []int32
 }
 
 func startSampler(j *Job) *sampler {
 	if j.setup.Series.Interval == param.None || j.setup.Series.Interval == 0 {
 		return nil
 	}
-	s := &sampler{job: j, series: outcome.Series{Interval: j.setup.Series.Interval}, totals: make([]outcome.PortSample, j.setup.Graph.PortCount())}
+	s := &sampler{job: j, totals: make([]outcome.PortSample, j.setup.Graph.PortCount())}
+	s.series = outcome.Series{Interval: j.setup.Series.Interval, ShareInterval: j.setup.Series.Interval, FlowsOneIn: 1}
 	for id := range s.totals {
 		s.totals[id] = s.portTotals(id)
 	}
@@ -31,10 +37,10 @@ func startSampler(j *Job) *sampler {
 	return s
 }
 
-// intervalEnd returns the end of the interval that has the time.
-func (s *sampler) intervalEnd(at units.Time) units.Time {
-	return max(1, (at+s.series.Interval-1)/s.series.Interval) * s.series.Interval
-}
+// endOf returns the end of the interval that has the time.
+func endOf(interval, at units.Time) units.Time { return max(1, (at+interval-1)/interval) * interval }
+
+func (s *sampler) intervalEnd(at units.Time) units.Time { return endOf(s.series.Interval, at) }
 
 func (s *sampler) portTotals(id int) outcome.PortSample {
 	total := s.job.fabric.SamplePort(topology.Port(id))
@@ -73,25 +79,31 @@ func (s *sampler) Act() {
 		s.resting = false
 	default:
 		s.sample(j.now())
-		// Only a time on both grids can end an interval of twice the length.
-		if max(len(s.series.Ports)+len(s.series.Flows), len(s.series.Shares)) > j.setup.Series.Samples && j.now()%(2*s.series.Interval) == 0 {
-			s.coarsen()
-		}
+		s.bound(j.now())
 	}
 	s.await()
 }
 
 func (s *sampler) sample(at units.Time) {
+	s.times = append(s.times, at)
+	layers := s.idleLayers(at)
 	for id := range s.totals {
 		total, before := s.portTotals(id), s.totals[id]
 		sample := outcome.PortSample{
 			At: at, Port: total.Port, Queue: total.Queue, Sent: total.Sent - before.Sent, Busy: total.Busy - before.Busy,
 			Marks: total.Marks - before.Marks, Pauses: total.Pauses - before.Pauses, Drops: total.Drops - before.Drops,
 		}
-		if s.totals[id] = total; sample != (outcome.PortSample{At: at, Port: total.Port}) {
+		if s.totals[id] = total; sample == (outcome.PortSample{At: at, Port: total.Port}) {
+			continue
+		}
+		if layers != nil {
+			addToLayer(&layers[s.layerOf[id]], &sample)
+		}
+		if layers == nil || !s.leftOut[id] {
 			s.series.Ports = append(s.series.Ports, sample)
 		}
 	}
+	s.keepLayers(layers)
 	flows, shares := len(s.series.Flows), len(s.series.Shares)
 	s.sampleFlows(at)
 	slices.SortFunc(s.series.Flows[flows:], func(a, b outcome.FlowSample) int { return int(a.Flow - b.Flow) })
@@ -99,8 +111,11 @@ func (s *sampler) sample(at units.Time) {
 }
 
 func (s *sampler) sampleFlows(at units.Time) {
+	shareEnd := endOf(s.series.ShareInterval, at)
 	s.job.eachConnection(func(c *connection) {
-		s.sampleShares(c, at)
+		if at == shareEnd || s.job.done {
+			s.sampleShares(c, shareEnd)
+		}
 		for i := range c.poster.flows.Len() {
 			// Of the many flows that may wait on one queue pair, only the one at its head has a rate to show.
 			if f := *c.poster.flows.At(i); i == 0 || f.sent() > f.sampledSent || f.delivered > f.sampledDelivered {
@@ -111,7 +126,7 @@ func (s *sampler) sampleFlows(at units.Time) {
 	})
 	for _, shard := range s.job.shards {
 		for _, f := range shard.sampled {
-			s.sampleShares(f.conn, at)
+			s.sampleShares(f.conn, shareEnd)
 			s.sampleFlow(f, at)
 		}
 		clear(shard.sampled)
@@ -134,6 +149,9 @@ func (f *flow) readGauges(now units.Time) {
 func (f *flow) sent() units.Bytes { return f.atPoster.sent + f.atTarget.sent }
 
 func (s *sampler) sampleFlow(f *flow, at units.Time) {
+	if !s.keepsFlow(int32(f.id)) {
+		return
+	}
 	s.series.Flows = append(s.series.Flows, outcome.FlowSample{
 		At: at, Flow: int32(f.id), Sent: f.sent() - f.sampledSent, Delivered: f.delivered - f.sampledDelivered,
 		Rate: f.gauges.rate, Window: f.gauges.window, RTT: f.gauges.rtt,
@@ -168,67 +186,6 @@ func (s *sampler) sampleShares(c *connection, at units.Time) {
 	}
 }
 
-// coarsen doubles the interval, and joins the samples that then fall together.
-func (s *sampler) coarsen() {
-	s.series.Interval *= 2
-	s.joinSamples()
-	s.series.Flows = slices.DeleteFunc(s.series.Flows, func(f outcome.FlowSample) bool { return s.isBrief(f.Flow) })
-	s.series.Shares = slices.DeleteFunc(s.series.Shares, func(f outcome.ShareSample) bool {
-		return s.job.schedule.Flows()[f.Flow].Connection == 0 && s.isBrief(f.Flow)
-	})
-}
-
-// isBrief reports whether a flow started and finished within one interval.
-func (s *sampler) isBrief(flow int32) bool {
-	start, result := s.job.schedule.Flows()[flow].Start, &s.job.outcome.Results[flow]
-	return result.Status == outcome.Finished && s.intervalEnd(start+1) >= s.intervalEnd(start+result.FCT)
-}
-
-func (s *sampler) joinSamples() {
-	s.series.Ports = join(s.series.Ports,
-		func(p *outcome.PortSample) (units.Time, int32) {
-			p.At = s.intervalEnd(p.At)
-			return p.At, p.Port
-		},
-		func(into, later *outcome.PortSample) {
-			into.Queue, into.Sent, into.Busy = max(into.Queue, later.Queue), into.Sent+later.Sent, into.Busy+later.Busy
-			into.Marks, into.Pauses, into.Drops = into.Marks+later.Marks, into.Pauses+later.Pauses, into.Drops+later.Drops
-		})
-	s.series.Flows = join(s.series.Flows,
-		func(f *outcome.FlowSample) (units.Time, int32) {
-			f.At = s.intervalEnd(f.At)
-			return f.At, f.Flow
-		},
-		func(into, later *outcome.FlowSample) {
-			later.Sent, later.Delivered = later.Sent+into.Sent, later.Delivered+into.Delivered
-			*into = *later
-		})
-	s.series.Shares = join(s.series.Shares,
-		func(f *outcome.ShareSample) (units.Time, int32) {
-			f.At = s.intervalEnd(f.At)
-			return f.At, f.Flow
-		},
-		func(into, later *outcome.ShareSample) { into.Carried += later.Carried })
-}
-
-// join merges, in place, the samples to which move gives the same time and subject.
-func join[S any](samples []S, move func(*S) (units.Time, int32), merge func(into, later *S)) []S {
-	joined, places, current := samples[:0], map[int32]int{}, units.Time(0)
-	for i := range samples {
-		at, subject := move(&samples[i])
-		if at != current {
-			clear(places)
-			current = at
-		}
-		if place, found := places[subject]; found {
-			merge(&joined[place], &samples[i])
-		} else {
-			places[subject], joined = len(joined), append(joined, samples[i])
-		}
-	}
-	return joined
-}
-
 func (s *sampler) finish() *outcome.Series {
 	if s == nil {
 		return nil
@@ -237,6 +194,8 @@ func (s *sampler) finish() *outcome.Series {
 		s.sample(s.intervalEnd(s.job.outcome.Elapsed))
 		// A run may end just as an interval does, which then has been sampled twice.
 		s.joinSamples()
+		s.joinShares()
+		s.thin()
 	}
 	series := s.series
 	return &series

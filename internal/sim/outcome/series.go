@@ -10,8 +10,26 @@ type Series struct {
 	// Ports and Flows are in order of time. An idle port has no sample, nor has a flow that is not open.
 	Ports []PortSample
 	Flows []FlowSample
-	// Shares is what fairness is judged by. It has the short flows of a shared queue pair too.
-	Shares []ShareSample
+	// PortsLeftOut counts the ports that have no samples although they were not idle, and Flows has about one flow
+	// in FlowsOneIn. What is kept of a port or a flow is always whole.
+	PortsLeftOut, FlowsOneIn int
+	// Layers and LayerSamples cover all ports, in a run that leaves some out.
+	Layers       []Layer
+	LayerSamples []LayerSample
+
+	// Shares is what fairness is judged by. It has all queue pairs, with the short flows of shared ones too,
+	// and so may need a ShareInterval that is longer than Interval.
+	Shares        []ShareSample
+	ShareInterval units.Time
+}
+
+// Layer is all the link directions from one tier of nodes to another. A node's tier is its distance from a host.
+type Layer struct{ From, To, Ports int }
+
+// LayerSample sums the ports of a layer. Its Queue is the deepest, and Port the one that had it.
+type LayerSample struct {
+	Layer int32
+	PortSample
 }
 
 // PortSample is one link direction in one interval.
