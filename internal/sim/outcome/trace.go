@@ -45,7 +45,7 @@ var TimeoutCauses = []TimeoutCause{
 	{"ack", "the ACK of the last packet was lost"},
 	{"nak", "the NAK for a gap was lost"},
 	{"header", "a packet was trimmed, and its header was lost"},
-	{"first_resend", "the first packet of a go-back-N round was lost"},
+	{"first_resend", "the sender went back, and the first packet that it resent was lost"},
 	{"resend", "a selective resend was lost"},
 	{"probe", "the probe after a selective resend was lost"},
 	{"window", "the last packets of a full window were lost"},
