@@ -14,6 +14,7 @@ import (
 	"github.com/rocelab/rocelab/internal/base/exit"
 	"github.com/rocelab/rocelab/internal/base/machine"
 	"github.com/rocelab/rocelab/internal/live"
+	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/spec/importer"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
 	"github.com/rocelab/rocelab/internal/study/runner"
@@ -93,7 +94,7 @@ func checkRunnable(path string, s *scenario.Scenario, datapath loader.Kind) erro
 		err = config.Check()
 	} else {
 		// A run that names no datapath takes native where xdp will not do.
-		err = s.CheckDatapath(cmp.Or(datapath, loader.Native))
+		err = engine.CheckDatapath(&s.Setup, cmp.Or(datapath, loader.Native))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -103,7 +104,7 @@ func checkRunnable(path string, s *scenario.Scenario, datapath loader.Kind) erro
 			return exit.Lacking(fmt.Errorf("the %s datapath cannot run: %w", datapath, err))
 		}
 	}
-	return s.RequireMemory()
+	return engine.RequireMemory(&s.Setup)
 }
 
 // checkPart is for a file that means something without a fabric, but is no scenario.

@@ -11,6 +11,7 @@ import (
 	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/spec/fault"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/loader"
 )
@@ -56,7 +57,7 @@ func (c *Config) Check() error {
 		return fmt.Errorf("the time scale is %g, and must be from 1 to %g", c.TimeScale, float64(maxTimeScale))
 	}
 	s := &c.Scenario.Setup
-	if err := s.CheckDatapath(c.Datapath); err != nil {
+	if err := engine.CheckDatapath(s, c.Datapath); err != nil {
 		return err
 	}
 	for i := range s.Faults {
@@ -72,7 +73,7 @@ func (c *Config) Check() error {
 }
 
 // needsQueues names a setting that cannot work where the kernel forwards at once, and says why.
-func (c *Config) needsQueues(s *engine.Setup) string {
+func (c *Config) needsQueues(s *setup.Setup) string {
 	switch {
 	case s.FlowControl.Name != "none":
 		return "flow_control " + s.FlowControl.Name + " holds frames in queues"

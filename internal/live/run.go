@@ -48,7 +48,7 @@ func (l *Lab) serveRun(ctx context.Context, request request, send func(*reply) e
 	if err != nil {
 		return exit.BadInput(err)
 	}
-	if err := s.RequireMemory(); err != nil {
+	if err := engine.RequireMemory(&s.Setup); err != nil {
 		return err
 	}
 	r := &run{ended: make(chan struct{})}

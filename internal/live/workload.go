@@ -13,6 +13,7 @@ import (
 	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/internal/study/runner"
 )
@@ -56,7 +57,7 @@ func sameFabric(lab, run *scenario.Scenario) error {
 
 // Engine returns the engine that runs the scenario's workload in the lab. It passes on what the results do not show.
 func (f Folder) Engine(s *scenario.Scenario, note, warn func(string)) runner.Engine {
-	return func(ctx context.Context, _ *engine.Setup, options engine.Options) (*outcome.Outcome, error) {
+	return func(ctx context.Context, _ *setup.Setup, options engine.Options) (*outcome.Outcome, error) {
 		dir, err := os.MkdirTemp(f.Path(""), "run-")
 		if err != nil {
 			return nil, f.absent()

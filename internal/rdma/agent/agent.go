@@ -13,7 +13,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/base/exit"
 	"github.com/rocelab/rocelab/internal/rdma/verbs"
-	"github.com/rocelab/rocelab/internal/sim/engine"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
@@ -54,7 +54,7 @@ type Agent struct {
 }
 
 // Open puts a NIC with the setup's schemes, rate and MTU on an interface.
-func Open(i *Interface, setup *engine.Setup) (*Agent, error) {
+func Open(i *Interface, setup *setup.Setup) (*Agent, error) {
 	behaviour := setup.Behaviour()
 	switch {
 	case setup.FlowControl.Name != "none" || behaviour.Congestion.Trailer > 0:

@@ -120,7 +120,7 @@ func (h *host) connectionFor(f *flow) *connection {
 	}
 	j := h.job
 	c := &connection{
-		name: j.names.of(f), rtt: j.lab.behaviours.between(int(f.Src), int(f.Dst)).rtt, isShared: f.Connection != 0, recorder: j.hosts[f.Dst].Shard(),
+		name: j.names.of(f), rtt: j.lab.behaviours.Between(int(f.Src), int(f.Dst)).RTT, isShared: f.Connection != 0, recorder: j.hosts[f.Dst].Shard(),
 	}
 	if !h.open(&c.poster, c, f, nic.LocalWrite) {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/units"
 )
@@ -81,7 +82,7 @@ func TestAHeldFrameCrossesItsLinkOnce(t *testing.T) {
 
 func TestOnlyLeavesHaveALeafsTable(t *testing.T) {
 	s := load(t, "topology: {fat_tree: {k: 16, rate: 100Gbps, delay: 1us}}\nsystem: dlbf\nworkload: [{flow: {src: h0, dst: h1023, size: 100KB}}]")
-	if err := s.CheckDatapath(loader.XDP); err != nil {
+	if err := engine.CheckDatapath(&s.Setup, loader.XDP); err != nil {
 		t.Error(err)
 	}
 }

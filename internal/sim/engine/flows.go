@@ -74,7 +74,7 @@ func (f *flow) sender() *end { return [...]*end{&f.conn.poster, &f.conn.target}[
 func (f *flow) order() uint64 { return uint64(f.conn.qpn)<<32 | uint64(f.serial) }
 
 func (j *Job) messagesOf(f *flow) int {
-	size := j.setup.messageBytes()
+	size := j.setup.MessageBytes()
 	return int(max(1, (f.Bytes+size-1)/size))
 }
 
@@ -89,7 +89,7 @@ func (h *host) start(f *flow) {
 		return
 	}
 	f.conn, f.serial, f.messages = c, c.flows, j.messagesOf(f)
-	f.start, f.end = c.posted, c.posted+recovery.Seq(j.setup.packetsOf(f.Bytes))
+	f.start, f.end = c.posted, c.posted+recovery.Seq(j.setup.PacketsOf(f.Bytes))
 	if c.posted, c.flows = f.end, c.flows+1; c.firsts[f.direction()] == nil {
 		c.firsts[f.direction()] = f
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/rocelab/rocelab/internal/base/memory"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 )
 
 // The least that a run adds for each flow, for each flow while it is open, and for each pair of queue pairs.
@@ -12,16 +13,16 @@ import (
 const leastPerFlow, leastPerOpenFlow, leastPerConnection = 40, 300, 1700
 
 // RequireMemory refuses a workload that plainly cannot fit in this machine's memory.
-func (s *Setup) RequireMemory() error {
+func RequireMemory(s *setup.Setup) error {
 	if s.Workload == nil {
 		return nil
 	}
-	bytes, together := s.leastMemory()
+	bytes, together := leastMemory(s)
 	return memory.Require(fmt.Sprintf("%d flows, of which %d start together", len(s.Workload.Flows), together), bytes)
 }
 
 // leastMemory counts as open only the flows of the largest burst, since only a run can tell how long a flow lasts.
-func (s *Setup) leastMemory() (bytes int64, together int) {
+func leastMemory(s *setup.Setup) (bytes int64, together int) {
 	schedule, stop := s.Workload.Start(), cmp.Or(s.Stop, endOfTime)
 	// A shared connection counts once, in the burst that opens it.
 	var opened []bool

@@ -1,4 +1,6 @@
 package engine
 
+import "github.com/rocelab/rocelab/internal/spec/setup"
+
 // LeastMemory lets the tests outside the package see the estimate.
-func (s *Setup) LeastMemory() (int64, int) { return s.leastMemory() }
+func LeastMemory(s *setup.Setup) (int64, int) { return leastMemory(s) }

@@ -32,7 +32,7 @@ func TestTheLeastMemoryIsBelowWhatOpenFlowsTake(t *testing.T) {
 			_, err = lab.Fabric.Advance(0, 1)
 		}
 		taken := liveHeap() - before
-		if least, together := s.LeastMemory(); err != nil || together != flows || least > taken || least < taken/4 {
+		if least, together := engine.LeastMemory(&s.Setup); err != nil || together != flows || least > taken || least < taken/4 {
 			t.Errorf("%s: at least %d bytes for %d flows at once, and %d flows took %d (%v)", workload, least, together, flows, taken, err)
 		}
 		if err := lab.Fabric.Close(); err != nil {

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/internal/spec/workload"
 	"github.com/rocelab/rocelab/units"
@@ -10,7 +11,7 @@ import (
 
 // ideals computes the least time that a flow can take alone, with standard headers, on its shortest paths.
 type ideals struct {
-	setup  *Setup
+	setup  *setup.Setup
 	routes *topology.Routes
 	twins  *topology.Twins
 	known  map[topology.Pair][]stage
@@ -20,8 +21,8 @@ type ideals struct {
 	here, next [][]crossing
 }
 
-func newIdeals(s *Setup) *ideals {
-	return &ideals{setup: s, routes: s.survey.Routes, twins: s.survey.Twins, known: map[topology.Pair][]stage{}}
+func newIdeals(s *setup.Setup) *ideals {
+	return &ideals{setup: s, routes: s.Survey.Routes, twins: s.Survey.Twins, known: map[topology.Pair][]stage{}}
 }
 
 func (d *ideals) paths(src, dst int) []stage {
@@ -44,18 +45,18 @@ type train struct {
 func (d *ideals) of(flow *workload.Flow) units.Time {
 	const reth, aeth = 16, 4
 	s, src, dst := d.setup, int(flow.Src), int(flow.Dst)
-	firstExtra, lastExtra, back := 0, 0, ackLength
+	firstExtra, lastExtra, back := 0, 0, setup.AckLength
 	switch flow.Verb {
 	case workload.Write:
 		firstExtra = reth
 	case workload.Read:
-		firstExtra, lastExtra, back, src, dst = aeth, aeth, plainHeaders+reth, dst, src
+		firstExtra, lastExtra, back, src, dst = aeth, aeth, setup.PlainHeaders+reth, dst, src
 	}
 	charge := func(payload units.Bytes, extra int) int {
 		const shortest = 60
-		return s.Wire.Charge(max(shortest, plainHeaders+extra+int(payload+3)&^3), int(payload))
+		return s.Wire.Charge(max(shortest, setup.PlainHeaders+extra+int(payload+3)&^3), int(payload))
 	}
-	packets := s.packetsOf(flow.Bytes)
+	packets := s.PacketsOf(flow.Bytes)
 	data := train{first: charge(min(flow.Bytes, s.MTU), firstExtra)}
 	if packets > 1 {
 		data.middle, data.middles, data.last = charge(s.MTU, 0), packets-2, charge(flow.Bytes-units.Bytes(packets-1)*s.MTU, lastExtra)

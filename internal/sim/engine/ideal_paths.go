@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/rocelab/rocelab/internal/sim/fabric"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
 )
@@ -51,7 +51,7 @@ func (d *ideals) stagesOf(src, dst int) []stage {
 		for _, from := range front {
 			ports = d.routes.AppendNext(ports[:0], from.node, dst)
 			for _, port := range ports {
-				to, w := s.Graph.Neighbour(port), way{link{s.Graph.Link(port).NominalRate(), s.latencyOver(port)}, from.index}
+				to, w := s.Graph.Neighbour(port), way{link{s.Graph.Link(port).NominalRate(), s.LatencyOver(port)}, from.index}
 				if in := d.ways[to]; !slices.Contains(in, w) {
 					if d.ways[to] = append(in, w); len(in) == 0 {
 						next = append(next, reached{node: to})
@@ -79,7 +79,7 @@ func (d *ideals) stagesOf(src, dst int) []stage {
 }
 
 // quickest returns the least time in which a packet crosses the stages.
-func quickest(wire *fabric.Wire, stages []stage, charge int) (sum units.Time) {
+func quickest(wire *setup.Wire, stages []stage, charge int) (sum units.Time) {
 	for _, s := range stages {
 		least := units.Never
 		for _, b := range s.links {
@@ -98,12 +98,12 @@ func (s stage) leastLatency() units.Time {
 	return least
 }
 
-func (t train) timeOn(wire *fabric.Wire, rate units.Rate) units.Time {
+func (t train) timeOn(wire *setup.Wire, rate units.Rate) units.Time {
 	return wire.Duration(rate, t.first) + times(t.middles, wire.Duration(rate, t.middle)) + wire.Duration(rate, t.last)
 }
 
 // busyFor returns the least time in which the stage's links together send a train.
-func (s stage) busyFor(wire *fabric.Wire, t train) units.Time {
+func (s stage) busyFor(wire *setup.Wire, t train) units.Time {
 	if !s.hasChoice() {
 		return t.timeOn(wire, s.links[0].rate)
 	}
@@ -125,7 +125,7 @@ func (s stage) busyFor(wire *fabric.Wire, t train) units.Time {
 // onAllPaths returns a time before which a train of two packets or more cannot have arrived, however its packets
 // are spread. Each stage must send them all: it cannot start before one is there, and the one that it sends last has
 // the rest of the way to go. A short last packet may overtake the others, so the train is also timed without it.
-func onAllPaths(wire *fabric.Wire, stages []stage, whole train) (bound units.Time) {
+func onAllPaths(wire *setup.Wire, stages []stage, whole train) (bound units.Time) {
 	// A queue pair sends on one of its host's links.
 	var rate units.Rate
 	for _, b := range stages[0].links {

@@ -9,6 +9,7 @@ import (
 	"github.com/rocelab/rocelab/internal/base/memory"
 	"github.com/rocelab/rocelab/internal/sim/fabric"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/workload"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/units"
@@ -20,7 +21,7 @@ import (
 type Job struct {
 	lab      *Lab
 	fabric   *fabric.Fabric
-	setup    *Setup
+	setup    *setup.Setup
 	plan     *workload.Plan
 	schedule *workload.Schedule
 	origin   units.Time
@@ -64,7 +65,7 @@ func (l *Lab) Start(plan *workload.Plan, trace *int) (*Job, error) {
 	f := l.Fabric
 	j := &Job{
 		lab: l, fabric: f, setup: l.Setup, plan: plan, schedule: plan.Start(), origin: f.Now(), mtu: int64(l.Setup.MTU), pattern: pattern(),
-		placed: l.Setup.placement() == recovery.Direct, names: l.takeNames(plan), crosses: plan.Crosses(), startable: len(plan.Flows),
+		placed: l.Setup.Placement() == recovery.Direct, names: l.takeNames(plan), crosses: plan.Crosses(), startable: len(plan.Flows),
 		hosts: make([]host, len(l.Setup.Graph.Nodes)),
 	}
 	for range f.Shards() {

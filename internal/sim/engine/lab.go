@@ -4,13 +4,13 @@ import (
 	"github.com/rocelab/rocelab/internal/base/random"
 	"github.com/rocelab/rocelab/internal/sim/fabric"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/nic"
-	"github.com/rocelab/rocelab/roce"
 )
 
 // Lab is a fabric that runs workloads, one at a time. Its owner drives the fabric's clock.
 type Lab struct {
-	Setup  *Setup
+	Setup  *setup.Setup
 	Fabric *fabric.Fabric
 	// OnCompletion takes the completions of queue pairs that no workload made, whose Context must be 0 or less.
 	OnCompletion func(host int, c nic.Completion)
@@ -19,47 +19,28 @@ type Lab struct {
 
 	job        *Job
 	ideals     *ideals
-	behaviours *pathBehaviours
+	behaviours *setup.Behaviours
 	// pairsTaken counts the pairs of queue pair numbers that jobs have had.
 	pairsTaken int
 	// entropySeed is where source ports come from.
 	entropySeed uint64
 }
 
-// fabricConfig describes the setup's fabric.
-func (s *Setup) fabricConfig() fabric.Config {
-	config := fabric.Config{
-		Graph: s.Graph, Seed: s.Seed, Scale: s.Scale, Switch: s.Switch, Wire: s.Wire, FlowControl: s.FlowControl.Scheme,
-		NICLatency: s.NIC.Latency, Faults: s.Faults,
-		NIC: *s.Behaviour(), Idle: s.survey.Idle,
-	}
-	if s.Workload != nil {
-		for i := range s.Workload.Flows {
-			config.Classes |= 1 << s.Workload.Flows[i].Priority
-		}
-	}
-	if config.Classes == 0 {
-		config.Classes = 1 << roce.DefaultClass
-	}
-	s.fitSwitches(&config)
-	return config
-}
-
 // NewLab builds the setup's fabric with its faults, and room on each link direction for spareFaults more.
-func NewLab(setup *Setup, spareFaults int, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Lab, error) {
-	config := setup.fabricConfig()
+func NewLab(s *setup.Setup, spareFaults int, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Lab, error) {
+	config := fabric.Config{Fabric: s.Fabric()}
 	config.SpareFaults = spareFaults
-	return newLab(setup, config, open)
+	return newLab(s, config, open)
 }
 
-func newLab(setup *Setup, config fabric.Config, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Lab, error) {
-	behaviours := newPathBehaviours(setup)
-	config.Towards = behaviours.towards
+func newLab(s *setup.Setup, config fabric.Config, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Lab, error) {
+	behaviours := s.Behaviours()
+	config.Towards = behaviours.Towards
 	f, err := fabric.New(config, open)
 	if err != nil {
 		return nil, err
 	}
-	lab := &Lab{Setup: setup, Fabric: f, ideals: newIdeals(setup), behaviours: behaviours, entropySeed: random.Seed(setup.Seed, "source ports")}
+	lab := &Lab{Setup: s, Fabric: f, ideals: newIdeals(s), behaviours: behaviours, entropySeed: random.Seed(s.Seed, "source ports")}
 	f.Completed = func(host *fabric.Node, c nic.Completion) {
 		if c.QP.Context > 0 && lab.job != nil {
 			lab.job.hosts[host.Index()].onCompletion(&c)

@@ -66,7 +66,7 @@ func (j program) Sent(node *fabric.Node, t *nic.Transmission) {
 func (e *end) observeSent(t *nic.Transmission) record.Finding {
 	o := record.Observation{Kind: record.Sent, Seq: t.Seq, Until: t.Seq + 1, Attempt: uint16(t.Attempt), Opcode: t.Opcode, Role: t.Role}
 	if packet := &e.host.shard.packet; t.Opcode == roce.ReadRequest && packet.Decode(t.Frame) == nil {
-		o.Until = t.Seq + recovery.Seq(e.host.job.setup.packetsOf(units.Bytes(packet.RETH.Length)))
+		o.Until = t.Seq + recovery.Seq(e.host.job.setup.PacketsOf(units.Bytes(packet.RETH.Length)))
 	}
 	return e.observe(&o)
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/rocelab/rocelab/internal/base/random"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/workload"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/units"
@@ -17,14 +18,14 @@ import (
 const patternPeriod = 16381
 
 var pattern = sync.OnceValue(func() []byte {
-	table, stream := make([]byte, patternPeriod, patternPeriod+MaxMTU), random.Stream(0)
+	table, stream := make([]byte, patternPeriod, patternPeriod+setup.MaxMTU), random.Stream(0)
 	for i := range table {
 		table[i] = byte(stream.Uint64())
 	}
-	return append(table, table[:MaxMTU]...)
+	return append(table, table[:setup.MaxMTU]...)
 })
 
-// payloadAt returns at most MaxMTU bytes of the connection.
+// payloadAt returns at most setup.MaxMTU bytes of the connection.
 func (e *end) payloadAt(address int64, length int) []byte {
 	start := (e.conn.patternStart + uint64(address)) % patternPeriod
 	return e.host.job.pattern[start : start+uint64(length)]

@@ -19,7 +19,7 @@ func (f *flow) workID(message int) uint64 { return uint64(f.serial)<<32 | uint64
 // segment returns where one of a flow's messages lies in this end's memory.
 func (e *end) segment(f *flow, message int) nic.Segment {
 	j := e.host.job
-	size := int64(j.setup.messageBytes())
+	size := int64(j.setup.MessageBytes())
 	offset := int64(message) * size
 	return nic.Segment{Address: uint64(int64(f.start)*j.mtu + offset), Length: uint32(min(size, int64(f.Bytes)-offset)), Key: e.conn.keyOf(e.qp.Number())}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/units"
@@ -44,14 +45,14 @@ type Options struct {
 }
 
 // Run runs a setup on the virtual clock. If ctx ends first, the outcome is partial and the error is nil.
-func Run(ctx context.Context, setup *Setup, options Options) (result *outcome.Outcome, err error) {
-	if err := setup.Graph.RequireRates(); err != nil {
-		return nil, &ConflictError{"topology", err}
+func Run(ctx context.Context, s *setup.Setup, options Options) (result *outcome.Outcome, err error) {
+	if err := s.Graph.RequireRates(); err != nil {
+		return nil, &setup.ConflictError{Key: "topology", Err: err}
 	}
-	if err := setup.CheckDatapath(options.Datapath); err != nil {
+	if err := CheckDatapath(s, options.Datapath); err != nil {
 		return nil, err
 	}
-	lab, err := newLab(setup, setup.dividedConfig(&options), func(plan *pipeline.Plan) (pipeline.Datapath, error) {
+	lab, err := newLab(s, dividedConfig(s, &options), func(plan *pipeline.Plan) (pipeline.Datapath, error) {
 		return pipeline.Open(string(options.Datapath), plan)
 	})
 	if err != nil {
@@ -59,7 +60,7 @@ func Run(ctx context.Context, setup *Setup, options Options) (result *outcome.Ou
 	}
 	defer func() { err = errors.Join(err, lab.Fabric.Close()) }()
 	lab.Fabric.Capture, lab.Guard = options.Capture, options.Guard
-	job, err := lab.Start(setup.Workload, options.TraceFlow)
+	job, err := lab.Start(s.Workload, options.TraceFlow)
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,7 @@ type shard struct {
 func newShard(j *Job) *shard {
 	shards := j.fabric.Shards()
 	return &shard{
-		recorder: record.New(&j.setup.Recovery.Scheme, j.setup.placement(), roce.PSN(j.setup.NIC.FirstPSN)), failures: map[int]string{},
+		recorder: record.New(&j.setup.Recovery.Scheme, j.setup.Placement(), roce.PSN(j.setup.NIC.FirstPSN)), failures: map[int]string{},
 		observed: make([][]record.Observation, shards), mailed: make([][]record.Observation, shards),
 	}
 }

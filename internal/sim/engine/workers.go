@@ -6,6 +6,7 @@ import (
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/sim/fabric"
 	"github.com/rocelab/rocelab/internal/spec/fault"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/loader"
 )
@@ -21,9 +22,9 @@ type Work struct {
 
 // BestWorkers returns how many of so many processors are worth using. A worker needs enough frames in each window
 // to pay for meeting the others at its end.
-func (s *Setup) BestWorkers(processors int) int {
+func BestWorkers(s *setup.Setup, processors int) int {
 	const framesPerWorker = 250
-	config := s.fabricConfig()
+	config := fabric.Config{Fabric: s.Fabric()}
 	window, frames := min(config.Lookahead(), s.Scale.RTT), 0.0
 	for port := range topology.Port(s.Graph.PortCount()) {
 		if !config.Idle(port) {
@@ -34,10 +35,10 @@ func (s *Setup) BestWorkers(processors int) int {
 }
 
 // dividedConfig describes the fabric with its nodes divided among the workers.
-func (s *Setup) dividedConfig(options *Options) fabric.Config {
-	config, workers := s.fabricConfig(), max(1, options.Workers)
+func dividedConfig(s *setup.Setup, options *Options) fabric.Config {
+	config, workers := fabric.Config{Fabric: s.Fabric()}, max(1, options.Workers)
 	switch {
-	case options.TraceFlow != nil || s.needsOneShard(&config):
+	case options.TraceFlow != nil || needsOneShard(s, &config):
 	case options.Shuffle != nil:
 		// A shard is a share of the work, so it takes many more of them than nodes to part all the nodes.
 		config.Shards, config.Threads, config.Shuffle = 64*len(s.Graph.Nodes), 1, options.Shuffle
@@ -63,7 +64,7 @@ func shardsPerWorker(config *fabric.Config, workers int) int {
 
 // needsOneShard reports whether something crosses the fabric at once, and with no warning a window ahead. A fault that
 // matches a flow learns of it on every link as it starts. Over short links, a flow can start and end within a window.
-func (s *Setup) needsOneShard(config *fabric.Config) bool {
+func needsOneShard(s *setup.Setup, config *fabric.Config) bool {
 	return slices.ContainsFunc(s.Faults, func(spec fault.Spec) bool { return spec.Match.Flow != param.None }) ||
 		(s.Workload.Crosses() || s.Workload.Grows()) && config.HasShortLinks()
 }

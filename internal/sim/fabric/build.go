@@ -6,57 +6,22 @@ import (
 
 	"github.com/rocelab/rocelab/internal/base/random"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
-	"github.com/rocelab/rocelab/internal/spec/fault"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/nic"
-	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
 
-// Config describes a fabric.
+// Config describes a fabric, and how it is run.
 type Config struct {
-	Graph  *topology.Graph
-	Seed   uint64
-	Scale  units.Scale
-	Switch SwitchConfig
-	// Buffers has each switch's shared buffer, by node, and Queues each port's limits. They take the place of those in Switch and NIC.
-	Buffers     []units.Bytes
-	Queues      []QueueLimits
-	Wire        Wire
-	FlowControl FlowControl
-	// NIC is what the hosts' NICs do.
-	NIC nic.Behaviour
-	// Towards returns the same with the defaults of the path between two hosts, which are given as nodes. It may be nil.
-	Towards    func(node, peer int) *nic.Behaviour
-	NICLatency units.Time
-	// Classes has a bit for each traffic class that carries data.
-	Classes uint8
-	Faults  []fault.Spec
-	// SpareFaults is the room on each link direction for faults added later.
-	SpareFaults int
+	setup.Fabric
+	// Towards returns what NICs do with the defaults of the path between two hosts, which are given as nodes. It may be nil.
+	Towards func(node, peer int) *nic.Behaviour
 
 	// The nodes are divided into at most Shards parts, which at most Threads threads run. Neither changes a result.
 	Shards, Threads int
 	// Shuffle, if set, has one thread run the shards of each window in an order that it draws.
 	Shuffle *rand.Rand
-	// Idle, if set, tells the ports that no flow is expected to use.
-	Idle func(topology.Port) bool
-}
-
-// maxFrame returns the length of the longest frame.
-func (c *Config) maxFrame() int {
-	return int(c.Scale.MTU) + roce.MaxOverhead + c.NIC.Congestion.Trailer
-}
-
-// maxCharge returns the most that a frame takes of a link.
-func (c *Config) maxCharge() int { return c.Wire.Charge(c.maxFrame(), int(c.Scale.MTU)) }
-
-// Latency returns the time from a frame's last bit leaving a port to its being dealt with at the far end.
-func (c *Config) Latency(p topology.Port) units.Time {
-	if c.Graph.Nodes[c.Graph.Neighbour(p)].Switch {
-		return c.Graph.Link(p).Delay + c.Switch.Latency
-	}
-	return c.Graph.Link(p).Delay + c.NICLatency
 }
 
 // seedOf returns the seed of a node's stream. It follows the node's name, so other nodes may come and go.
@@ -143,7 +108,7 @@ func (c *Config) calendars(parts partition) []calendar {
 	events := make([]int, parts.shards)
 	var total float64
 	for p := range topology.Port(c.Graph.PortCount()) {
-		onLink := c.Graph.Link(p).NominalRate().TimeFor(units.Bytes(c.maxCharge()))
+		onLink := c.Graph.Link(p).NominalRate().TimeFor(units.Bytes(c.MaxCharge()))
 		events[parts.shardOf[c.Graph.Neighbour(p)]] += 2 + 2*int(min(c.Latency(p)/onLink, 1<<20))
 		total += float64(c.Latency(p) + onLink)
 	}
@@ -155,10 +120,9 @@ func (c *Config) calendars(parts partition) []calendar {
 }
 
 func (c *Config) bufferPlan() pipeline.BufferPlan {
-	const trimmedLength = 60
 	protection := &c.NIC.Protection
 	b := pipeline.BufferPlan{
-		Control: int64(c.Switch.ControlBuffer), EgressAlpha: c.Switch.Alpha, TrimmedCharge: c.Wire.Charge(trimmedLength, -1),
+		Control: int64(c.Switch.ControlBuffer), EgressAlpha: c.Switch.Alpha, TrimmedCharge: c.Wire.Charge(setup.TrimmedLength, -1),
 	}
 	switch {
 	case protection.Trimming != nil:

@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/roce"
 )
@@ -20,7 +21,7 @@ func (f *Fabric) Adopt(id topology.Port, data []byte) {
 	s := f.ports[id].node.shard
 	fr := s.frames.get(len(data))
 	copy(fr.data, data)
-	fr.charge = int32(len(data) + framing)
+	fr.charge = int32(len(data) + setup.Framing)
 	s.counts.Sent++
 	s.counts.Hops++
 	s.present(&f.ports[id], fr, true)
@@ -40,8 +41,8 @@ func (f *Fabric) Inject(id topology.Port, data []byte) {
 	}
 	fr := s.frames.get(len(data))
 	copy(fr.data, data)
-	fr.class, fr.charge = classOf(data), int32(len(data)+framing)
-	if int(p.state.Depth) > injectLimit*f.config.maxCharge() {
+	fr.class, fr.charge = classOf(data), int32(len(data)+setup.Framing)
+	if int(p.state.Depth) > injectLimit*f.config.MaxCharge() {
 		s.drop(p, id, fr, pipeline.DropBuffer)
 		return
 	}

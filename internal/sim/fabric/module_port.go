@@ -84,7 +84,7 @@ func (p *modulePort) LogPause(resume bool) {
 }
 
 func (p *modulePort) Send(packet *roce.Packet) {
-	if s := p.node.shard; roce.MaxOverhead+len(packet.Payload)+len(packet.Trailer) > s.config.maxFrame() {
+	if s := p.node.shard; roce.MaxOverhead+len(packet.Payload)+len(packet.Trailer) > s.config.MaxFrame() {
 		p.module.misused("sent a packet that is longer than the MTU allows")
 	} else {
 		packet.DSCP = roce.NewDSCP(roce.ControlClass, packet.DSCP.Tag())

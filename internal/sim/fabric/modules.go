@@ -5,6 +5,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/param"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
@@ -64,7 +65,7 @@ func (f *Fabric) buildModules() error {
 	return nil
 }
 
-func newModule(n *Node, scheme ChosenModule, plan *traffic.Plan) *module {
+func newModule(n *Node, scheme setup.ChosenModule, plan *traffic.Plan) *module {
 	m := &module{node: n, ports: make([]modulePort, len(n.ports)), kind: scheme.Kind, plan: plan, declared: scheme.Counters, counts: make([]int64, len(scheme.Counters))}
 	for i, p := range n.ports {
 		m.ports[i] = modulePort{port: p, module: m, timerAt: units.Never}

@@ -15,7 +15,7 @@ func (c *Config) Plan() (*pipeline.Plan, error) { return c.plan(c.Graph.Routes(n
 func (c *Config) plan(routes *topology.Routes) (*pipeline.Plan, error) {
 	g, paths := c.Graph, &c.NIC.Paths
 	plan := &pipeline.Plan{
-		FirstAddress: uint32(topology.FirstAddress), Hosts: len(g.Hosts), MaxFrame: c.maxFrame(), Buffer: c.bufferPlan(),
+		FirstAddress: uint32(topology.FirstAddress), Hosts: len(g.Hosts), MaxFrame: c.MaxFrame(), Buffer: c.bufferPlan(),
 		Policy:     pipeline.StagePlan{Name: paths.Switch, Params: paths.Params, TableBytes: paths.TableBytes},
 		Classifier: pipeline.Recogniser(c.NIC.Protection.Recognition),
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/base/random"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/traffic"
@@ -54,7 +55,7 @@ type port struct {
 	// link holds the modules' link frames, which go before all others.
 	link   frameQueue
 	queues [roce.Classes]frameQueue
-	ecn    ECN
+	ecn    setup.ECN
 
 	// rate is the link's at present, and rateBack that of the direction that arrives here.
 	rate, rateBack units.Rate

@@ -6,8 +6,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/base/document"
 	"github.com/rocelab/rocelab/internal/base/param"
-	"github.com/rocelab/rocelab/internal/sim/engine"
-	"github.com/rocelab/rocelab/internal/sim/fabric"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
 )
@@ -16,26 +15,26 @@ const ecnByRate = "ecn_by_rate"
 
 // readDevices needs the workload, since the switch's defaults follow the paths that it takes.
 func (l *loader) readDevices() error {
-	l.Wire, l.NIC = fabric.DefaultWire(), engine.DefaultNIC()
+	l.Wire, l.NIC = setup.DefaultWire(), setup.DefaultNIC()
 	if err := readSection(l, "wire", &l.Wire); err != nil {
 		return err
 	}
 	if err := readSection(l, "nic", &l.NIC); err != nil {
 		return err
 	}
-	l.Switch = fabric.DefaultSwitch(units.Scale{})
+	l.Switch = setup.DefaultSwitch(units.Scale{})
 	l.Switch.Latency = l.switchLatency
 	written := l.root.Get("switch")
 	if err := read(written, &l.Switch, "switch", ecnByRate); err != nil {
 		return err
 	}
-	l.Given = engine.SwitchGiven{Buffer: written.Get("buffer") != nil, Kmin: lookup(written, "ecn.kmin") != nil, Kmax: lookup(written, "ecn.kmax") != nil}
+	l.Given = setup.SwitchGiven{Buffer: written.Get("buffer") != nil, Kmin: lookup(written, "ecn.kmin") != nil, Kmax: lookup(written, "ecn.kmax") != nil}
 	l.Measure(l.everyPath)
 	l.Resolved.Put("switch", putFields(newMapping(), param.Fields(&l.Switch)))
 	if err := l.readECNByRate(l.root.Get("switch").Get(ecnByRate)); err != nil {
 		return err
 	}
-	l.Series = engine.DefaultSeries(l.Scale)
+	l.Series = setup.DefaultSeries(l.Scale)
 	if series := l.root.Get("series"); !series.IsEmpty() && series.Kind == document.Scalar {
 		l.root.Put("series", document.NewMapping(series.Position).Put("interval", series))
 	}
@@ -56,7 +55,7 @@ func (l *loader) readECNByRate(node *document.Node) error {
 	if node.Kind != document.Mapping {
 		return node.Errorf("%s takes a curve for each rate, like {25Gbps: {kmin: 25KB, kmax: 100KB}}", ecnByRate)
 	}
-	curves, resolved := map[units.Rate]fabric.ECN{}, newMapping()
+	curves, resolved := map[units.Rate]setup.ECN{}, newMapping()
 	for _, entry := range node.Entries {
 		rate, err := units.ParseRate(entry.Key)
 		if err != nil {

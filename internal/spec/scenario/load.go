@@ -11,9 +11,9 @@ import (
 	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/document"
 	"github.com/rocelab/rocelab/internal/base/param"
-	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/spec/fault"
 	"github.com/rocelab/rocelab/internal/spec/importer"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -107,7 +107,7 @@ type topSettings struct {
 }
 
 func defaultTop() topSettings {
-	return topSettings{Seed: "1", Stop: param.None, MTU: engine.DefaultMTU}
+	return topSettings{Seed: "1", Stop: param.None, MTU: setup.DefaultMTU}
 }
 
 func (l *loader) readTop() (err error) {
@@ -129,8 +129,8 @@ func (l *loader) readTop() (err error) {
 		return l.root.Get("seed").Errorf("seed: %q is not a whole number from 0 to 2^64-1", top.Seed)
 	}
 	switch {
-	case top.MTU < engine.MinMTU || top.MTU > engine.MaxMTU:
-		return l.root.Get("mtu").Errorf("mtu: %d is outside the limits of %d to %d bytes", top.MTU, engine.MinMTU, engine.MaxMTU)
+	case top.MTU < setup.MinMTU || top.MTU > setup.MaxMTU:
+		return l.root.Get("mtu").Errorf("mtu: %d is outside the limits of %d to %d bytes", top.MTU, setup.MinMTU, setup.MaxMTU)
 	case top.Stop != param.None && top.Warmup >= top.Stop:
 		return l.root.Get("warmup").Errorf("the warm-up lasts until the stop at %v, so nothing would be measured", top.Stop)
 	}
@@ -167,14 +167,14 @@ func (l *loader) readExpect() error {
 }
 
 func (l *loader) check() error {
-	setup := l.Setup
+	checked := l.Setup
 	// A lab with no workload gets its flows later, so its faults may name any.
 	if l.root.Get("workload").IsEmpty() {
-		setup.Workload = nil
+		checked.Workload = nil
 	}
-	warnings, err := setup.Check()
+	warnings, err := checked.Check()
 	l.Warnings = append(l.Warnings, warnings...)
-	conflict, ok := errors.AsType[*engine.ConflictError](err)
+	conflict, ok := errors.AsType[*setup.ConflictError](err)
 	if !ok {
 		return blame(l.root, err)
 	}

@@ -2,10 +2,9 @@ package scenario
 
 import (
 	"github.com/rocelab/rocelab/internal/base/param"
-	"github.com/rocelab/rocelab/internal/sim/engine"
-	"github.com/rocelab/rocelab/internal/sim/fabric"
 	"github.com/rocelab/rocelab/internal/spec/fault"
 	"github.com/rocelab/rocelab/internal/spec/importer"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
 )
@@ -49,10 +48,10 @@ func WorkloadSections() []Section {
 func SettingSections(scale units.Scale) []Section {
 	return []Section{
 		section("scenario", "The keys at the top that have one value.", defaultTop()),
-		section("switch", "Every switch. ecn_by_rate gives the ports of a rate their own ecn.", fabric.DefaultSwitch(scale)),
-		section("nic", "Every host's NIC.", engine.DefaultNIC()),
-		section("wire", "What a frame takes of links and buffers.", fabric.DefaultWire()),
-		section("series", "The time series in the results.", engine.DefaultSeries(scale)),
+		section("switch", "Every switch. ecn_by_rate gives the ports of a rate their own ecn.", setup.DefaultSwitch(scale)),
+		section("nic", "Every host's NIC.", setup.DefaultNIC()),
+		section("wire", "What a frame takes of links and buffers.", setup.DefaultWire()),
+		section("series", "The time series in the results.", setup.DefaultSeries(scale)),
 		section("fct_txt", "The dialect of fct.txt and pfc.txt. Imported files set the defaults.", settingsOf(Dialect{})),
 		section("faults", "A list of faults on links.", fault.New()),
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/document"
-	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/spec/importer"
 	"github.com/rocelab/rocelab/internal/spec/importer/text"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -20,7 +20,7 @@ const ResolvedFile = "scenario.yaml"
 
 // Scenario is a checked experiment with every default filled in. Its Workload may be empty, and is never nil.
 type Scenario struct {
-	engine.Setup
+	setup.Setup
 	System string
 	// Warmup keeps flows that start before it out of the statistics.
 	Warmup units.Time

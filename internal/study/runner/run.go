@@ -18,6 +18,7 @@ import (
 	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
+	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/units"
@@ -27,7 +28,7 @@ import (
 var ErrInterrupted error = &exit.Error{Status: exit.StatusInterrupted, Err: errors.New("interrupted")}
 
 // Engine runs a setup, as engine.Run does.
-type Engine func(context.Context, *engine.Setup, engine.Options) (*outcome.Outcome, error)
+type Engine func(context.Context, *setup.Setup, engine.Options) (*outcome.Outcome, error)
 
 // Options are the choices that do not change a run's results.
 type Options struct {
@@ -104,13 +105,13 @@ func measure(ctx context.Context, s *scenario.Scenario, folder *results.Folder, 
 		return attempt(ctx, s, folder, options)
 	}
 	options.Datapath = loader.XDP
-	err := s.CheckDatapath(loader.XDP)
+	err := engine.CheckDatapath(&s.Setup, loader.XDP)
 	if err == nil {
 		var measured *outcome.Outcome
 		if measured, err = attempt(ctx, s, folder, options); !errors.Is(err, loader.ErrMachine) {
 			return measured, err
 		}
-	} else if err := s.CheckDatapath(loader.Native); err != nil {
+	} else if err := engine.CheckDatapath(&s.Setup, loader.Native); err != nil {
 		return nil, exit.BadInput(err)
 	}
 	if options.Notice != nil {
@@ -123,7 +124,7 @@ func measure(ctx context.Context, s *scenario.Scenario, folder *results.Folder, 
 func attempt(ctx context.Context, s *scenario.Scenario, folder *results.Folder, options Options) (*outcome.Outcome, error) {
 	run, chosen := options.Engine, engine.Options{Datapath: options.Datapath, Progress: options.Progress}
 	if run == nil {
-		if err := s.RequireMemory(); err != nil {
+		if err := engine.RequireMemory(&s.Setup); err != nil {
 			return nil, err
 		}
 		run, chosen.Guard, chosen.Workers = engine.Run, memory.Guard(), workersFor(s, &options)
@@ -152,7 +153,7 @@ func attempt(ctx context.Context, s *scenario.Scenario, folder *results.Folder, 
 
 // asFailure keeps an engine's error from passing for bad input, since the input was checked before the run.
 func asFailure(err error) error {
-	if _, conflict := errors.AsType[*engine.ConflictError](err); conflict {
+	if _, conflict := errors.AsType[*setup.ConflictError](err); conflict {
 		return exit.BadInput(err)
 	}
 	if _, marked := errors.AsType[*exit.Error](err); marked || exit.Status(err) != exit.StatusBadInput {

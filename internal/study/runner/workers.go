@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
 )
 
@@ -17,5 +18,5 @@ func workersFor(s *scenario.Scenario, options *Options) int {
 	if build, known := debug.ReadBuildInfo(); !known || build.Main.Path != "github.com/rocelab/rocelab" {
 		return 1
 	}
-	return s.BestWorkers(cmp.Or(options.Processors, runtime.GOMAXPROCS(0)))
+	return engine.BestWorkers(&s.Setup, cmp.Or(options.Processors, runtime.GOMAXPROCS(0)))
 }

@@ -1,10 +1,9 @@
-package engine
+package setup
 
 import (
 	"cmp"
 
 	"github.com/rocelab/rocelab/internal/base/param"
-	"github.com/rocelab/rocelab/internal/sim/fabric"
 	"github.com/rocelab/rocelab/internal/spec/paths"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/units"
@@ -12,9 +11,9 @@ import (
 
 // The lengths of standard frames, without payload.
 const (
-	plainHeaders  = 58
-	ackLength     = 62
-	trimmedLength = 60
+	PlainHeaders  = 58
+	AckLength     = 62
+	TrimmedLength = 60
 )
 
 // SwitchGiven says which of the switch's keys that follow the fabric were set, and so hold for every switch and port.
@@ -26,22 +25,22 @@ func (s *Setup) Measure(everyPath bool) {
 	mtu := int(s.MTU)
 	roundTrip := func(port topology.Port) units.Time {
 		rate := s.Graph.Link(port).NominalRate()
-		return s.Wire.Duration(rate, s.Wire.Charge(plainHeaders+mtu, mtu)) + s.latencyOver(port) +
-			s.Wire.Duration(rate, s.Wire.Charge(ackLength, -1)) + s.latencyOver(port.Peer())
+		return s.Wire.Duration(rate, s.Wire.Charge(PlainHeaders+mtu, mtu)) + s.LatencyOver(port) +
+			s.Wire.Duration(rate, s.Wire.Charge(AckLength, -1)) + s.LatencyOver(port.Peer())
 	}
 	transfers := s.Workload.Transfers
 	if everyPath || len(s.Workload.Flows) == 0 {
 		transfers = nil
 	}
-	s.survey = paths.Measure(s.Graph, roundTrip, transfers)
-	longest := s.survey.Longest
+	s.Survey = paths.Measure(s.Graph, roundTrip, transfers)
+	longest := s.Survey.Longest
 	s.Switch.Buffer = s.bufferFor(longest)
 	s.Switch.ECN = s.curveFor(longest, s.Switch.Buffer)
 	s.Scale = s.scaleOf(longest, s.Switch.Buffer, s.Switch.ECN)
 	s.buffers = make([]units.Bytes, len(s.Graph.Nodes))
 	for i, node := range s.Graph.Nodes {
 		if node.Switch {
-			s.buffers[i] = s.bufferFor(s.survey.Through(i))
+			s.buffers[i] = s.bufferFor(s.Survey.Through(i))
 		}
 	}
 }
@@ -50,7 +49,7 @@ func (s *Setup) bufferFor(trip paths.Trip) units.Bytes {
 	if s.Given.Buffer {
 		return s.Switch.Buffer
 	}
-	return fabric.DefaultSwitch(units.Scale{Rate: trip.Sender, RTT: trip.RTT, MTU: s.MTU}).Buffer
+	return DefaultSwitch(units.Scale{Rate: trip.Sender, RTT: trip.RTT, MTU: s.MTU}).Buffer
 }
 
 // fullQueue is the most that one lossy queue gets of a buffer.
@@ -59,8 +58,8 @@ func (s *Setup) fullQueue(buffer units.Bytes) units.Bytes {
 }
 
 // curveFor returns the marking curve of a port that has the trip's first rate.
-func (s *Setup) curveFor(trip paths.Trip, buffer units.Bytes) fabric.ECN {
-	given, curve := s.Switch.ECN, fabric.DefaultECN(units.Scale{Rate: trip.Sender, RTT: trip.RTT, MTU: s.MTU, FullQueue: s.fullQueue(buffer)})
+func (s *Setup) curveFor(trip paths.Trip, buffer units.Bytes) ECN {
+	given, curve := s.Switch.ECN, DefaultECN(units.Scale{Rate: trip.Sender, RTT: trip.RTT, MTU: s.MTU, FullQueue: s.fullQueue(buffer)})
 	if curve.Pmax = given.Pmax; s.Given.Kmin {
 		curve.Kmin = given.Kmin
 	}
@@ -73,7 +72,7 @@ func (s *Setup) curveFor(trip paths.Trip, buffer units.Bytes) fabric.ECN {
 	return curve
 }
 
-func (s *Setup) scaleOf(trip paths.Trip, buffer units.Bytes, curve fabric.ECN) units.Scale {
+func (s *Setup) scaleOf(trip paths.Trip, buffer units.Bytes, curve ECN) units.Scale {
 	full := s.fullQueue(buffer)
 	return units.Scale{
 		Rate: trip.Sender, RTT: trip.RTT, BDP: max(s.MTU, min(trip.Sender, trip.Receiver).BytesIn(trip.RTT)), Switches: trip.Switches, MTU: s.MTU,
@@ -84,27 +83,27 @@ func (s *Setup) scaleOf(trip paths.Trip, buffer units.Bytes, curve fabric.ECN) u
 
 // pathScale describes the path from one host to another.
 func (s *Setup) pathScale(from, to int) units.Scale {
-	trip := cmp.Or(s.survey.Between(from, to), s.survey.Longest)
+	trip := cmp.Or(s.Survey.Between(from, to), s.Survey.Longest)
 	buffer := s.bufferFor(trip)
-	for _, port := range s.survey.Path(from, to) {
+	for _, port := range s.Survey.Path(from, to) {
 		buffer = max(buffer, s.buffers[s.Graph.Owner(port)])
 	}
 	return s.scaleOf(trip, buffer, s.curveFor(trip, buffer))
 }
 
 // fitSwitches gives each switch its buffer and each of their ports its thresholds.
-func (s *Setup) fitSwitches(config *fabric.Config) {
-	g, known := s.Graph, map[units.Scale]fabric.QueueLimits{}
+func (s *Setup) fitSwitches(config *Fabric) {
+	g, known := s.Graph, map[units.Scale]QueueLimits{}
 	reserved := config.Reserves()
-	config.Buffers, config.Queues = make([]units.Bytes, len(g.Nodes)), make([]fabric.QueueLimits, g.PortCount())
+	config.Buffers, config.Queues = make([]units.Bytes, len(g.Nodes)), make([]QueueLimits, g.PortCount())
 	for i, node := range g.Nodes {
 		if !node.Switch {
 			continue
 		}
 		config.Buffers[i] = s.withReserves(reserved, i)
-		through := s.survey.Through(i)
+		through := s.Survey.Through(i)
 		for _, port := range node.Ports {
-			trip := cmp.Or(s.survey.Ports[port], through)
+			trip := cmp.Or(s.Survey.Ports[port], through)
 			trip.Sender = g.Link(port).NominalRate()
 			curve, listed := s.Switch.ECNByRate[g.Link(port).Rate]
 			if !listed {
@@ -126,9 +125,9 @@ func (s *Setup) fitSwitches(config *fabric.Config) {
 	}
 }
 
-func (s *Setup) protectionFor(scale units.Scale) fabric.QueueLimits {
+func (s *Setup) protectionFor(scale units.Scale) QueueLimits {
 	protection := s.Protection.Refit(scale, scale)
-	limits := fabric.QueueLimits{Threshold: protection.Threshold, TrimmedBuffer: s.Switch.ControlBuffer}
+	limits := QueueLimits{Threshold: protection.Threshold, TrimmedBuffer: s.Switch.ControlBuffer}
 	if protection.Trimming != nil {
 		limits.TrimmedBuffer = protection.Trimming.Buffer
 	}
@@ -143,16 +142,17 @@ func (s *Setup) withReserves(reserved func(topology.Port) units.Bytes, node int)
 	}
 	var idle, used units.Bytes
 	for _, port := range s.Graph.Nodes[node].Ports {
-		if s.survey.Idle(port) {
+		if s.Survey.Idle(port) {
 			idle += reserved(port)
 		} else {
 			used += reserved(port)
 		}
 	}
-	return min(fabric.MaxBuffer, idle+max(s.buffers[node], 2*used))
+	return min(MaxBuffer, idle+max(s.buffers[node], 2*used))
 }
 
-func (s *Setup) latencyOver(port topology.Port) units.Time {
-	config := fabric.Config{Graph: s.Graph, Switch: s.Switch, NICLatency: s.NIC.Latency}
+// LatencyOver is Fabric.Latency.
+func (s *Setup) LatencyOver(port topology.Port) units.Time {
+	config := Fabric{Graph: s.Graph, Switch: s.Switch, NICLatency: s.NIC.Latency}
 	return config.Latency(port)
 }

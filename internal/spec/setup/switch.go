@@ -1,5 +1,4 @@
-// Package fabric is the event loop, the links and the traffic manager: all that holds and times frames.
-package fabric
+package setup
 
 import (
 	"github.com/rocelab/rocelab/internal/base/param"
@@ -67,8 +66,8 @@ type Wire struct {
 // DefaultWire charges frames as Ethernet does.
 func DefaultWire() Wire { return Wire{DataOverhead: param.None, ControlBytes: param.None} }
 
-// framing is Ethernet's checksum, preamble and gap.
-const framing = 24
+// Framing is Ethernet's checksum, preamble and gap.
+const Framing = 24
 
 // Charge returns the bytes that a frame of this length takes. payload is negative unless it carries data.
 func (w *Wire) Charge(length, payload int) int {
@@ -78,7 +77,7 @@ func (w *Wire) Charge(length, payload int) int {
 	case payload < 0 && w.ControlBytes != param.None:
 		return int(w.ControlBytes)
 	}
-	return length + framing
+	return length + Framing
 }
 
 // Duration returns how long that many bytes occupy a link. One without a rate takes no time.

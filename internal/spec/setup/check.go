@@ -1,15 +1,16 @@
-package engine
+package setup
 
 import (
 	"fmt"
 
 	"github.com/rocelab/rocelab/internal/base/param"
-	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/internal/spec/fault"
-	"github.com/rocelab/rocelab/loader"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
+
+// MaxPortFaults is the most faults that can act on one link direction.
+const MaxPortFaults = 256
 
 // ConflictError is a reason that a setup cannot work.
 type ConflictError struct {
@@ -32,7 +33,7 @@ func (s *Setup) Check() (warnings []string, err error) {
 			return nil, &ConflictError{fmt.Sprintf("faults.%d", i), err}
 		}
 	}
-	config := s.fabricConfig()
+	config := s.Fabric()
 	warnings, blamed, err := config.CheckModules()
 	if err != nil {
 		return nil, &ConflictError{string(blamed), err}
@@ -40,26 +41,9 @@ func (s *Setup) Check() (warnings []string, err error) {
 	return warnings, nil
 }
 
-// CheckDatapath returns a *ConflictError if the switches' tables do not fit a datapath.
-func (s *Setup) CheckDatapath(kind loader.Kind) error {
-	config := s.fabricConfig()
-	plan, err := config.Plan()
-	if err != nil {
-		return &ConflictError{"faults", err}
-	}
-	layout, err := pipeline.NewLayout(plan)
-	if err == nil && kind != loader.Native {
-		err = layout.CheckKernel()
-	}
-	if err != nil {
-		return &ConflictError{"topology", err}
-	}
-	return nil
-}
-
 func (s *Setup) checkChoices() (key string, err error) {
 	frame := units.Bytes(s.Wire.Charge(int(s.MTU)+roce.MaxOverhead+s.Congestion.Scheme.Trailer, int(s.MTU)))
-	threshold, header := s.Protection.Scheme.Threshold, units.Bytes(s.Wire.Charge(trimmedLength, -1))
+	threshold, header := s.Protection.Scheme.Threshold, units.Bytes(s.Wire.Charge(TrimmedLength, -1))
 	switch ecn := s.Switch.ECN; {
 	case s.MTU < MinMTU || s.MTU > MaxMTU:
 		return "mtu", fmt.Errorf("mtu %d is outside the limits of %d to %d bytes", s.MTU, MinMTU, MaxMTU)
@@ -80,7 +64,7 @@ func (s *Setup) checkChoices() (key string, err error) {
 // checkSchemes holds what each scheme needs against what the others declare.
 func (s *Setup) checkSchemes() (key string, err error) {
 	scheme := &s.Recovery.Scheme
-	if err := scheme.CheckPlacement(s.placement()); err != nil {
+	if err := scheme.CheckPlacement(s.Placement()); err != nil {
 		return "nic.placement", fmt.Errorf("recovery %s cannot work with the placement %s: %w", s.Recovery.Name, s.NIC.Placement, err)
 	}
 	if check := s.Protection.Scheme.Check; check != nil {
@@ -106,9 +90,9 @@ func (s *Setup) countFault(spec *fault.Spec, faultsOn []int) error {
 	}
 	ports, err := spec.Ports(s.Graph)
 	for _, port := range ports {
-		if faultsOn[port]++; faultsOn[port] > pipeline.MaxPortFaults {
+		if faultsOn[port]++; faultsOn[port] > MaxPortFaults {
 			return fmt.Errorf("with this fault %s has more than %d, which is the limit for a link direction; skip, count and probability cover many frames at once",
-				s.Graph.PortName(port), pipeline.MaxPortFaults)
+				s.Graph.PortName(port), MaxPortFaults)
 		}
 	}
 	return err
@@ -142,7 +126,7 @@ func (s *Setup) checkMatch(match *fault.Match) error {
 		}
 		return fmt.Errorf("match.flow is %d, and the workload has %d flows, numbered from 0", match.Flow, len(s.Workload.Flows))
 	}
-	switch packets := s.packetsOf(s.Workload.Flows[match.Flow].Bytes); {
+	switch packets := s.PacketsOf(s.Workload.Flows[match.Flow].Bytes); {
 	case int64(match.Packet) >= packets:
 		return fmt.Errorf("match.packet is %d, and flow %d has %d packets, numbered from 0", match.Packet, match.Flow, packets)
 	case match.Packet != param.None && packets > 1<<24:

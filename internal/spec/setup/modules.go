@@ -1,4 +1,4 @@
-package fabric
+package setup
 
 import (
 	"github.com/rocelab/rocelab/internal/base/catalog"
@@ -7,9 +7,6 @@ import (
 	"github.com/rocelab/rocelab/units"
 )
 
-// FlowControl is a scenario's "flow_control".
-type FlowControl = traffic.FlowControl
-
 // ChosenModule is a scheme of switch modules, with the choice that brought it.
 type ChosenModule struct {
 	Kind catalog.Kind
@@ -17,7 +14,7 @@ type ChosenModule struct {
 }
 
 // Modules lists the schemes of switch modules, in the order in which a node tells them of a frame.
-func (c *Config) Modules() []ChosenModule {
+func (c *Fabric) Modules() []ChosenModule {
 	var all []ChosenModule
 	add := func(kind catalog.Kind, scheme *traffic.Scheme) {
 		if scheme != nil && (scheme.New != nil || scheme.Check != nil || scheme.Counters != nil) {
@@ -35,7 +32,7 @@ func (c *Config) Modules() []ChosenModule {
 }
 
 // CheckModules returns the choice whose switch modules cannot work on the fabric and why, or else what is unwise in it.
-func (c *Config) CheckModules() (warnings []string, blamed catalog.Kind, err error) {
+func (c *Fabric) CheckModules() (warnings []string, blamed catalog.Kind, err error) {
 	modules, plan := c.Modules(), c.wholePlan()
 	if err := c.FlowControl.CheckMarking(plan); err != nil {
 		if c.FlowControl.New == nil {
@@ -60,7 +57,7 @@ func (c *Config) CheckModules() (warnings []string, blamed catalog.Kind, err err
 
 // Reserves returns a function that gives how much of a switch's buffer flow control sets aside for one of its ports.
 // It does not read Buffers.
-func (c *Config) Reserves() func(topology.Port) units.Bytes {
+func (c *Fabric) Reserves() func(topology.Port) units.Bytes {
 	if c.FlowControl.Reserved == nil {
 		return func(topology.Port) units.Bytes { return 0 }
 	}
@@ -69,23 +66,23 @@ func (c *Config) Reserves() func(topology.Port) units.Bytes {
 }
 
 // TrafficPlan describes the fabric to switch modules.
-func (c *Config) TrafficPlan() *traffic.Plan {
+func (c *Fabric) TrafficPlan() *traffic.Plan {
 	plan := c.wholePlan()
 	c.describeNodes(plan)
 	return plan
 }
 
 // wholePlan has what holds for the whole fabric, and no nodes or ports.
-func (c *Config) wholePlan() *traffic.Plan {
+func (c *Fabric) wholePlan() *traffic.Plan {
 	g := c.Graph
 	return &traffic.Plan{
 		Scale: c.Scale, Classes: c.Classes, HostRate: g.Link(g.Nodes[g.Hosts[0]].Ports[0]).NominalRate(),
-		MaxCharge: units.Bytes(c.maxCharge()), LinkFrameCharge: units.Bytes(c.Wire.Charge(len(traffic.LinkFrame{}), -1)), LinkTime: c.Wire.Duration,
+		MaxCharge: units.Bytes(c.MaxCharge()), LinkFrameCharge: units.Bytes(c.Wire.Charge(len(traffic.LinkFrame{}), -1)), LinkTime: c.Wire.Duration,
 		LaneMarking: c.NIC.Congestion.LaneMarking, QueueMarking: c.NIC.Congestion.QueueMarking,
 	}
 }
 
-func (c *Config) describeNodes(plan *traffic.Plan) {
+func (c *Fabric) describeNodes(plan *traffic.Plan) {
 	g := c.Graph
 	plan.Nodes, plan.Ports = make([]traffic.NodePlan, len(g.Nodes)), make([]traffic.PortPlan, g.PortCount())
 	for i, node := range g.Nodes {
@@ -104,7 +101,7 @@ func (c *Config) describeNodes(plan *traffic.Plan) {
 	}
 }
 
-func (c *Config) slowdowns(id topology.Port) (all []traffic.Slowdown) {
+func (c *Fabric) slowdowns(id topology.Port) (all []traffic.Slowdown) {
 	for i := range c.Faults {
 		out := &c.Faults[i]
 		if !out.Slows(c.Graph, id) {

@@ -1,4 +1,4 @@
-package engine
+package setup
 
 import (
 	"math"
@@ -14,7 +14,7 @@ import (
 func (s *Setup) Behaviour() *nic.Behaviour {
 	behaviour := &nic.Behaviour{
 		Recovery: s.Recovery.Scheme, Congestion: s.Congestion.Scheme, Protection: s.Protection.Scheme, Paths: s.LB.Scheme,
-		Placement: s.placement(), ControlAcks: s.NIC.AckClass == "control", UnpausedAcks: s.NIC.AckClass == "unpaused",
+		Placement: s.Placement(), ControlAcks: s.NIC.AckClass == "control", UnpausedAcks: s.NIC.AckClass == "unpaused",
 		LoosePacing: s.NIC.Pacing == "ns3", WindowFollowsRate: s.NIC.WindowFollowsRate, Charge: s.Wire.Charge,
 	}
 	if s.NIC.Window != param.None {
@@ -25,28 +25,31 @@ func (s *Setup) Behaviour() *nic.Behaviour {
 
 var placements = map[string]recovery.Placement{"in_order": recovery.DiscardAhead, "kept_ahead": recovery.KeepAhead, "direct": recovery.Direct}
 
-func (s *Setup) placement() recovery.Placement {
+// Placement returns what NICs do with a packet that comes past a hole.
+func (s *Setup) Placement() recovery.Placement {
 	if chosen, found := placements[s.NIC.Placement]; found {
 		return chosen
 	}
 	return s.Recovery.Scheme.LeastPlacement()
 }
 
-// pathBehaviours fits the schemes' defaults to each queue pair's own path. Any thread may use it.
-type pathBehaviours struct {
+// Behaviours fits the schemes' defaults to each queue pair's own path. Any thread may use it.
+type Behaviours struct {
 	setup  *Setup
 	mutex  sync.RWMutex
-	byEnds map[[2]int32]*pathBehaviour
-	known  map[pathKind]*pathBehaviour
+	byEnds map[[2]int32]*PathBehaviour
+	known  map[pathKind]*PathBehaviour
 }
 
-type pathBehaviour struct {
+// PathBehaviour is what a queue pair does on one kind of path.
+type PathBehaviour struct {
 	nic.Behaviour
-	rtt units.Time
+	RTT units.Time
 }
 
-func newPathBehaviours(s *Setup) *pathBehaviours {
-	return &pathBehaviours{setup: s, byEnds: map[[2]int32]*pathBehaviour{}, known: map[pathKind]*pathBehaviour{}}
+// Behaviours returns an empty cache of them.
+func (s *Setup) Behaviours() *Behaviours {
+	return &Behaviours{setup: s, byEnds: map[[2]int32]*PathBehaviour{}, known: map[pathKind]*PathBehaviour{}}
 }
 
 type pathKind struct {
@@ -54,16 +57,18 @@ type pathKind struct {
 	window units.Bytes
 }
 
-func (p *pathBehaviours) towards(node, peer int) *nic.Behaviour {
+// Towards is Between for a NIC. It returns nil for a host and itself.
+func (p *Behaviours) Towards(node, peer int) *nic.Behaviour {
 	if node == peer {
 		return nil
 	}
-	return &p.between(node, peer).Behaviour
+	return &p.Between(node, peer).Behaviour
 }
 
-func (p *pathBehaviours) between(node, peer int) *pathBehaviour {
+// Between returns the behaviour from one host to another, which are given as nodes.
+func (p *Behaviours) Between(node, peer int) *PathBehaviour {
 	s := p.setup
-	ends := [2]int32{s.survey.Twins.Kind[node], s.survey.Twins.Kind[peer]}
+	ends := [2]int32{s.Survey.Twins.Kind[node], s.Survey.Twins.Kind[peer]}
 	p.mutex.RLock()
 	found := p.byEnds[ends]
 	if p.mutex.RUnlock(); found != nil {
@@ -76,7 +81,7 @@ func (p *pathBehaviours) between(node, peer int) *pathBehaviour {
 	return p.byEnds[ends]
 }
 
-func (p *pathBehaviours) fit(kind pathKind) *pathBehaviour {
+func (p *Behaviours) fit(kind pathKind) *PathBehaviour {
 	s := p.setup
 	if known := p.known[kind]; known != nil {
 		return known
@@ -86,7 +91,7 @@ func (p *pathBehaviours) fit(kind pathKind) *pathBehaviour {
 	if s.Congestion.Scheme.Trailer > 0 {
 		format = s.Scale
 	}
-	b := &pathBehaviour{*s.Behaviour(), kind.scale.RTT}
+	b := &PathBehaviour{*s.Behaviour(), kind.scale.RTT}
 	b.Recovery, b.Paths, b.Window = s.Recovery.Refit(kind.scale, kind.scale), s.LB.Refit(kind.scale, kind.scale), kind.window
 	if fitted := s.Congestion.Refit(kind.scale, format); fitted.Trailer == b.Congestion.Trailer {
 		b.Congestion = fitted
@@ -102,7 +107,7 @@ func (s *Setup) windowBetween(from, to int) units.Bytes {
 		return window
 	}
 	slowest, rtt := units.Rate(math.MaxInt64), units.Time(0)
-	for _, port := range s.survey.Path(from, to) {
+	for _, port := range s.Survey.Path(from, to) {
 		link := s.Graph.Link(port)
 		onLink := link.NominalRate().TimeFor(s.MTU)
 		slowest, rtt = min(slowest, link.NominalRate()), rtt+2*link.Delay+onLink-onLink%units.Nanosecond

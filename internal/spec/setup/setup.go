@@ -1,17 +1,17 @@
-// Package engine runs a workload on a fabric, checks every byte, and records what happened.
-package engine
+// Package setup holds a checked scenario as plain values, with its defaults fitted to each port and path.
+package setup
 
 import (
 	"github.com/rocelab/rocelab/congestion"
 	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/param"
-	"github.com/rocelab/rocelab/internal/sim/fabric"
 	"github.com/rocelab/rocelab/internal/spec/fault"
 	"github.com/rocelab/rocelab/internal/spec/paths"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/internal/spec/workload"
 	"github.com/rocelab/rocelab/lb"
 	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -70,30 +70,32 @@ type Setup struct {
 	// Scale is that of the longest path in use. Switch and the five choices have the defaults of that path.
 	Scale units.Scale
 
-	Switch fabric.SwitchConfig
+	Switch SwitchConfig
 	Given  SwitchGiven
-	Wire   fabric.Wire
+	Wire   Wire
 	NIC    NICConfig
 	Series SeriesConfig
 
 	Recovery    catalog.Choice[recovery.Scheme]
 	Congestion  catalog.Choice[congestion.Scheme]
 	LB          catalog.Choice[lb.Policy]
-	FlowControl catalog.Choice[fabric.FlowControl]
+	FlowControl catalog.Choice[traffic.FlowControl]
 	Protection  catalog.Choice[recovery.Protection]
 
 	Workload *workload.Plan
 	Faults   []fault.Spec
 
-	survey *paths.Survey
+	// Survey has the paths that the workload may take.
+	Survey *paths.Survey
 	// buffers has each switch's buffer by node, before flow control adds to a default one.
 	buffers []units.Bytes
 }
 
-// messageBytes is a whole number of packets, so that splitting a flow leaves its packets as they were.
-func (s *Setup) messageBytes() units.Bytes {
+// MessageBytes is a whole number of packets, so that splitting a flow leaves its packets as they were.
+func (s *Setup) MessageBytes() units.Bytes {
 	const mostPackets = 1 << 20
 	return min(max(1, s.NIC.MaxMessage/s.MTU), mostPackets) * s.MTU
 }
 
-func (s *Setup) packetsOf(bytes units.Bytes) int64 { return int64(max(1, (bytes+s.MTU-1)/s.MTU)) }
+// PacketsOf returns how many packets carry so many bytes.
+func (s *Setup) PacketsOf(bytes units.Bytes) int64 { return int64(max(1, (bytes+s.MTU-1)/s.MTU)) }
