@@ -70,8 +70,8 @@ INLINE void reply(struct packet *p, enum opcode opcode, u8 syndrome, u32 qpn, u3
 	p->verdict.flags |= VERDICT_REPLIED;
 	p->verdict.reply_opcode = opcode;
 	p->verdict.reply_syndrome = syndrome;
-	p->verdict.nak_qpn = qpn;
-	p->verdict.nak_psn = psn;
+	p->verdict.reply_qpn = qpn;
+	p->verdict.reply_psn = psn;
 }
 
 /* A path policy may keep 40 bits in the source MAC address, which costs the frame no length. */

@@ -202,7 +202,7 @@ struct verdict {
 	port_id port;
 	picoseconds delay;
 	u32 length; /* of the frame as rewritten */
-	u32 nak_qpn, nak_psn;
+	u32 reply_qpn, reply_psn;
 	u8 reply_opcode, reply_syndrome;
 	u16 unused[3];
 	port_id arrived; /* where this was decided: not where the frame was presented, if it was redirected */

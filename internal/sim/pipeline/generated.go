@@ -220,8 +220,8 @@ type Verdict struct {
 	Port          int32
 	Delay         int64
 	Length        uint32
-	NAKQPN        uint32
-	NAKPSN        uint32
+	ReplyQPN      uint32
+	ReplyPSN      uint32
 	ReplyOpcode   uint8
 	ReplySyndrome uint8
 	_             [3]uint16

@@ -72,12 +72,4 @@ type BufferPlan struct {
 
 	Protection    Protection
 	TrimmedCharge int
-	LossEntries   int
-	LossExpiry    int64 // picoseconds
 }
-
-// Package fabric is about to stop using these names.
-const (
-	ProtectRecognise, ProtectAckRequests, ProtectWatchPSNs Protection = 0, 0, 0
-	Protected, SendNAK                                                = Retagged, Replied
-)

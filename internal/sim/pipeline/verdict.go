@@ -8,7 +8,7 @@ const NoPort = -1
 // Reply returns the packet that a verdict with the flag Replied asks for.
 func (v *Verdict) Reply() roce.Transport {
 	return roce.Transport{
-		BTH:  roce.BTH{Opcode: roce.Opcode(v.ReplyOpcode), DestQP: v.NAKQPN, PSN: roce.PSN(v.NAKPSN)},
+		BTH:  roce.BTH{Opcode: roce.Opcode(v.ReplyOpcode), DestQP: v.ReplyQPN, PSN: roce.PSN(v.ReplyPSN)},
 		AETH: roce.AETH{Syndrome: roce.Syndrome(v.ReplySyndrome)},
 	}
 }
