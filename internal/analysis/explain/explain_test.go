@@ -88,7 +88,7 @@ func TestStoriesOfKnownFaults(t *testing.T) {
 			set: []string{"faults=[" + strings.Replace(lose3, "count: 1", "count: 2", 1) + "]"},
 			want: []string{
 				"DROPPED packet 3 (attempt 2) at h0>s0; fault: a fault of the scenario",
-				"TIMEOUT waiting for packet 3; cause first_resend: the first packet of a go-back-N round was lost",
+				"TIMEOUT waiting for packet 3; cause first_resend: the sender went back, and the first packet that it resent was lost",
 			},
 		},
 		"the last ACK is lost": {

@@ -261,3 +261,35 @@ func TestAKeyOnAnAxisIsPutInWords(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeFabricIsReportedByTier(t *testing.T) {
+	run := runWith(t, "topology={leaf_spine: {leaves: 32, spines: 32, hosts_per_leaf: 16, rate: 100Gbps, delay: 1us}}", "faults=[]",
+		"switch.buffer=300KB", "series={interval: 1us, samples: 4096}",
+		"workload=[{permutation: {size: 20KB}}, {incast: {senders: 16, dst: h0, size: 50KB, start: 30us}}]")
+	s, figures := run.Summary, figuresOf(t, run)
+	if s.SeriesPortsLeftOut == 0 || s.Frames.Dropped == 0 {
+		t.Fatalf("%d ports left out, and %d drops", s.SeriesPortsLeftOut, s.Frames.Dropped)
+	}
+	if got := slices.Max(column(t, figures["queues"], "tier 1 to hosts", "queue_bytes")); got != float64(s.PeakQueue.Bytes) {
+		t.Errorf("the deepest queue drawn is %v, and the summary has %d", got, s.PeakQueue.Bytes)
+	}
+	if got := slices.Max(column(t, figures["signals"], "drops", "count")); got != float64(s.Frames.Dropped) {
+		t.Errorf("%v drops are drawn, of %d", got, s.Frames.Dropped)
+	}
+	fabric, err := portFiguresOf(run)
+	must(t, err)
+	var got []string
+	for _, row := range fabric.tables[0].Rows[1:] {
+		got = append(got, row[0]+": "+row[1]+" links, "+row[7]+" drops")
+	}
+	want := []string{
+		"hosts to tier 1: 512 links, 0 drops", "tier 1 to tier 2: 1,024 links, 0 drops", "tier 2 to tier 1: 1,024 links, 0 drops",
+		"tier 1 to hosts: 512 links, " + whole(s.Frames.Dropped) + " drops",
+	}
+	if worst := fabric.tables[1].Rows[1]; !slices.Equal(got, want) || worst[0]+">"+worst[1] != s.PeakQueue.Link {
+		t.Errorf("the tiers are %q, and the worst link %q", got, worst)
+	}
+	if _, byTier := fabric.topology.Drawing.(*figure.Bars); !byTier {
+		t.Errorf("the topology is drawn as %T", fabric.topology.Drawing)
+	}
+}

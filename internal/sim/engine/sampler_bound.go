@@ -42,6 +42,9 @@ func (s *sampler) thin() {
 		return
 	}
 	room := len(s.times) * max(leastSubjects, s.job.setup.Series.Samples/leastIntervals/2)
+	if s.job.done {
+		room = max(room, s.job.setup.Series.Samples/2)
+	}
 	if len(s.series.Ports) > room {
 		s.thinPorts(room)
 	}
