@@ -18,7 +18,10 @@ func init() {
 	Register("credit", "InfiniBand's: a port sends only what the next switch has room for, with each class as a virtual lane.",
 		func(units.Scale) laneParams { return laneParams{param.None} },
 		func(p laneParams, _ units.Scale) (FlowControl, error) {
-			return FlowControl{Scheme: Scheme{New: p.newModule, Check: p.check}, Lossless: true, Reserved: p.reserved, MarksLanes: true}, nil
+			return FlowControl{
+				Scheme: Scheme{New: p.newModule, Check: p.check}, Lossless: true, MarksLanes: true,
+				Reserved: p.reserved, EvenShares: p.LaneBuffer == param.None,
+			}, nil
 		})
 }
 

@@ -27,6 +27,9 @@ type FlowControl struct {
 	// Reserved, if set, returns how much of a switch's buffer it sets aside for a port. A default buffer grows by that,
 	// so the plan has no buffers yet.
 	Reserved func(plan *Plan, port int) units.Bytes
+	// EvenShares says that it gives every port the same share of a switch's buffer. A default buffer then grows by a
+	// share for each link that no flow uses.
+	EvenShares bool
 	// Ingress, if set, has switches admit a frame by the port that it came in by.
 	Ingress *Ingress
 	// MarksLanes and MarksQueues say that it carries out a plan's LaneMarking or QueueMarking.

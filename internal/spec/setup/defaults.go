@@ -100,7 +100,7 @@ func (s *Setup) fitSwitches(config *Fabric) {
 		if !node.Switch {
 			continue
 		}
-		config.Buffers[i] = s.withReserves(reserved, i)
+		config.Buffers[i] = s.withReserves(config, reserved, i)
 		through := s.Survey.Through(i)
 		for _, port := range node.Ports {
 			trip := cmp.Or(s.Survey.Ports[port], through)
@@ -136,19 +136,25 @@ func (s *Setup) protectionFor(scale units.Scale) QueueLimits {
 
 // withReserves returns a switch's buffer. A default one grows by what flow control sets aside for links that no flow
 // uses, and until half of it is left once the others have theirs.
-func (s *Setup) withReserves(reserved func(topology.Port) units.Bytes, node int) units.Bytes {
+func (s *Setup) withReserves(config *Fabric, reserved func(topology.Port) units.Bytes, node int) units.Bytes {
 	if s.Given.Buffer {
 		return s.buffers[node]
 	}
-	var idle, used units.Bytes
-	for _, port := range s.Graph.Nodes[node].Ports {
+	var idle, used, usedPorts units.Bytes
+	ports := s.Graph.Nodes[node].Ports
+	for _, port := range ports {
 		if s.Survey.Idle(port) {
 			idle += reserved(port)
 		} else {
 			used += reserved(port)
+			usedPorts++
 		}
 	}
-	return min(MaxBuffer, idle+max(s.buffers[node], 2*used))
+	buffer := max(s.buffers[node], 2*used)
+	if config.FlowControl.EvenShares && usedPorts > 0 {
+		idle = buffer / usedPorts * (units.Bytes(len(ports)) - usedPorts)
+	}
+	return min(MaxBuffer, buffer+idle)
 }
 
 // LatencyOver is Fabric.Latency.
