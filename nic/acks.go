@@ -23,7 +23,7 @@ func (r *requester) onAcknowledge(now units.Time, p *roce.Packet) Fate {
 	if syndrome.IsACK() {
 		through++
 	}
-	if r.sender == nil || seq >= r.flight.Sent {
+	if seq >= r.flight.Sent {
 		return Invalid
 	}
 	r.qp.nic.receipt.Seq, r.qp.nic.receipt.Expected = seq, r.flight.Acked
@@ -102,8 +102,7 @@ func (r *requester) acknowledge(now units.Time, through recovery.Seq) bool {
 		return false
 	}
 	r.flight.Acked, r.rnrCount, r.repairExplained = acked, 0, false
-	r.resends.Advance(acked)
-	r.trimmed.Advance(acked)
+	r.attempts.Advance(acked)
 	r.log.Advance(acked)
 	for r.reads.Len() > 0 && *r.reads.At(0) <= acked {
 		r.reads.Skip()

@@ -41,8 +41,8 @@ func (qp *QP) owePacket() {
 
 // backlog returns the payload that the queue pair has yet to send.
 func (qp *QP) backlog() units.Bytes {
-	r, bytes := &qp.requester, int64(0)
-	if r.queue.Len() > 0 {
+	r, bytes := qp.requester, int64(0)
+	if r != nil && r.queue.Len() > 0 {
 		next, turn := r.flight.Sent, r.sender.Next(r.flight)
 		if turn.Role >= recovery.Selective {
 			bytes = max(1, qp.credit.owed) * qp.mtu
@@ -53,7 +53,7 @@ func (qp *QP) backlog() units.Bytes {
 			bytes += r.postedBytes - r.bytesBefore(r.workAt(next), next)
 		}
 	}
-	for i := range qp.responder.pending {
+	for i := 0; qp.responder != nil && i < len(qp.responder.pending); i++ {
 		if owed := &qp.responder.pending[i]; owed.kind == readResponse {
 			bytes += owed.source.length - int64(owed.next-owed.start)*qp.mtu
 		}
@@ -74,7 +74,7 @@ func (qp *QP) spendCredit(payload int, role recovery.Role) {
 
 // wantsCredit reports whether a data packet is ready to go, but for credit.
 func (qp *QP) wantsCredit(now units.Time) bool {
-	if r := &qp.responder; r.hasResponse() && r.pending[0].kind == readResponse && r.windowAdmitsResponse(now) {
+	if r := qp.responder; r.hasResponse() && r.pending[0].kind == readResponse && r.windowAdmitsResponse(now) {
 		return true
 	}
 	turn, found := qp.requester.nextButForCredit(now)

@@ -14,7 +14,7 @@ const routingHeaderLen = 40
 
 // datagramClass returns the class of the datagram that goes next.
 func (r *requester) datagramClass() uint8 {
-	return cmp.Or(uint8(r.queue.At(0).request.Class), r.qp.connectedClass)
+	return cmp.Or(r.queue.At(0).request.Class, r.qp.connectedClass)
 }
 
 // transmitDatagram sends the oldest work, which completes as it leaves.
@@ -44,8 +44,8 @@ func (qp *QP) receiveDatagram(p *roce.Packet) Fate {
 		int64(len(p.Payload)) > qp.mtu {
 		return Invalid
 	}
-	m := &qp.responder.message
-	if !qp.responder.receives.take(&m.receive) {
+	m := &qp.responding().message
+	if !qp.Receives().take(&m.receive) {
 		return NotReady
 	}
 	m.noteLast(&p.Transport)

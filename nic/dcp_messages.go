@@ -123,7 +123,7 @@ func (r *responder) claim(m *trackedMessage, ssn uint32) bool {
 	if int64(index) >= r.qp.behaviour.Recovery.Messages {
 		return false
 	}
-	for claimed.Len() <= int(index) && r.receives.hasReceive() {
+	for claimed.Len() <= int(index) && r.qp.Receives().hasReceive() {
 		slot := claimed.Extend()
 		slot.taken = !r.receives.take(&slot.receive)
 	}

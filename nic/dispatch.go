@@ -18,10 +18,12 @@ func (qp *QP) receive(now units.Time, p *roce.Packet, length int) Fate {
 	case p.Trimmed():
 		return qp.onTrimmed(now, p, length)
 	case op == roce.ResponseAcknowledge:
-		return qp.responder.onResponseAck(now, p)
+		return qp.responding().onResponseAck(now, p)
 	case op == roce.CreditRequest || op == roce.CreditGrant:
 		return qp.onCreditFrame(now, p)
 	case !op.IsReliable():
+		return Invalid
+	case qp.requester == nil && (op == roce.Acknowledge || op == roce.AtomicAcknowledge || op.IsReadResponse()):
 		return Invalid
 	case op == roce.Acknowledge:
 		return qp.requester.onAcknowledge(now, p)
@@ -29,7 +31,7 @@ func (qp *QP) receive(now units.Time, p *roce.Packet, length int) Fate {
 		qp.notice(now, p, length, false)
 		return qp.requester.onResponse(now, p)
 	}
-	return qp.responder.onRequest(now, p, qp.notice(now, p, length, qp.behaviour.Congestion.NotifyByAck))
+	return qp.responding().onRequest(now, p, qp.notice(now, p, length, qp.behaviour.Congestion.NotifyByAck))
 }
 
 func isMarked(p *roce.Packet) bool { return p.ECN == roce.CE || p.FECN }
@@ -54,7 +56,7 @@ func (qp *QP) notice(now units.Time, p *roce.Packet, length int, byAck bool) boo
 
 func (qp *QP) onNotification(now units.Time, notification congestion.Notification) {
 	if qp.controller.OnNotification(now, notification) == congestion.Move {
-		qp.requester.startMove()
+		qp.startMove()
 	}
 	qp.repace(now)
 }

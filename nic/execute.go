@@ -46,7 +46,7 @@ func (r *responder) execute(t *roce.Transport, stored int64) Fate {
 func (r *responder) executeData(t *roce.Transport, size int64) Fate {
 	op, m := t.Opcode, &r.message
 	if op.IsSend() && op.IsFirst() || op.IsWrite() && op.HasImmediate() {
-		if m.hasReceive = r.receives.take(&m.receive); !m.hasReceive {
+		if m.hasReceive = r.qp.Receives().take(&m.receive); !m.hasReceive {
 			r.notReady = true
 			r.sendRNR()
 			return NotReady
@@ -105,7 +105,7 @@ func (r *responder) scatter(m *incoming, payload []byte, offset int64) roce.Synd
 
 // reach checks a peer's key, bounds and rights. An empty READ or WRITE needs no valid key (IBA C9-88).
 func (r *responder) reach(address uint64, key, length uint32, access Access) (span, roce.Syndrome) {
-	if r.access&access == 0 || length > maxMessage {
+	if r.qp.terms.access&access == 0 || length > maxMessage {
 		return span{}, roce.InvalidRequestNAK
 	}
 	target, allowed := r.qp.nic.resolve(r.qp.domain, Segment{address, length, key}, access)

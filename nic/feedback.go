@@ -47,9 +47,11 @@ func (l *sendLog) sample(now units.Time, reply *recovery.Reply, acked, through r
 
 // progress counts packets as congestion control does: the queue pair's requests and its READ responses together.
 func (qp *QP) progress() (acked, sent int64) {
-	acked, sent = int64(qp.requester.delivered()), int64(qp.requester.flight.Sent)
-	if flight := qp.responder.flight; flight != nil {
-		return acked + flight.acked, sent + flight.sent
+	if r := qp.requester; r != nil {
+		acked, sent = int64(r.delivered()), int64(r.flight.Sent)
+	}
+	if r := qp.responder; r != nil && r.flight != nil {
+		return acked + r.flight.acked, sent + r.flight.sent
 	}
 	return acked, sent
 }
@@ -89,7 +91,7 @@ func (r *requester) tellRepair(now units.Time, packet *recovery.Sent, attempt in
 		return
 	}
 	// A trim was reported when its header came, and a READ's data is not this end's to pace.
-	trimmed := int(r.trimmed.Get(packet.Seq)) >= attempt-1
+	trimmed := int(r.attempts.Get(packet.Seq).trimmed) >= attempt-1
 	if !r.repairExplained && !trimmed && !packet.Fetch && r.qp.behaviour.Recovery.GapReport != recovery.NoReport {
 		r.tellLoss(now, congestion.Missing, packet.Seq)
 	}

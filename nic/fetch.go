@@ -74,7 +74,7 @@ func (r *requester) takeResponse(now units.Time, p *roce.Packet) Fate {
 	seq, receipt := r.seqOf(p.PSN), &r.qp.nic.receipt
 	receipt.Seq, receipt.Expected = seq, r.flight.Acked
 	switch {
-	case r.sender == nil || seq >= r.flight.Sent:
+	case seq >= r.flight.Sent:
 		return Invalid
 	case seq < r.flight.Acked:
 		return Duplicate

@@ -31,14 +31,15 @@ func decodeRate(field roce.PSN) units.Rate {
 	return units.Rate(field&(1<<rateMantissaBits-1)) << (field >> rateMantissaBits)
 }
 
-func (r *requester) startMove() {
+func (qp *QP) startMove() {
 	// Such a receiver takes any order, and may acknowledge only whole messages, so that a drain would never end.
-	if r.qp.placement == recovery.Direct {
-		r.qp.changeSourcePort()
-		return
+	switch r := qp.requester; {
+	case qp.placement == recovery.Direct, r == nil && !qp.responder.hasResponse():
+		qp.changeSourcePort()
+	case r != nil:
+		r.moving = true
+		r.moveIfDrained()
 	}
-	r.moving = true
-	r.moveIfDrained()
 }
 
 func (qp *QP) changeSourcePort() {

@@ -16,8 +16,10 @@ type Gauges struct {
 
 // Gauges reads a connected queue pair. It changes nothing that the queue pair will do.
 func (qp *QP) Gauges(now units.Time) Gauges {
-	r := &qp.requester
-	g := Gauges{Flight: r.flight, Rate: qp.controller.Rate(now), Window: qp.byteWindow(now), RTT: r.rtt}
+	g := Gauges{Rate: qp.controller.Rate(now), Window: qp.byteWindow(now)}
+	if r := qp.requester; r != nil {
+		g.Flight, g.RTT = r.flight, r.rtt
+	}
 	if packets := units.Bytes(qp.behaviour.Recovery.Window * qp.mtu); packets > 0 && (g.Window == 0 || packets < g.Window) {
 		g.Window = packets
 	}

@@ -54,8 +54,10 @@ func (n *NIC) releaseFrom(packets *heldPackets, first recovery.Seq) {
 }
 
 func (qp *QP) releaseHeld() {
-	qp.nic.releaseFrom(&qp.responder.held, qp.responder.expected)
-	if r := &qp.requester; r.fetched != nil {
+	if r := qp.responder; r != nil {
+		qp.nic.releaseFrom(&r.held, r.expected)
+	}
+	if r := qp.requester; r != nil && r.fetched != nil {
 		qp.nic.releaseFrom(&r.fetched.held, r.flight.Acked)
 	}
 }

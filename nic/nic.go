@@ -162,7 +162,7 @@ func (n *NIC) receive(now units.Time, frame, borrowed []byte) Fate {
 		qp = n.notifiedBySwitch(p)
 	}
 	if qp == nil || qp.state != Receiving && qp.state != ready {
-		if qp != nil && qp.forProgram {
+		if qp != nil && qp.forProgram && qp.responder != nil {
 			qp.responder.confirm(p)
 		}
 		return Unclaimed
@@ -195,7 +195,7 @@ func (n *NIC) Expire(now units.Time) {
 	for calls := 1; n.timers.earliest() <= now; calls++ {
 		qp := n.timers.pop()
 		if qp.expire(now); calls > mostCalls && qp.deadline() <= now {
-			qp.fail(qp.requester.flight.Acked, RetryExceeded)
+			qp.fail(qp.Gauges(now).Acked, RetryExceeded)
 			calls = 0
 		}
 		qp.refresh(now)

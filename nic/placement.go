@@ -54,8 +54,8 @@ func (r *responder) receiveFor(ssn uint32) *receiveRequest {
 	switch ahead := int(int32(ssn - r.ssn)); {
 	case ahead == -1 && r.message.hasReceive:
 		return &r.message.receive
-	case ahead >= 0 && ahead < r.own.posted.Len():
-		return r.own.posted.At(ahead)
+	case ahead >= 0 && r.ownsReceives && ahead < r.receives.posted.Len():
+		return r.receives.posted.At(ahead)
 	}
 	return nil
 }

@@ -110,8 +110,10 @@ type QP struct {
 	chooser    lb.Chooser
 	credit     *credit
 
-	requester requester
-	responder responder
+	// Most queue pairs use one half only. The requester is nil until StartSending, and the responder until it is needed.
+	requester *requester
+	responder *responder
+	terms     responderTerms
 }
 
 // CreateQP returns a queue pair that takes receives but is not connected yet.
@@ -120,10 +122,8 @@ func (n *NIC) CreateQP(config QPConfig) (*QP, error) {
 		return nil, fmt.Errorf("queue pair number %d is taken or too large", config.Number)
 	}
 	qp := &QP{Context: config.Context, nic: n, number: config.Number, domain: config.Domain, datagram: config.Datagram, forProgram: config.ForProgram}
-	qp.behaviour, qp.requester.qp, qp.responder.qp = n.config.Behaviour, qp, qp
-	qp.responder.own = ReceiveQueue{nic: n, domain: config.Domain}
-	if qp.responder.receives = config.Shared; config.Shared == nil {
-		qp.responder.receives = &qp.responder.own
+	if qp.behaviour = n.config.Behaviour; config.Shared != nil {
+		qp.responding().receives = config.Shared
 	}
 	n.qps[qp.number] = qp
 	return qp, nil
@@ -174,24 +174,30 @@ func (qp *QP) Connect(c Connection) error {
 	if scheme := n.config.Congestion.Credit; scheme != nil {
 		qp.credit = newCredit(scheme)
 	}
-	qp.responder.connect(&c)
+	qp.terms = responderTerms{firstPSN: c.ReceivePSN, access: c.Access, rnrTimer: c.RNRTimer & 31, maxReads: int32(max(1, c.MaxReads))}
 	return nil
 }
 
 // Adjust changes the parts of a Connection that may change while it is in use.
 func (qp *QP) Adjust(access Access, rnrTimer uint8, qkey uint32) {
-	qp.responder.access, qp.responder.rnrTimer, qp.qkey = access, rnrTimer&31, qkey
+	qp.terms.access, qp.terms.rnrTimer, qp.qkey = access, rnrTimer&31, qkey
 }
 
 // Receives returns the queue that the queue pair takes its receives from.
-func (qp *QP) Receives() *ReceiveQueue { return qp.responder.receives }
+func (qp *QP) Receives() *ReceiveQueue {
+	r := qp.responding()
+	if r.receives == nil {
+		r.receives, r.ownsReceives = qp.nic.NewReceiveQueue(qp.domain), true
+	}
+	return r.receives
+}
 
 // StartSending lets a connected queue pair take work requests.
 func (qp *QP) StartSending(s Sending) error {
 	if qp.state != Receiving {
 		return errors.New("the queue pair is not connected, or sends already")
 	}
-	qp.state = ready
+	qp.state, qp.requester = ready, &requester{qp: qp}
 	qp.requester.start(&s)
 	return nil
 }
@@ -218,13 +224,13 @@ func (qp *QP) PostSend(now units.Time, request *WorkRequest) error {
 
 // PostReceive adds a receive to the queue pair's own queue.
 func (qp *QP) PostReceive(id uint64, segments []Segment) error {
-	switch {
-	case qp.state == closed || qp.responder.receives != &qp.responder.own:
+	switch receives := qp.Receives(); {
+	case qp.state == closed || !qp.responder.ownsReceives:
 		return errors.New("the queue pair is closed or has a shared receive queue")
 	case qp.state == Failed:
 		qp.complete(Completion{ID: id, Operation: Receive, Status: flushed})
 	default:
-		qp.responder.own.Post(id, segments)
+		receives.Post(id, segments)
 	}
 	return nil
 }
@@ -240,8 +246,12 @@ func (qp *QP) fail(at recovery.Seq, status Status) {
 	qp.state = Failed
 	qp.withdrawBacklog()
 	qp.releaseHeld()
-	qp.requester.flush(at, status)
-	qp.responder.flush()
+	if qp.requester != nil {
+		qp.requester.flush(at, status)
+	}
+	if qp.responder != nil {
+		qp.responder.flush()
+	}
 	qp.unschedule()
 	if qp.forProgram {
 		if at >= 0 {

@@ -18,18 +18,18 @@ type ackFrame struct {
 }
 
 // replyTag marks every reply as important if the NIC marks at all. to is the packet answered, or nil.
-func (r *responder) replyTag(to *roce.Packet) roce.Tag {
+func (qp *QP) replyTag(to *roce.Packet) roce.Tag {
 	switch {
-	case r.qp.marker == nil:
+	case qp.marker == nil:
 		return roce.Plain
-	case r.qp.behaviour.Protection.Clock != nil && to != nil && to.DSCP.Tag() == roce.Important:
+	case qp.behaviour.Protection.Clock != nil && to != nil && to.DSCP.Tag() == roce.Important:
 		return roce.ImportantEcho
 	}
 	return roce.Important
 }
 
 func (r *responder) ackFor(syndrome roce.Syndrome, to *roce.Packet) ackFrame {
-	return ackFrame{syndrome: syndrome, expected: r.expected, msn: r.msn, tag: r.replyTag(to), sourcePort: r.qp.sourcePort}
+	return ackFrame{syndrome: syndrome, expected: r.expected, msn: r.msn, tag: r.qp.replyTag(to), sourcePort: r.qp.sourcePort}
 }
 
 // reply sends a scheme's answer to a packet, or with a nil packet to a deadline.
@@ -55,7 +55,7 @@ func (r *responder) reply(reply *recovery.Reply, to *roce.Packet) {
 }
 
 func (r *responder) sendRNR() {
-	ack := r.ackFor(roce.RNRNAK|roce.Syndrome(r.rnrTimer), nil)
+	ack := r.ackFor(roce.RNRNAK|roce.Syndrome(r.qp.terms.rnrTimer), nil)
 	r.sendAck(&ack, nil)
 }
 
@@ -92,7 +92,7 @@ func (r *responder) beginAck(ack *ackFrame) *roce.Packet {
 	p.SrcPort, p.FECN, p.BECN = ack.sourcePort, ack.marked, ack.reply.Congested
 	p.AETH = roce.AETH{Syndrome: ack.syndrome, MSN: uint32(ack.msn)}
 	if ack.reply.Selective || ack.reply.LostCount > 0 {
-		p.Payload = appendSelective(qp.nic.extension[:0], &ack.reply, r.firstPSN)
+		p.Payload = appendSelective(qp.nic.extension[:0], &ack.reply, qp.terms.firstPSN)
 	}
 	return p
 }

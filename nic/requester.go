@@ -29,8 +29,11 @@ type work struct {
 	fault    Status
 	isInline bool
 	msn, ssn uint32
-	request  WorkRequest // without its Segments and Inline
+	request  postedRequest
 }
+
+// attempts has how often a packet was resent, and its latest attempt whose header came back.
+type attempts struct{ resends, trimmed uint16 }
 
 // requester is the half of a queue pair that sends requests.
 type requester struct {
@@ -51,9 +54,7 @@ type requester struct {
 	posted      recovery.Seq
 	postedBytes int64
 	msn, ssn    uint32
-	resends     ring.Window[recovery.Seq, uint16]
-	// trimmed has each packet's latest attempt whose header came back.
-	trimmed ring.Window[recovery.Seq, uint16]
+	attempts    ring.Window[recovery.Seq, attempts]
 
 	// executed is how far the responder is known to have got. Flight.Acked lags it while a response is missing.
 	executed recovery.Seq
@@ -120,8 +121,7 @@ func (r *requester) seqOf(psn roce.PSN) recovery.Seq {
 
 func (r *requester) post(request *WorkRequest) {
 	w, qp, op := r.queue.Extend(), r.qp, request.Operation
-	w.request, w.fault, w.isInline = *request, Success, request.Inline != nil
-	w.request.Segments, w.request.Inline = nil, nil
+	w.request, w.fault, w.isInline = request.posted(), Success, request.Inline != nil
 	access := Access(0)
 	if op.fetches() {
 		access = LocalWrite
@@ -135,7 +135,7 @@ func (r *requester) post(request *WorkRequest) {
 		w.length = w.local.length
 	}
 	const atomicLength = 8
-	if w.length > maxMessage || qp.packetsFor(w.length) > mostOutstanding && qp.responder.tracker != nil ||
+	if w.length > maxMessage || qp.packetsFor(w.length) > mostOutstanding && qp.behaviour.Recovery.NewTracker != nil ||
 		qp.datagram && w.length > qp.mtu || op.fetches() && op != Read && w.length != atomicLength {
 		w.fault, w.length = localLengthError, 0
 	}
@@ -245,7 +245,7 @@ func (r *requester) next(now units.Time) (recovery.Turn, bool) {
 }
 
 func (r *requester) nextButForCredit(now units.Time) (recovery.Turn, bool) {
-	if r.queue.Len() == 0 || r.rnrUntil != 0 {
+	if r == nil || r.queue.Len() == 0 || r.rnrUntil != 0 {
 		return recovery.Turn{}, false
 	}
 	if r.qp.datagram {
@@ -326,10 +326,11 @@ func (r *requester) roleForMarker(turn recovery.Turn) recovery.Role {
 func (r *requester) countAttempt(packet *recovery.Sent) int {
 	if packet.Seq < r.flight.Sent {
 		const most = 1<<16 - 2
-		resends := min(r.resends.Get(packet.Seq)+1, most)
-		r.resends.Set(packet.Seq, resends)
+		tries := r.attempts.Get(packet.Seq)
+		tries.resends = min(tries.resends+1, most)
+		r.attempts.Set(packet.Seq, tries)
 		r.timedEnd = 0
-		return int(resends) + 1
+		return int(tries.resends) + 1
 	}
 	if r.flight.Sent = packet.End; packet.Fetch {
 		r.reads.Push(packet.End)

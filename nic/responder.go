@@ -11,33 +11,45 @@ type responder struct {
 	qp       *QP
 	receiver recovery.Receiver
 	timed    recovery.TimedReceiver
-	firstPSN roce.PSN
 	expected recovery.Seq
 	// msn counts the messages completed.
-	msn      int64
-	access   Access
-	rnrTimer uint8
+	msn int64
 	// notReady is set from an RNR NAK until its packet comes again. Later packets then draw no NAK.
 	notReady bool
 	// refusal, unless 0, is a NAK that waits behind responses. No request is taken meanwhile.
-	refusal roce.Syndrome
-	held    heldPackets
+	refusal      roce.Syndrome
+	ownsReceives bool
+	// ssn counts the receives consumed in order.
+	ssn  uint32
+	held heldPackets
 
-	message  incoming
+	message incoming
+	// receives is nil until QP.Receives is called, unless it is shared.
 	receives *ReceiveQueue
-	own      ReceiveQueue
 
 	responses
-
-	// ssn counts the receives consumed in order.
-	ssn uint32
 
 	tracker recovery.Tracker
 	tracked *trackedMessages
 }
 
-func (r *responder) connect(c *Connection) {
-	r.firstPSN, r.access, r.rnrTimer, r.maxSaved = c.ReceivePSN, c.Access, c.RNRTimer&31, max(1, c.MaxReads)
+// responderTerms is the part of a Connection that only the responder reads.
+type responderTerms struct {
+	firstPSN roce.PSN
+	maxReads int32
+	access   Access
+	rnrTimer uint8
+}
+
+func (qp *QP) responding() *responder {
+	if qp.responder == nil {
+		qp.responder = &responder{qp: qp}
+	}
+	return qp.responder
+}
+
+// start waits for the first request, since a responder may be made before its queue pair knows its schemes.
+func (r *responder) start() {
 	scheme := &r.qp.behaviour.Recovery
 	if r.receiver = scheme.NewReceiver(r); scheme.NewTracker != nil {
 		r.tracker = scheme.NewTracker()
@@ -45,7 +57,7 @@ func (r *responder) connect(c *Connection) {
 	r.timed, _ = r.receiver.(recovery.TimedReceiver)
 }
 
-func (r *responder) psnOf(seq recovery.Seq) roce.PSN { return r.firstPSN.Add(int64(seq)) }
+func (r *responder) psnOf(seq recovery.Seq) roce.PSN { return r.qp.terms.firstPSN.Add(int64(seq)) }
 
 func (r *responder) seqOf(psn roce.PSN) recovery.Seq {
 	return r.expected + recovery.Seq(psn.Sub(r.psnOf(r.expected)))
@@ -64,6 +76,9 @@ func (r *responder) onRequest(now units.Time, p *roce.Packet, notify bool) Fate 
 	receipt.Seq, receipt.Expected = seq, r.expected
 	if r.refusal != 0 || p.Placed != (r.qp.placement == recovery.Direct) || seq < 0 || int64(len(p.Payload)) > r.qp.mtu && seq != r.expected {
 		return Invalid
+	}
+	if r.receiver == nil {
+		r.start()
 	}
 	if r.flight != nil && p.ID > 1 {
 		r.flight.mayProbe = true
@@ -115,13 +130,13 @@ func (r *responder) flush() {
 		r.finishReceive(&r.message, flushed)
 	}
 	r.flushTracked()
-	for r.own.take(&r.message.receive) {
+	for r.ownsReceives && r.receives.take(&r.message.receive) {
 		r.finishReceive(&r.message, flushed)
 	}
 }
 
 func (r *responder) deadline() units.Time {
-	if r.timed == nil {
+	if r == nil || r.timed == nil {
 		return units.Never
 	}
 	return r.timed.Deadline()

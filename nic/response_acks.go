@@ -39,7 +39,7 @@ const responseAckLen = 4
 // acknowledgeResponse echoes a response's PSN, attempt, port, mark and trailer, with the first PSN still missing.
 func (r *requester) acknowledgeResponse(to *roce.Packet) {
 	qp := r.qp
-	p := qp.begin(roce.ResponseAcknowledge, to.PSN, roce.NewDSCP(qp.ackClass(), qp.responder.replyTag(nil)))
+	p := qp.begin(roce.ResponseAcknowledge, to.PSN, roce.NewDSCP(qp.ackClass(), qp.replyTag(nil)))
 	p.ID, p.SrcPort, p.FECN = to.ID, to.SrcPort, isMarked(to)
 	p.Payload = binary.BigEndian.AppendUint32(qp.nic.extension[:0], uint32(r.psnOf(r.flight.Acked)))
 	if len(to.Trailer) == qp.behaviour.Congestion.Trailer {

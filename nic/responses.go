@@ -37,8 +37,7 @@ type response struct {
 type responses struct {
 	pending []response
 	// saved holds the latest READs and atomics, in case their requests are repeated.
-	saved    ring.Queue[response]
-	maxSaved int
+	saved ring.Queue[response]
 	// responded is one past the highest response sent, and repeats counts how often each was sent again.
 	responded  recovery.Seq
 	repeats    ring.Window[recovery.Seq, uint16]
@@ -50,11 +49,11 @@ type responses struct {
 // maxPending bounds what a peer that ignores its limits makes the responder keep.
 const maxPending = 4096
 
-func (r *responder) hasResponse() bool { return len(r.pending) > 0 }
+func (r *responder) hasResponse() bool { return r != nil && len(r.pending) > 0 }
 
 // mayRespond reports whether a response is owed that no window or lack of credit holds back.
 func (r *responder) mayRespond(now units.Time) bool {
-	return len(r.pending) > 0 && r.windowAdmitsResponse(now) && (r.qp.credit.allows() || r.pending[0].kind != readResponse)
+	return r.hasResponse() && r.windowAdmitsResponse(now) && (r.qp.credit.allows() || r.pending[0].kind != readResponse)
 }
 
 // respond takes a new READ or atomic.
@@ -67,7 +66,7 @@ func (r *responder) respond(owed response) Fate {
 	}
 	r.expected, r.msn = owed.end, r.msn+1
 	owed.next, owed.msn = owed.start, r.msn
-	if r.saved.Len() == r.maxSaved {
+	if r.saved.Len() == int(r.qp.terms.maxReads) {
 		r.saved.Pop()
 	}
 	r.saved.Push(owed)
@@ -121,7 +120,7 @@ func (r *responder) transmit(now units.Time) bool {
 	case acknowledgement:
 		r.sendNow(r.beginAck(&owed.ack))
 	case atomicResponse:
-		p := r.beginAck(&ackFrame{syndrome: roce.ACK, expected: owed.end, msn: owed.msn, tag: r.replyTag(nil), sourcePort: r.qp.sourcePort})
+		p := r.beginAck(&ackFrame{syndrome: roce.ACK, expected: owed.end, msn: owed.msn, tag: r.qp.replyTag(nil), sourcePort: r.qp.sourcePort})
 		p.Opcode, p.Original = roce.AtomicAcknowledge, owed.original
 		r.sendNow(p)
 	default:

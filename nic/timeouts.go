@@ -8,7 +8,7 @@ import (
 
 func (r *requester) deadline() units.Time {
 	switch {
-	case r.sender == nil:
+	case r == nil || r.sender == nil:
 		return units.Never
 	case r.rnrUntil != 0:
 		return r.rnrUntil

@@ -14,8 +14,10 @@ func (qp *QP) onTrimmed(now units.Time, p *roce.Packet, length int) Fate {
 	switch response := p.Opcode.IsReadResponse(); {
 	case !qp.behaviour.Recovery.RepairsTrims || !p.Opcode.IsReliable() || !p.Opcode.IsData():
 		return Invalid
+	case p.BECN != response && qp.requester == nil:
+		return Invalid
 	case p.BECN && response:
-		return qp.responder.onResponseTrimmed(now, p)
+		return qp.responding().onResponseTrimmed(now, p)
 	case p.BECN:
 		return qp.requester.onHeader(now, p)
 	case qp.credit != nil:
@@ -24,7 +26,7 @@ func (qp *QP) onTrimmed(now units.Time, p *roce.Packet, length int) Fate {
 	if p.Opcode.IsReadResponse() {
 		return qp.requester.onResponseHeader(now, p)
 	}
-	r := &qp.responder
+	r := qp.responding()
 	seq := r.seqOf(p.PSN)
 	if qp.nic.receipt.Seq = seq; seq < r.expected {
 		r.reply(&recovery.Reply{Kind: recovery.ACK}, nil)
@@ -44,7 +46,7 @@ func (qp *QP) reflect(p *roce.Packet) {
 // onHeader takes a trimmed packet of ours that the receiver sent back.
 func (r *requester) onHeader(now units.Time, p *roce.Packet) Fate {
 	seq := r.seqOf(p.PSN)
-	if r.sender == nil || seq >= r.flight.Sent || r.isFetch(seq) {
+	if seq >= r.flight.Sent || r.isFetch(seq) {
 		return Invalid
 	}
 	r.qp.nic.receipt.Seq = seq
@@ -52,7 +54,7 @@ func (r *requester) onHeader(now units.Time, p *roce.Packet) Fate {
 		return Handled
 	}
 	// If the packet has been resent since, that copy is its repair. Under a Tracker the retry number decides.
-	if p.ID > r.resends.Get(seq) || r.qp.responder.tracker != nil {
+	if p.ID > r.attempts.Get(seq).resends || r.qp.behaviour.Recovery.NewTracker != nil {
 		r.feed(now, recovery.Ack{Reply: recovery.Reply{Kind: recovery.Header, Lost: seq, LostCount: 1}, Retry: p.Retry})
 		r.qp.owePacket()
 	}
@@ -63,7 +65,7 @@ func (r *requester) onHeader(now units.Time, p *roce.Packet) Fate {
 // onResponseHeader takes a trimmed READ response. The requester asks for it again, and tells a responder that listens.
 func (r *requester) onResponseHeader(now units.Time, p *roce.Packet) Fate {
 	seq := r.seqOf(p.PSN)
-	if r.sender == nil || seq >= r.flight.Sent || seq >= r.flight.Acked && !r.isFetch(seq) {
+	if seq >= r.flight.Sent || seq >= r.flight.Acked && !r.isFetch(seq) {
 		return Invalid
 	}
 	r.qp.nic.receipt.Seq = seq
@@ -82,9 +84,11 @@ func (r *requester) onResponseHeader(now units.Time, p *roce.Packet) Fate {
 // isNewTrim is true once for each copy of a packet. If a duplicated header drew a resend too, the copies would
 // multiply with each round trip.
 func (r *requester) isNewTrim(seq recovery.Seq, attempt uint16) bool {
-	if attempt <= r.trimmed.Get(seq) && attempt != math.MaxUint16 {
+	tries := r.attempts.Get(seq)
+	if attempt <= tries.trimmed && attempt != math.MaxUint16 {
 		return false
 	}
-	r.trimmed.Set(seq, attempt)
+	tries.trimmed = attempt
+	r.attempts.Set(seq, tries)
 	return true
 }

@@ -51,10 +51,28 @@ type WorkRequest struct {
 	Class int
 }
 
+// postedRequest is a WorkRequest without its memory, packed, since a queue holds thousands.
+type postedRequest struct {
+	ID, RemoteAddress, Compare, SwapOrAdd       uint64
+	To                                          Peer
+	RemoteKey, Immediate, QKey                  uint32
+	Operation                                   Operation
+	Class                                       uint8
+	HasImmediate, Unsignalled, Fence, Solicited bool
+}
+
+func (w *WorkRequest) posted() postedRequest {
+	return postedRequest{
+		ID: w.ID, RemoteAddress: w.RemoteAddress, Compare: w.Compare, SwapOrAdd: w.SwapOrAdd, To: w.To,
+		RemoteKey: w.RemoteKey, Immediate: w.Immediate, QKey: w.QKey, Operation: w.Operation, Class: uint8(w.Class),
+		HasImmediate: w.HasImmediate, Unsignalled: w.Unsignalled, Fence: w.Fence, Solicited: w.Solicited,
+	}
+}
+
 // Peer is the far end of a connection, or the target of a datagram.
 type Peer struct {
-	Address roce.IPv4
 	MAC     roce.MAC
+	Address roce.IPv4
 	QP      uint32
 }
 
