@@ -1,6 +1,7 @@
 package congestion
 
 import (
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/units"
 )
@@ -33,6 +34,7 @@ func init() {
 				QueueMarking: &QueueMarking{Threshold: p.Threshold, NotifyInterval: p.NotifyInterval},
 			}, nil
 		})
+	catalog.RegisterSystem(catalog.System{Name: "flowstar", Congestion: "flowstar", FlowControl: "flowstar"})
 }
 
 type flowStar struct {

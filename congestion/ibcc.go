@@ -3,6 +3,7 @@ package congestion
 import (
 	"fmt"
 
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -46,6 +47,7 @@ func init() {
 				LaneMarking: marking,
 			}, nil
 		})
+	catalog.RegisterSystem(catalog.System{Name: "infiniband", Congestion: "ibcc", FlowControl: "credit"})
 }
 
 // packetOverhead is what a standard data packet takes of a link beyond its payload.

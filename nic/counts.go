@@ -7,10 +7,15 @@ func (qp *QP) AddCounts(counts map[string]int64) {
 			counter.AddCounts(counts)
 		}
 	}
-	for _, part := range []any{qp.controller, qp.notifier, qp.chooser, qp.requester.sender, qp.responder.receiver} {
+	for _, part := range []any{qp.controller, qp.notifier, qp.chooser} {
 		add(part)
 	}
-	if fetched := qp.requester.fetched; fetched != nil {
-		add(fetched.receiver)
+	if r := qp.responder; r != nil {
+		add(r.receiver)
+	}
+	if r := qp.requester; r != nil {
+		if add(r.sender); r.fetched != nil {
+			add(r.fetched.receiver)
+		}
 	}
 }

@@ -46,15 +46,14 @@ func (l *creditListener) OnCredit(_ units.Time, bytes units.Bytes) {
 	l.grants = append(l.grants, bytes)
 }
 
+func notedCredit(initial units.Bytes) *congestion.Credit {
+	return &congestion.Credit{NewGranter: func(units.Rate) congestion.Granter { return &notingGranter{} }, Initial: initial, Timeout: 100 * wireDelay}
+}
+
 // creditPair gives each queue pair one packet of credit.
 func creditPair(t *testing.T, scheme string) (w *wirePair, setup *pairSetup, atB *notingGranter) {
 	t.Helper()
-	w = newWirePair(t, func(s *pairSetup) {
-		s.scheme, setup = scheme, s
-		s.credit = &congestion.Credit{
-			NewGranter: func(units.Rate) congestion.Granter { return &notingGranter{} }, Initial: wireMTU, Timeout: 100 * wireDelay,
-		}
-	})
+	w = newWirePair(t, func(s *pairSetup) { s.scheme, s.credit, setup = scheme, notedCredit(wireMTU), s })
 	atB, _ = w.b.grants.granter.(*notingGranter)
 	return w, setup, atB
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rocelab/rocelab/internal/base/catalog"
+	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
 )
@@ -18,9 +19,14 @@ const (
 )
 
 // fuzzedPair has work of every kind posted at both ends, and a region at b that no packet may reach.
-func fuzzedPair(t testing.TB, scheme string) (w *wirePair, private byteMemory) {
+// An extended pair uses the headers and frames that the standard lacks.
+func fuzzedPair(t testing.TB, scheme string, extended bool) (w *wirePair, private byteMemory) {
 	var setup *pairSetup
-	w = newWirePair(t, func(s *pairSetup) { s.scheme, s.MTU, s.ForProgram, setup = scheme, fuzzMTU, true, s })
+	w = newWirePair(t, func(s *pairSetup) {
+		if s.scheme, s.MTU, s.ForProgram, setup = scheme, fuzzMTU, !extended, s; extended {
+			s.placement, s.window, s.credit = recovery.Direct, 2*fuzzMTU, notedCredit(fuzzMTU)
+		}
+	})
 	private = make(byteMemory, 256)
 	w.b.Register(1, private, bufferAt, 256, allRights)
 	w.b.Register(0, private, bufferAt, 256, LocalWrite)
@@ -70,8 +76,8 @@ func fuzzedFrame(flags byte, transport []byte) []byte {
 func FuzzReceive(f *testing.F) {
 	schemes := catalog.Names(catalog.Recovery)
 	for _, scheme := range schemes {
-		for _, lost := range []int{-1, 1, 7, 20} {
-			w, _ := fuzzedPair(f, scheme)
+		for i, lost := range []int{-1, 1, 7, 20, -1, 9} {
+			w, _ := fuzzedPair(f, scheme, i >= 4)
 			w.lose = func(*roce.Packet) bool { return len(w.seen) == lost }
 			w.run()
 			var script []byte
@@ -82,14 +88,14 @@ func FuzzReceive(f *testing.F) {
 					script = append(append(script, 0, byte(len(transport))), transport...)
 				}
 			}
-			f.Add(scheme, script)
+			f.Add(scheme, i >= 4, script)
 		}
 	}
-	f.Fuzz(func(t *testing.T, scheme string, script []byte) {
+	f.Fuzz(func(t *testing.T, scheme string, extended bool, script []byte) {
 		if !slices.Contains(schemes, scheme) {
 			scheme = schemes[len(scheme)%len(schemes)]
 		}
-		w, private := fuzzedPair(t, scheme)
+		w, private := fuzzedPair(t, scheme, extended)
 		b, posted := &w.b, w.b.qp.requester.queue.Len()+w.b.qp.Receives().posted.Len()
 		for flags := byte(0); len(script) >= 2; {
 			for i := 0; i < 200 && flags&stepQuiet == 0; i++ {

@@ -3,6 +3,7 @@ package recovery
 import (
 	"errors"
 
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/units"
 )
@@ -35,6 +36,7 @@ func init() {
 			}
 			return scheme, nil
 		})
+	catalog.RegisterSystem(catalog.System{Name: "dcp", Recovery: "dcp", LB: "adaptive", Protection: "trim"})
 }
 
 // retryMask is the width of the retry number in the BTH.

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/units"
@@ -50,6 +51,7 @@ func init() {
 				ReadParts: 32, RepairsTrims: true,
 			}, nil
 		})
+	catalog.RegisterSystem(catalog.System{Name: "dlbf", Recovery: "dlbf", LB: "dlbf"})
 }
 
 // dlbfPacket is what the sender knows of a packet that was reported or resent, or that starts a READ request.

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/units"
 )
@@ -50,6 +51,8 @@ func init() {
 				Window: packetsIn(p.Window, scale), Timeout: p.Timeout, Retries: p.Retries,
 			}, nil
 		})
+	catalog.RegisterDefaultSystem(catalog.System{Name: "roce-lossy", Recovery: "gbn", Congestion: "dcqcn", LB: "ecmp", FlowControl: "none", Protection: "none"})
+	catalog.RegisterSystem(catalog.System{Name: "roce-pfc", FlowControl: "pfc"})
 }
 
 type goBackNSender struct {

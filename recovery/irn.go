@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/units"
 )
@@ -39,6 +40,7 @@ func init() {
 				RepairsTrims: !receiver.ns3, GapReport: SACKEveryPacket,
 			}, nil
 		})
+	catalog.RegisterSystem(catalog.System{Name: "irn", Recovery: "irn"})
 }
 
 // irnBase is what the paper's sender and ns-3's have in common.

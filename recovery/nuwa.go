@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -47,6 +48,8 @@ func init() {
 				NewMarker: func() Marker { return nuwaMarker{} },
 			}, nil
 		})
+	catalog.RegisterSystem(catalog.System{Name: "nuwa-switch", Protection: "nuwa-switch"})
+	catalog.RegisterSystem(catalog.System{Name: "nuwa-nic", Protection: "nuwa-nic"})
 }
 
 type nuwaMarker struct{}

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/units"
 )
@@ -29,6 +30,7 @@ func init() {
 				},
 			}, nil
 		})
+	catalog.RegisterSystem(catalog.System{Name: "tlt", Protection: "tlt"})
 }
 
 type tltRateMarker struct {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"github.com/rocelab/rocelab/congestion"
+	"github.com/rocelab/rocelab/lab"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -11,6 +12,7 @@ type aimdParams struct {
 }
 
 func init() {
+	lab.RegisterCounter("cuts", "Times that aimd cut its rate.")
 	congestion.Register("aimd", "Additive increase and multiplicative decrease, once in each round trip.",
 		func(scale units.Scale) aimdParams { return aimdParams{Cut: 0.5, Step: scale.Rate / 200} },
 		func(p aimdParams, _ units.Scale) (congestion.Scheme, error) {
@@ -27,6 +29,7 @@ type aimd struct {
 	roundEnd   int64
 	lossEnd    int64
 	marked     bool
+	cuts       int64
 }
 
 func (a *aimd) Rate(units.Time) units.Rate     { return a.rate }
@@ -43,6 +46,7 @@ func (a *aimd) OnAck(_ units.Time, ack congestion.Ack) {
 	}
 	if a.marked {
 		a.rate = max(a.params.Step, units.Rate(float64(a.rate)*float64(1-a.params.Cut)))
+		a.cuts++
 	} else {
 		a.rate = min(a.line, a.rate+a.params.Step)
 	}
@@ -55,3 +59,6 @@ func (a *aimd) OnLoss(_ units.Time, loss congestion.Loss) {
 		a.marked, a.lossEnd = true, loss.Sent
 	}
 }
+
+// AddCounts is optional too.
+func (a *aimd) AddCounts(counts map[string]int64) { counts["cuts"] += a.cuts }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rocelab/rocelab/congestion"
+	"github.com/rocelab/rocelab/lab"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -14,6 +15,7 @@ type pullParams struct {
 }
 
 func init() {
+	lab.RegisterSystem("pull-trim", lab.System{Recovery: "rack", Congestion: "pull", LB: "spray", Protection: "trim"})
 	congestion.Register("pull", "Each receiver grants credit at its link's rate, to its senders in turn.",
 		func(scale units.Scale) pullParams {
 			return pullParams{Share: 0.9, Grant: 4 * scale.MTU, Initial: scale.BDP}

@@ -149,7 +149,7 @@ func combination(stream *rand.Rand, seed uint64) map[string]string {
 			return values
 		}
 	}
-	system := scenario.Systems[stream.IntN(len(scenario.Systems))]
+	system := catalog.Systems()[stream.IntN(len(catalog.Systems()))]
 	return map[string]string{"system": system.Name, "placement": "auto", "verbs": "write send read"}
 }
 

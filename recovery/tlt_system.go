@@ -1,7 +1,0 @@
-package recovery
-
-import "github.com/rocelab/rocelab/internal/base/catalog"
-
-func init() {
-	catalog.RegisterSystem(catalog.System{Name: "tlt", Protection: "tlt"})
-}
