@@ -15,7 +15,7 @@ import (
 // flow is a flow between its release and its result. Each group of fields has one host that writes it.
 type flow struct {
 	// These are the poster's.
-	atPoster                         traffic
+	atPoster                         sending
 	messages, completed, sendsPosted int
 	failure                          nic.Status
 	fct                              units.Time
@@ -33,7 +33,7 @@ type flow struct {
 	near bool
 
 	// These are the target's.
-	atTarget                 traffic
+	atTarget                 sending
 	received, receivesPosted int
 
 	// These are the data's receiver's.
@@ -47,13 +47,13 @@ type flow struct {
 	sampledSent, sampledDelivered units.Bytes
 }
 
-// traffic is what one end has put on the link for a flow.
-type traffic struct {
+// sending is what one end has put on the link for a flow.
+type sending struct {
 	sent                      units.Bytes
 	retransmissions, timeouts uint32
 }
 
-func (f *flow) trafficAt(e *end) *traffic {
+func (f *flow) sendingAt(e *end) *sending {
 	if e.isPoster() {
 		return &f.atPoster
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/recovery"
 	"github.com/rocelab/rocelab/roce"
+	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -42,13 +43,13 @@ func (j program) Sent(node *fabric.Node, t *nic.Transmission) {
 	f := e.flowAt(t.Seq)
 	if t.Attempt > 1 {
 		if e.host.shard.retransmissions++; f != nil {
-			f.trafficAt(e).retransmissions++
+			f.sendingAt(e).retransmissions++
 		}
 	}
 	if f == nil {
 		return
 	}
-	f.trafficAt(e).sent += units.Bytes(t.Charge)
+	f.sendingAt(e).sent += units.Bytes(t.Charge)
 	if e.sent[f.direction()] += units.Bytes(t.Charge); t.Opcode.IsData() {
 		if mtu := j.setup.MTU; t.Attempt == 1 {
 			e.freshPayload += min(mtu, f.Bytes-units.Bytes(t.Seq-f.start)*mtu)
@@ -95,17 +96,17 @@ func (j program) Received(node *fabric.Node, receipt *nic.Receipt, note fabric.N
 	}
 }
 
-func (j program) Lost(node *fabric.Node, frame []byte, note fabric.Note, port topology.Port, reason pipeline.DropReason) {
+func (j program) Lost(node *fabric.Node, frame traffic.Contents, note fabric.Note, port topology.Port, reason pipeline.DropReason) {
 	j.observeLoss(node, frame, note, record.Lost, outcome.Event{Kind: outcome.Dropped, Port: int32(port), Detail: reason.String()})
 }
 
-func (j program) Trimmed(node *fabric.Node, frame []byte, note fabric.Note, port topology.Port) {
+func (j program) Trimmed(node *fabric.Node, frame traffic.Contents, note fabric.Note, port topology.Port) {
 	j.observeLoss(node, frame, note, record.Trimmed, outcome.Event{Kind: outcome.Trimmed, Port: int32(port)})
 }
 
-func (j *Job) observeLoss(node *fabric.Node, frame []byte, note fabric.Note, kind record.Kind, event outcome.Event) {
+func (j *Job) observeLoss(node *fabric.Node, frame traffic.Contents, note fabric.Note, kind record.Kind, event outcome.Event) {
 	p := &j.shards[node.Shard()].packet
-	if p.Decode(frame) != nil {
+	if frame.Decode(p) != nil {
 		return
 	}
 	// The target's queue pair has the odd number.
@@ -135,7 +136,7 @@ func (j program) TimedOut(node *fabric.Node, qp *nic.QP, flight recovery.Flight)
 	}
 	waiting := flight.Sent < (*e.flows.At(e.flows.Len() - 1)).end
 	found := e.observe(&record.Observation{Kind: record.TimedOut, Seq: flight.Acked, IsRead: f.Verb == workload.Read, Waiting: waiting})
-	f.trafficAt(e).timeouts++
+	f.sendingAt(e).timeouts++
 	e.host.shard.timeouts++
 	j.tracer.trace(f, outcome.Event{Kind: outcome.TimedOut, Packet: int64(flight.Acked - f.start), Port: -1, Detail: found.Cause})
 }

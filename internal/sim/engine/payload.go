@@ -31,6 +31,9 @@ func (e *end) payloadAt(address int64, length int) []byte {
 	return e.host.job.pattern[start : start+uint64(length)]
 }
 
+// Lend lets a packet carry a description of its payload: where in the pattern that starts, and its length.
+func (e *end) Lend(address int64, length int) []byte { return e.payloadAt(address, length) }
+
 // ReadAt makes the end the memory that its sender reads.
 func (e *end) ReadAt(p []byte, address int64) (int, error) {
 	return copy(p, e.payloadAt(address, len(p))), nil

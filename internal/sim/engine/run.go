@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
+	"github.com/rocelab/rocelab/internal/spec/fault"
 	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/loader"
@@ -52,7 +54,10 @@ func Run(ctx context.Context, s *setup.Setup, options Options) (result *outcome.
 	if err := CheckDatapath(s, options.Datapath); err != nil {
 		return nil, err
 	}
-	lab, err := newLab(s, dividedConfig(s, &options), func(plan *pipeline.Plan) (pipeline.Datapath, error) {
+	config := dividedConfig(s, &options)
+	config.Borrow = options.Datapath == loader.Native && options.Capture == nil &&
+		!slices.ContainsFunc(s.Faults, func(spec fault.Spec) bool { return spec.Action == fault.Corrupt })
+	lab, err := newLab(s, config, func(plan *pipeline.Plan) (pipeline.Datapath, error) {
 		return pipeline.Open(string(options.Datapath), plan)
 	})
 	if err != nil {

@@ -65,13 +65,15 @@ func dependentScenario(t *testing.T, seed uint64) (*scenario.Scenario, string) {
 	return nil, ""
 }
 
-// everything returns a run's outcome, and a hash of its capture.
+// everything returns a run's outcome, and for some seeds a hash of its capture.
 func everything(t *testing.T, s *scenario.Scenario, options engine.Options) (*outcome.Outcome, uint32, engine.Work) {
 	t.Helper()
 	var captured uint32
 	var work engine.Work
-	options.Capture = func(at units.Time, port topology.Port, frame []byte, dropped string) {
-		captured = crc32.Update(captured^uint32(at)^uint32(port)<<20^uint32(len(dropped)), crc32.IEEETable, frame)
+	if s.Seed%3 == 0 {
+		options.Capture = func(at units.Time, port topology.Port, frame []byte, dropped string) {
+			captured = crc32.Update(captured^uint32(at)^uint32(port)<<20^uint32(len(dropped)), crc32.IEEETable, frame)
+		}
 	}
 	options.Worked = func(w engine.Work) { work = w }
 	return runWith(t, s, options), captured, work
@@ -116,6 +118,17 @@ func TestShufflingTheNodesOfAWindowChangesNothing(t *testing.T) {
 
 func TestSoakAnyNumberOfWorkersGivesTheSameResults(t *testing.T) {
 	checkDivisions(t, 30_000, soakOr(100, 10_000), func(seed uint64) engine.Options { return engine.Options{Workers: 2 + int(seed/2%7)} })
+}
+
+// A capture makes every frame whole, with its ICRC.
+func TestPayloadByDescriptionChangesNoResult(t *testing.T) {
+	for seed := uint64(40_000); seed < 40_150; seed++ {
+		s, yaml := randomScenario(t, seed)
+		whole := runWith(t, s, engine.Options{Capture: func(units.Time, topology.Port, []byte, string) {}})
+		if described := runWith(t, s, engine.Options{}); !reflect.DeepEqual(described, whole) {
+			t.Fatalf("%s\n%.3000s", yaml, cmp.Diff(whole, described))
+		}
+	}
 }
 
 func TestTheSeedPicksWhoWinsATie(t *testing.T) {

@@ -18,6 +18,10 @@ type Config struct {
 	// Towards returns what NICs do with the defaults of the path between two hosts, which are given as nodes. It may be nil.
 	Towards func(node, peer int) *nic.Behaviour
 
+	// Borrow leaves generated payload out of frames, and makes no ICRCs. It is for a datapath in this process, when nothing
+	// looks at a frame's bytes or changes them.
+	Borrow bool
+
 	// The nodes are divided into at most Shards parts, which at most Threads threads run. Neither changes a result.
 	Shards, Threads int
 	// Shuffle, if set, has one thread run the shards of each window in an order that it draws.

@@ -8,6 +8,7 @@ import (
 	"github.com/rocelab/rocelab/internal/spec/topology"
 	"github.com/rocelab/rocelab/nic"
 	"github.com/rocelab/rocelab/recovery"
+	"github.com/rocelab/rocelab/traffic"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -32,8 +33,8 @@ type Program interface {
 	Received(host *Node, r *nic.Receipt, note Note)
 	TimedOut(host *Node, qp *nic.QP, flight recovery.Flight)
 	// Lost and Trimmed name the link direction on which, or at whose queue, it happened.
-	Lost(at *Node, frame []byte, note Note, port topology.Port, reason pipeline.DropReason)
-	Trimmed(at *Node, frame []byte, note Note, port topology.Port)
+	Lost(at *Node, frame traffic.Contents, note Note, port topology.Port, reason pipeline.DropReason)
+	Trimmed(at *Node, frame traffic.Contents, note Note, port topology.Port)
 }
 
 // Hooks connect a fabric to its owner. They may be changed between windows, and any may be nil.

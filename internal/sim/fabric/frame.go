@@ -30,12 +30,30 @@ type frame struct {
 	holder      uint8
 	class, pool uint8
 	note        Note
+	// A frame that borrows its payload has only its head in data, as roce.Packet.EncodeHead writes it.
+	borrowedLength uint16
+	borrowed       *byte
+}
+
+// payload returns what the frame has borrowed, or nil.
+func (f *frame) payload() []byte { return unsafe.Slice(f.borrowed, f.borrowedLength) }
+
+func (f *frame) borrow(payload []byte) {
+	f.borrowed, f.borrowedLength = unsafe.SliceData(payload), uint16(len(payload))
+}
+
+// omitted returns how many of the frame's bytes are not in data.
+func (f *frame) omitted() int {
+	if f.borrowedLength == 0 {
+		return 0
+	}
+	return roce.Omitted(int(f.borrowedLength))
 }
 
 // Decode, Ethernet and Length make a frame traffic.Contents.
-func (f *frame) Decode(packet *roce.Packet) error { return packet.Decode(f.data) }
+func (f *frame) Decode(packet *roce.Packet) error { return packet.DecodeHead(f.data, f.payload()) }
 func (f *frame) Ethernet() []byte                 { return f.data[:14:14] }
-func (f *frame) Length() int                      { return len(f.data) }
+func (f *frame) Length() int                      { return len(f.data) + f.omitted() }
 
 // view returns the frame as modules have it.
 func (f *frame) view() traffic.Frame {
@@ -75,13 +93,13 @@ func (q *frameQueue) pop() *frame {
 
 // The sizes of frame memory. With a frame's own bytes before it, each fills whole cache lines.
 const (
-	frameHeaderSize = 56
+	frameHeaderSize = 64
 
-	smallFrame  = 136
-	mediumFrame = 1160
-	largeFrame  = 4296
+	smallFrame  = 128
+	mediumFrame = 1152
+	largeFrame  = 4288
 	// MaxFrame is the longest frame that the fabric carries.
-	MaxFrame = 9224
+	MaxFrame = 9216
 )
 
 // framePools keeps a shard's free frames by size. The one freed last is used first, while it is still in the cache.
@@ -125,6 +143,7 @@ func (p *framePools) get(size int) *frame {
 	f := p.free[pool]
 	p.free[pool], p.count[pool], p.used = f.next, p.count[pool]-1, p.used+1
 	f.data, f.in, f.note = f.data[:size], nil, Note{}
+	f.borrow(nil)
 	return f
 }
 

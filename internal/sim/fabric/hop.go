@@ -12,12 +12,13 @@ import (
 // present hands a frame to the pipeline of the node that it has reached, and does as the verdict says.
 // faultsDone says that it has met its link's faults already.
 func (s *shard) present(in *port, fr *frame, faultsDone bool) {
-	in.node.digest = digestHop(in.node.digest, s.now, int32(in.id), fr.data)
+	omitted := fr.omitted()
+	in.node.digest = digestHop(in.node.digest, s.now, int32(in.id), fr.data, len(fr.data)+omitted)
 	if s.hooks.Capture != nil {
 		s.asArrived = append(s.asArrived[:0], fr.data...)
 	}
 	hop := s.hop
-	if hop.Now, hop.Charge, hop.FaultsDone = int64(s.now), uint32(fr.charge), 0; faultsDone {
+	if hop.Now, hop.Charge, hop.Omitted, hop.FaultsDone = int64(s.now), uint32(fr.charge), uint32(omitted), 0; faultsDone {
 		hop.FaultsDone = 1
 	}
 	verdict, err := s.datapath.Hop(int32(in.id), fr.data)
@@ -30,11 +31,11 @@ func (s *shard) present(in *port, fr *frame, faultsDone bool) {
 
 // obey carries out a verdict on a frame that arrived at a port.
 func (s *shard) obey(in *port, fr *frame, verdict *pipeline.Verdict) {
-	if verdict.Reason == pipeline.DropBuffer || verdict.Flags&pipeline.Trimmed != 0 || s.now < in.node.jitterUntil {
-		s.noteContention(in.node, fr, verdict)
-	}
 	if verdict.Flags != 0 {
 		s.noteFlags(in, fr, verdict)
+	}
+	if verdict.Reason == pipeline.DropBuffer || verdict.Flags&pipeline.Trimmed != 0 || s.now < in.node.jitterUntil {
+		s.noteContention(in.node, fr, verdict)
 	}
 	switch verdict.Action {
 	case pipeline.Forward:
@@ -86,9 +87,10 @@ func (s *shard) noteFlags(in *port, fr *frame, verdict *pipeline.Verdict) {
 	}
 	if verdict.Flags&pipeline.Trimmed != 0 {
 		fr.data = fr.data[:verdict.Length]
+		fr.borrow(nil)
 		fr.charge = int32(s.config.Wire.Charge(len(fr.data), -1))
 		if s.counts.Trims++; s.hooks.Program != nil {
-			s.hooks.Program.Trimmed(in.node, fr.data, fr.note, s.blame(in, verdict))
+			s.hooks.Program.Trimmed(in.node, fr, fr.note, s.blame(in, verdict))
 		}
 	}
 	if verdict.Flags&pipeline.Replied != 0 {
@@ -128,6 +130,7 @@ func (s *shard) hold(in *port, fr *frame, verdict *pipeline.Verdict) {
 	if verdict.Flags&pipeline.Copy != 0 {
 		twin := s.frames.get(len(fr.data))
 		copy(twin.data, fr.data)
+		twin.borrow(fr.payload())
 		twin.charge, twin.note = fr.charge, Note{Role: fr.note.Role, Copy: true}
 		s.counts.Sent++
 		s.addWait(at, heldEnd, in, twin)
@@ -147,7 +150,7 @@ func (s *shard) drop(at *port, place topology.Port, fr *frame, reason pipeline.D
 		s.census.addFrame(traffic.Lost, fr)
 	}
 	if s.hooks.Program != nil {
-		s.hooks.Program.Lost(at.node, fr.data, fr.note, place, reason)
+		s.hooks.Program.Lost(at.node, fr, fr.note, place, reason)
 	}
 	s.frames.put(fr)
 }
@@ -155,7 +158,7 @@ func (s *shard) drop(at *port, place topology.Port, fr *frame, reason pipeline.D
 func (s *shard) deliver(in *port, fr *frame) {
 	h, fate := in.node, nic.Foreign
 	if h.nic != nil {
-		receipt := h.nic.Receive(s.now, fr.data)
+		receipt := h.nic.ReceiveBorrowed(s.now, fr.data, fr.payload())
 		if fate = receipt.Fate; fate == nic.BadICRC {
 			s.capture(in, fr.data, pipeline.DropICRC)
 			s.drop(in, in.id.Peer(), fr, pipeline.DropICRC)

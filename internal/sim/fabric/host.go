@@ -15,8 +15,8 @@ func (f *Fabric) buildNICs() {
 		h := &f.nodes[node]
 		config := nic.Config{
 			Behaviour: &f.config.NIC, Address: g.Address(node), MAC: g.Address(node).MAC(), Seed: f.config.seedOf(node, "nic"),
-			Buffer: h.shard.beginFrame,
-			Route:  func(to roce.IPv4, hash uint64) int { return f.routeFrom(h, to, hash) },
+			Buffer: h.shard.beginFrame, Borrow: f.config.Borrow,
+			Route: func(to roce.IPv4, hash uint64) int { return f.routeFrom(h, to, hash) },
 			OnTimeout: func(_ units.Time, qp *nic.QP, flight recovery.Flight) {
 				if h.counts.Timeouts++; f.Program != nil {
 					f.Program.TimedOut(h, qp, flight)
@@ -138,6 +138,7 @@ func (s *shard) fromNIC(p *port, blocked uint8) (*frame, *nic.QP) {
 		return nil, nil
 	}
 	fr.data, fr.charge, fr.class = t.Frame, int32(t.Charge), uint8(t.DSCP.Class())
+	fr.borrow(t.Borrowed)
 	s.countSent(h, t)
 	if t.QP != nil {
 		fr.note.Role = t.Role
