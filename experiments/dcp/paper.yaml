@@ -69,7 +69,9 @@ experiments:
         paper: 5% and 10% less
         source: figure 13
         range: [5, 10]
-        note: With neither a window nor congestion control, DCP keeps a shared port at its trim threshold.
+        note: >
+          With neither a window nor congestion control, DCP keeps a shared port at its trim threshold. With either, it
+          gains more than in the paper, because IRN by its authors' rules resends much that was only reordered.
       - {<<: *tail, text: The same against the IRN of ConWeave's simulator, of: dcp-window, over: irn-ns3, note: The paper does not say which IRN it ran.}
       - {text: DCP's p95 slowdown against PFC's, metric: all_flows.slowdown.p95, of: dcp-window, over: pfc, as: reduction}
       - &needless
