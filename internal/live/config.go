@@ -79,6 +79,10 @@ func (c *Config) needsQueues(s *setup.Setup) string {
 		return "flow_control " + s.FlowControl.Name + " holds frames in queues"
 	case s.Protection.Name != "none":
 		return "protection " + s.Protection.Name + " acts on long queues"
+	case s.LB.Scheme.Module != nil:
+		return "lb " + s.LB.Name + " has a switch module, which sees only the frames in queues"
+	case s.Congestion.Scheme.Module != nil:
+		return "congestion " + s.Congestion.Name + " has a switch module, which sees only the frames in queues"
 	case s.LB.Scheme.NeedsQueues:
 		return "lb " + s.LB.Name + " reads queues, or keeps a table that only one CPU may write"
 	case s.Congestion.Scheme.Stamp != nil:

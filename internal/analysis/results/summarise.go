@@ -61,14 +61,15 @@ func (s *Summary) addCounters(source *scenario.Source, o *outcome.Outcome) {
 	s.ACKs, s.NAKs, s.CNPs, s.Pauses, s.Trims = o.ACKs, o.NAKs, o.CNPs, o.Pauses, o.Trims
 	s.Marks, s.MarksReceived, s.TableCollisions = o.Marks, o.MarksReceived, o.TableCollisions
 
+	// The counters of important packets have keys of their own.
 	s.Counters = maps.Clone(o.Counters)
-	maps.DeleteFunc(s.Counters, func(name string, _ int64) bool { return strings.HasPrefix(name, "protection.") })
-
-	p, r := o.Protection, o.Reordering
-	s.Protection = Protection{
-		Protected: p.Protected, Share: ratio(p.Protected, p.Packets), DataShare: ratio(p.ProtectedData, p.DataPackets),
-		Dropped: p.DroppedByBuffer + p.DroppedByFault, DroppedByBuffer: p.DroppedByBuffer, DroppedByFault: p.DroppedByFault,
+	take := func(name string) int64 {
+		delete(s.Counters, "protection."+name)
+		return o.Counters["protection."+name]
 	}
+	p, r := &s.Protection, o.Reordering
+	p.Protected, p.DroppedByBuffer, p.DroppedByFault = take("protected"), take("dropped_by_buffer"), take("dropped_by_fault")
+	p.Share, p.DataShare, p.Dropped = ratio(p.Protected, o.Packets), ratio(take("protected_data"), o.DataPackets), p.DroppedByBuffer+p.DroppedByFault
 	s.Reordering = Reordering{r.Packets, Number(r.MeanDistance), r.MaxDistance, int64(r.PeakBuffer)}
 }
 

@@ -214,7 +214,8 @@ func TestStorageCountsTheOperationsOfTheLoopsDuration(t *testing.T) {
 func TestCountersBecomeSharesAndMultiples(t *testing.T) {
 	r := newRun()
 	r.Timeout, r.Drops = 4000*us, map[string]int64{"buffer": 3, "fault": 4}
-	r.Protection = outcome.Protection{Packets: 200, Protected: 10, DataPackets: 100, ProtectedData: 2, DroppedByBuffer: 1, DroppedByFault: 2}
+	r.Packets, r.DataPackets = 200, 100
+	r.Counters = map[string]int64{"protection.protected": 10, "protection.protected_data": 2, "protection.dropped_by_buffer": 1, "protection.dropped_by_fault": 2}
 	// Both leaves send 3 to 1, but a fault has slowed leaf1's second uplink to a third of its rate.
 	r.Ports[8].Bytes, r.Ports[10].Bytes, r.Ports[12].Bytes, r.Ports[14].Bytes = 300, 100, 300, 100
 	r.Ports[8].Busy, r.Ports[10].Busy, r.Ports[12].Busy, r.Ports[14].Busy = 3*us, us, 3*us, 3*us
@@ -382,7 +383,7 @@ func TestExpectLines(t *testing.T) {
 	r := newRun("flow")
 	r.add(0, 20*us, outcome.Finished)
 	r.add(0, 0, outcome.Unfinished)
-	r.Ports[8].Busy, r.Datapath, r.Protection = us, "xdp", outcome.Protection{Packets: 100, Protected: 5}
+	r.Ports[8].Busy, r.Datapath, r.Packets, r.Counters = us, "xdp", 100, map[string]int64{"protection.protected": 5}
 	for line, want := range map[string]bool{
 		"flows.unfinished == 0": false, "flows.unfinished==1": true, " slowdown.p99 < 20 ": true, "all_flows.slowdown.p99 < 20": false,
 		"slowdown.p99 >= 2": true, "slowdown.p99 > 2": false, "fct_ns.max <= 20us": true, "fct_ns.max < 0.02ms": false,

@@ -166,6 +166,7 @@ func (h *host) open(e *end, c *connection, f *flow, access nic.Access) (opened b
 
 func (e *end) close() {
 	h, place := e.host, e.qp.Context-1
+	e.qp.AddCounts(h.shard.counters)
 	e.qp.Close()
 	if e.region != nil {
 		h.NIC().Deregister(e.region)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
@@ -71,7 +72,7 @@ func TestMarkingFollowsEachPort(t *testing.T) {
 func TestASavedScenarioRemembersItsDefaults(t *testing.T) {
 	const original = "topology: {leaf_spine: {leaves: 2, spines: 2, hosts_per_leaf: 2, rate: 100Gbps, delay: 1us}}\n" +
 		"workload: [{flow: {src: h0, dst: h2, size: 1MB}}]\nswitch: {alpha: 1, ecn: {kmax: 400KB}}\n"
-	for _, system := range scenario.Systems {
+	for _, system := range catalog.Systems() {
 		saved := string(load(t, original, "system="+system.Name).YAML())
 		for _, change := range []string{"topology.rate=400G", "topology.delay=50us", "mtu=4096"} {
 			expect(t, system.Name+" with "+change, string(load(t, saved, change).YAML()), string(load(t, original, "system="+system.Name, change).YAML()))
@@ -86,8 +87,8 @@ func TestASavedScenarioRemembersItsDefaults(t *testing.T) {
 func TestTLTProtectsInASmallBuffer(t *testing.T) {
 	for _, buffer := range []string{"200KB", "500KB", "1MB"} {
 		o := finish(t, star9+"system: tlt\nworkload: [{incast: {senders: 8, dst: h0, size: 256KB}}]", "switch.buffer="+buffer)
-		if o.Drops["buffer"] == 0 || o.Protection.DroppedByBuffer != 0 {
-			t.Errorf("in %s, %d frames were dropped, %d of them important", buffer, o.Drops["buffer"], o.Protection.DroppedByBuffer)
+		if o.Drops["buffer"] == 0 || o.Counters["protection.dropped_by_buffer"] != 0 {
+			t.Errorf("in %s, %d frames were dropped, %d of them important", buffer, o.Drops["buffer"], o.Counters["protection.dropped_by_buffer"])
 		}
 	}
 }

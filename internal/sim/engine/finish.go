@@ -83,6 +83,7 @@ func (h *host) closeAll() {
 func (j *Job) countFlows() {
 	o, total := &j.outcome, j.total()
 	o.Retransmissions, o.Timeouts, o.Reordering.PeakBuffer = total.retransmissions, total.timeouts, total.peakHeld
+	o.Counters = map[string]int64{}
 	var distances int64
 	for _, s := range j.shards {
 		r := &s.recorder
@@ -90,6 +91,9 @@ func (j *Job) countFlows() {
 		o.Reordering.Packets, o.Reordering.MaxDistance = o.Reordering.Packets+r.Reordered, max(o.Reordering.MaxDistance, r.MaxDistance)
 		for cause, count := range r.Causes {
 			o.TimeoutsByCause[cause] += count
+		}
+		for name, count := range s.counters {
+			o.Counters[name] += count
 		}
 		maps.Copy(o.Failures, s.failures)
 	}
@@ -128,6 +132,10 @@ func (j *Job) countFrames() error {
 	c.Sent, c.InFlight = c.Sent+j.before.counts.InFlight, c.InFlight+j.before.counts.InFlight
 	o.Frames, o.ACKs, o.NAKs, o.CNPs, o.Trims = c.Frames, c.ACKs, c.NAKs, c.CNPs, c.Trims
 	o.Pauses, o.MarksReceived, o.TableCollisions = c.Pauses, c.MarksReceived, c.Collisions
+	o.Packets, o.DataPackets = c.Packets, c.DataPackets
+	for name, count := range c.Declared {
+		o.Counters[name] += count
+	}
 	o.Protection = outcome.Protection{
 		Packets: c.Packets, DataPackets: c.DataPackets, Protected: c.Declared["protection.protected"], ProtectedData: c.Declared["protection.protected_data"],
 		DroppedByBuffer: c.Declared["protection.dropped_by_buffer"], DroppedByFault: c.Declared["protection.dropped_by_fault"],

@@ -42,6 +42,8 @@ type shard struct {
 	// sampled holds the flows that have ended since the last sample, and need one more.
 	sampled  []*flow
 	failures map[int]string
+	// counters has what the schemes of the closed queue pairs counted.
+	counters map[string]int64
 	err      error
 	errAt    units.Time
 	_        [64]byte // the next shard is another thread's
@@ -51,7 +53,7 @@ func newShard(j *Job) *shard {
 	shards := j.fabric.Shards()
 	return &shard{
 		recorder: record.New(&j.setup.Recovery.Scheme, j.setup.Placement(), roce.PSN(j.setup.NIC.FirstPSN)), failures: map[int]string{},
-		observed: make([][]record.Observation, shards), mailed: make([][]record.Observation, shards),
+		counters: map[string]int64{}, observed: make([][]record.Observation, shards), mailed: make([][]record.Observation, shards),
 	}
 }
 

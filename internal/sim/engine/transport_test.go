@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/sim/engine"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/internal/spec/scenario"
@@ -226,7 +227,7 @@ func TestStopLeavesAFlowUnfinished(t *testing.T) {
 
 func TestAFlowOfFiveGigabytes(t *testing.T) {
 	o := finish(t, star4+"mtu: 9000\nworkload: [{flow: {src: h0, dst: h1, size: 5000000000}}]")
-	expect(t, "packets", o.Protection.DataPackets, 555_556)
+	expect(t, "packets", o.DataPackets, 555_556)
 	expect(t, "bytes", o.VerifiedBytes, 5_000_000_000)
 }
 
@@ -404,7 +405,7 @@ func TestAnInterruptedRunIsPartial(t *testing.T) {
 }
 
 func TestPacketsCostNoAllocation(t *testing.T) {
-	for _, system := range scenario.Systems {
+	for _, system := range catalog.Systems() {
 		allocations := func(size string) float64 {
 			s := load(t, leafSpine16+"series: {interval: off}\nworkload: [{incast: {senders: 4, dst: h0, size: "+size+"}}]", "system="+system.Name)
 			return testing.AllocsPerRun(1, func() { runWith(t, s, engine.Options{}) })

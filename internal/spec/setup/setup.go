@@ -49,7 +49,7 @@ func DefaultNIC() NICConfig {
 // SeriesConfig is the scenario's "series".
 type SeriesConfig struct {
 	Interval units.Time `key:"interval" none:"off" min:"1ns" doc:"The gap between samples. About a round trip."`
-	Samples  int        `key:"samples" min:"1000" max:"20000000" doc:"The most samples kept. The interval doubles to stay below it."`
+	Samples  int        `key:"samples" min:"1000" max:"20000000" doc:"The most samples kept. The interval doubles to stay near it, and a large run leaves out some ports and flows."`
 }
 
 // DefaultSeries returns the defaults for a fabric.
