@@ -29,7 +29,13 @@ func measure(b *testing.B, command *exec.Cmd) (cost, string) {
 // measureRun times "rocelab run" with everything that it writes by default.
 func measureRun(b *testing.B, file, datapath string, flags ...string) cost {
 	b.Helper()
-	taken, output := measure(b, rocelab(b, append([]string{"run", file, "--datapath", datapath, "--json", "--out", filepath.Join(b.TempDir(), "out")}, flags...)...))
+	return measureRunOf(b, binary(b), file, datapath, flags...)
+}
+
+func measureRunOf(b *testing.B, program, file, datapath string, flags ...string) cost {
+	b.Helper()
+	args := append([]string{"run", file, "--datapath", datapath, "--json", "--out", filepath.Join(b.TempDir(), "out")}, flags...)
+	taken, output := measure(b, exec.CommandContext(b.Context(), program, args...))
 	var summary struct{ Frames struct{ Hops float64 } }
 	noError(b, json.Unmarshal([]byte(output), &summary))
 	taken.hops = summary.Frames.Hops
@@ -78,6 +84,11 @@ func BenchmarkScaling(b *testing.B) {
 topology: {fat_tree: {k: 16, rate: 100Gbps, delay: 1us}}
 system: irn
 workload: [{poisson: {sizes: storage, load: 25%, duration: 500us}}]`),
+		"27648-hosts": scenarioFile(b, `
+topology: {fat_tree: {k: 48, rate: 100Gbps, delay: 1us}}
+system: irn
+workload: [{poisson: {sizes: storage, load: 25%, duration: 50us}}]
+stop: 60us`),
 	} {
 		b.Run(name, func(b *testing.B) {
 			binDir(b)
@@ -88,6 +99,60 @@ workload: [{poisson: {sizes: storage, load: 25%, duration: 500us}}]`),
 				b.ReportMetric(larger.seconds/base.seconds, "x-time")
 				b.ReportMetric(larger.nanosPerHop()/base.nanosPerHop(), "x-time/hop")
 				b.ReportMetric(larger.megabytes/base.megabytes, "x-memory")
+			}
+		})
+	}
+}
+
+// BenchmarkWorkers sets two workers beside one.
+func BenchmarkWorkers(b *testing.B) {
+	for datapath, duration := range map[string]string{"native": "2ms", "xdp": "300us"} {
+		b.Run(datapath, func(b *testing.B) {
+			if datapath != "native" {
+				testenv.Root(b)
+			}
+			file := leafSpine128(b, duration)
+			binDir(b)
+			for b.Loop() {
+				before, one := measureRun(b, file, datapath, "--workers=2"), measureRun(b, file, datapath, "--workers=1")
+				reportBeside(b, one, before, measureRun(b, file, datapath, "--workers=2"))
+			}
+		})
+	}
+}
+
+// BenchmarkMemory gives the peak of runs whose size is in their hosts, and of one whose size is in its open flows.
+func BenchmarkMemory(b *testing.B) {
+	const permutation = "topology: {fat_tree: {k: %d, rate: 100Gbps, delay: 1us}}\nworkload: [{permutation: {size: 64KB}}]"
+	for name, yaml := range map[string]string{
+		"8192-hosts": fmt.Sprintf(permutation, 32), "101306-hosts": fmt.Sprintf(permutation, 74),
+		"1047552-open-flows": "topology: {leaf_spine: {leaves: 32, spines: 32, hosts_per_leaf: 32, rate: 100Gbps, delay: 1us}}\n" +
+			"workload: [{alltoall: {size: 100MB}}]\nstop: 20us",
+	} {
+		b.Run(name, func(b *testing.B) {
+			binDir(b)
+			for b.Loop() {
+				measureRun(b, scenarioFile(b, yaml), "native").report(b)
+			}
+		})
+	}
+}
+
+// BenchmarkBesideRelease compares with another build of rocelab, such as an earlier release.
+func BenchmarkBesideRelease(b *testing.B) {
+	other := peer(b, "ROCELAB_RELEASE", "another build of rocelab")
+	for _, c := range [][3]string{
+		{"storage-50-irn", "native", "1"}, {"storage-50-irn", "native", "2"}, {"storage-50-irn", "xdp", "2"}, {"permutation-pfc", "native", "1"}, {"permutation-pfc", "native", "2"},
+	} {
+		b.Run(strings.Join(c[:], "/"), func(b *testing.B) {
+			if c[1] != "native" {
+				testenv.Root(b)
+			}
+			config := testenv.Shared(b, "ns3/"+c[0]+"/config.txt")
+			binDir(b)
+			for b.Loop() {
+				before, theirs := measureRun(b, config, c[1], "--workers="+c[2]), measureRunOf(b, other, config, c[1])
+				reportBeside(b, theirs, before, measureRun(b, config, c[1], "--workers="+c[2]))
 			}
 		})
 	}

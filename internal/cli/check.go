@@ -62,7 +62,7 @@ func checkFile(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	found, err := runner.Await(c.Context, func() (*findings, error) { return newFindings(s), checkRunnable(path, s, datapath) })
+	found, err := runner.Await(c.Context, func() (*findings, error) { return newFindings(s, datapath), checkRunnable(path, s, datapath) })
 	if err != nil {
 		return err
 	}
@@ -160,6 +160,8 @@ type findings struct {
 	PropagationBDPBytes      units.Bytes       `json:"propagation_bdp_bytes"`
 	Flows                    int               `json:"flows"`
 	Bytes                    float64           `json:"bytes"`
+	MemoryBytes              int64             `json:"memory_bytes"`
+	CongestedMemoryBytes     int64             `json:"congested_memory_bytes"`
 	Facts                    []string          `json:"facts"`
 	Assumptions              []string          `json:"assumptions"`
 	Warnings                 []string          `json:"warnings"`
@@ -167,9 +169,10 @@ type findings struct {
 	Scenario                 *document.Node    `json:"scenario"`
 
 	shortest, longest units.Time
+	datapath          loader.Kind
 }
 
-func newFindings(s *scenario.Scenario) *findings {
+func newFindings(s *scenario.Scenario, datapath loader.Kind) *findings {
 	g := s.Graph
 	shortest, longest := g.Propagation()
 	f := &findings{
@@ -178,6 +181,8 @@ func newFindings(s *scenario.Scenario) *findings {
 		PropagationRTTNs: longest.Nanoseconds(), ShortestPropagationRTTNs: shortest.Nanoseconds(), PropagationBDPBytes: s.Scale.Rate.BytesIn(longest),
 		Facts: orEmpty(s.Facts), Assumptions: orEmpty(s.Notes), Warnings: orEmpty(s.Warnings), Keys: orEmpty(s.Keys), Scenario: s.Resolved,
 	}
+	footprint := engine.EstimateMemory(&s.Setup, datapath != "" && datapath != loader.Native)
+	f.MemoryBytes, f.CongestedMemoryBytes, f.datapath = footprint.Usual, footprint.Congested, cmp.Or(datapath, loader.Native)
 	for _, link := range g.Links {
 		if link.Rate == 0 && link.Delay == 0 {
 			f.UnshapedLinks++
@@ -216,7 +221,14 @@ func (f *findings) writeFabric(out io.Writer, s *scenario.Scenario) {
 		row("flows", "%d, with %.0f bytes", f.Flows, f.Bytes)
 	default:
 		row("flows", "none; up takes the file as it is, and run needs a workload")
+		return
 	}
+	const megabyte = 1e6
+	need := fmt.Sprintf("about %d MB on %s", f.MemoryBytes/megabyte, f.datapath)
+	if f.CongestedMemoryBytes > f.MemoryBytes*5/4 {
+		need += fmt.Sprintf(", and up to %d MB if every buffer fills", f.CongestedMemoryBytes/megabyte)
+	}
+	row("memory", "%s", need)
 }
 
 func writeLines(out io.Writer, heading string, lines []string) {

@@ -3,14 +3,27 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"math"
 
 	"github.com/rocelab/rocelab/internal/base/memory"
 	"github.com/rocelab/rocelab/internal/spec/setup"
+	"github.com/rocelab/rocelab/internal/spec/topology"
 )
 
 // The least that a run adds for each flow, for each flow while it is open, and for each pair of queue pairs.
 // They are below what any scheme takes, so that a run that would fit is never refused.
-const leastPerFlow, leastPerOpenFlow, leastPerConnection = 40, 300, 1700
+const leastPerFlow, leastPerOpenFlow, leastPerConnection = 40, 250, 1400
+
+// The least that the fabric takes for each port and each host.
+const leastPerPort, leastPerHost = 700, 1500
+
+// What a run usually takes, with the garbage collector's slack and the writing of its results. A frame's includes its events.
+const (
+	usualAtRest                                             = 40e6
+	usualPerPort, usualPerHost, usualPerFlow, usualPerFrame = 1400, 3000, 170, 400
+	// usualOverLeast is for the open flows.
+	usualOverLeast = 2
+)
 
 // RequireMemory refuses a workload that plainly cannot fit in this machine's memory.
 func RequireMemory(s *setup.Setup) error {
@@ -18,7 +31,41 @@ func RequireMemory(s *setup.Setup) error {
 		return nil
 	}
 	bytes, together := leastMemory(s)
-	return memory.Require(fmt.Sprintf("%d flows, of which %d start together", len(s.Workload.Flows), together), bytes)
+	bytes += int64(leastPerPort*s.Graph.PortCount() + leastPerHost*len(s.Graph.Hosts))
+	return memory.Require(fmt.Sprintf("%d hosts and %d flows, of which %d start together", len(s.Graph.Hosts), len(s.Workload.Flows), together), bytes)
+}
+
+// Footprint estimates a run's memory in bytes.
+type Footprint struct {
+	// Usual has the links in use full and the queues empty, and Congested has the switches' buffers full too.
+	Usual, Congested int64
+}
+
+// EstimateMemory counts the flows of the largest burst as open. whole says that frames carry their payload.
+func EstimateMemory(s *setup.Setup, whole bool) Footprint {
+	g, description := s.Graph, s.Fabric()
+	var packets, onLinks, inBuffers float64
+	for i := range s.Workload.Flows {
+		packets += float64(s.PacketsOf(s.Workload.Flows[i].Bytes))
+	}
+	if s.Workload.Grows() {
+		packets = math.Inf(1)
+	}
+	for port := range topology.Port(g.PortCount()) {
+		if !description.Idle(port) {
+			onLinks += 1 + float64(g.Link(port).NominalRate().BytesIn(description.Latency(port)))/float64(description.MaxCharge())
+		}
+	}
+	for _, buffer := range description.Buffers {
+		inBuffers += float64(buffer) / float64(description.MaxCharge())
+	}
+	perFrame, flows := float64(usualPerFrame), int64(len(s.Workload.Flows))
+	if whole {
+		perFrame += float64(s.MTU)
+	}
+	least, _ := leastMemory(s)
+	fixed := usualAtRest + int64(usualPerPort*g.PortCount()+usualPerHost*len(g.Hosts)) + usualPerFlow*flows + usualOverLeast*(least-leastPerFlow*flows)
+	return Footprint{fixed + int64(perFrame*min(packets, onLinks)), fixed + int64(perFrame*min(packets, onLinks+inBuffers))}
 }
 
 // leastMemory counts as open only the flows of the largest burst, since only a run can tell how long a flow lasts.

@@ -15,6 +15,23 @@ func liveHeap() int64 {
 	return int64(stats.HeapAlloc)
 }
 
+func TestTheEstimateCoversARunsHeap(t *testing.T) {
+	s := load(t, "topology: {fat_tree: {k: 12, rate: 100Gbps, delay: 1us}}\nworkload: [{permutation: {size: 128KB}}]")
+	before, most := liveHeap(), int64(0)
+	calls := 0
+	runWith(t, s, engine.Options{Guard: func() error {
+		// Each flow asks twice as it starts, and later calls come between batches of events.
+		if calls++; calls > 2*len(s.Workload.Flows) && calls%4 == 0 {
+			most = max(most, liveHeap()-before)
+		}
+		return nil
+	}})
+	atRest := engine.EstimateMemory(&load(t, star4).Setup, false).Usual
+	if estimate := engine.EstimateMemory(&s.Setup, false); estimate.Congested-atRest < most || estimate.Usual-atRest > 3*most {
+		t.Errorf("the heap grew by %d bytes, and the estimate is %+v, of which %d is the program's own", most, estimate, atRest)
+	}
+}
+
 // An estimate that is too high would refuse runs that fit, and one far too low would refuse none.
 func TestTheLeastMemoryIsBelowWhatOpenFlowsTake(t *testing.T) {
 	const star = "topology: {star: {hosts: 64, rate: 100Gbps, delay: 1us}}\ncongestion: none\nrecovery: gbn\n"
