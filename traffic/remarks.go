@@ -1,4 +1,4 @@
-package fabric
+package traffic
 
 import "github.com/rocelab/rocelab/internal/base/catalog"
 
