@@ -2,6 +2,8 @@ package loader
 
 import (
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
@@ -54,5 +56,22 @@ func TestOnlyNativeHasMoreHostsThanTheirAddressBlock(t *testing.T) {
 		if err := l.CheckKernel(); (err == nil) != fits {
 			t.Errorf("%d hosts: %v", hosts, err)
 		}
+	}
+}
+
+// The first switch's table puts all of the second's state where a signed offset would not reach.
+func TestNativeUsesAnArenaBeyondTheKernelsLimit(t *testing.T) {
+	plan, switches := testPlan(), 0
+	plan.Policy = pipeline.StagePlan{Name: "drill", Params: []uint64{2}, TableBytes: func(_, _, _ int) int {
+		switches++
+		return []int{64, 3 << 30}[switches%2]
+	}}
+	if _, err := pipeline.Open(string(XDP), plan); err == nil || !strings.Contains(err.Error(), "use --datapath native") {
+		t.Errorf("xdp gives %v", err)
+	}
+	r := openRig(t, Native, plan)
+	verdict, _ := r.present(toH1, data(func(p *roce.Packet) { p.Src, p.Dst = addressH1, addressH0 }))
+	if r.State().Nodes[nodeS1].Routes < 3<<30 || !slices.Contains([]int32{3, 5, 7}, verdict.Port) {
+		t.Errorf("routes at %d give %+v", r.State().Nodes[nodeS1].Routes, verdict)
 	}
 }

@@ -15,6 +15,8 @@ type ideals struct {
 	routes *topology.Routes
 	twins  *topology.Twins
 	known  map[topology.Pair][]stage
+	// links is indexed by port.
+	links []link
 	// ways is room for the ways into each node of the stage in hand.
 	ways [][]way
 	// here and next are room for the best crossings so far to each node of two stages.

@@ -40,7 +40,10 @@ func (s stage) hasChoice() bool { return len(s.links) > 1 || s.links[0].count > 
 func (d *ideals) stagesOf(src, dst int) []stage {
 	s := d.setup
 	if d.ways == nil {
-		d.ways = make([][]way, len(s.Graph.Nodes))
+		d.ways, d.links = make([][]way, len(s.Graph.Nodes)), make([]link, s.Graph.PortCount())
+		for port := range topology.Port(len(d.links)) {
+			d.links[port] = link{s.Graph.Link(port).NominalRate(), s.LatencyOver(port)}
+		}
 	}
 	type reached struct{ node, index int }
 	var stages []stage
@@ -51,7 +54,7 @@ func (d *ideals) stagesOf(src, dst int) []stage {
 		for _, from := range front {
 			ports = d.routes.AppendNext(ports[:0], from.node, dst)
 			for _, port := range ports {
-				to, w := s.Graph.Neighbour(port), way{link{s.Graph.Link(port).NominalRate(), s.LatencyOver(port)}, from.index}
+				to, w := s.Graph.Neighbour(port), way{d.links[port], from.index}
 				if in := d.ways[to]; !slices.Contains(in, w) {
 					if d.ways[to] = append(in, w); len(in) == 0 {
 						next = append(next, reached{node: to})

@@ -88,7 +88,7 @@ func (l *Layout) ReserveKernel() (crossings, wires uint32) {
 // CheckKernel says why the kernel datapaths cannot hold the layout, if they cannot.
 func (l *Layout) CheckKernel() error {
 	if l.Plan.Hosts > maxKernelHosts {
-		return fmt.Errorf("%d hosts are above the limit of %d on xdp and tc, whose addresses stay in 198.18.0.0/15; use --datapath native",
+		return fmt.Errorf("%d hosts are above the limit of %d on xdp and tc, whose addresses stay in 198.18.0.0/15; only run --datapath native takes more",
 			l.Plan.Hosts, maxKernelHosts)
 	}
 	kernel := *l

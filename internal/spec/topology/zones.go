@@ -44,11 +44,18 @@ func (g *Graph) zoning(down func(Port) bool) zoning {
 			z.numbers[i], z.trunks = int32(len(z.trunks)), append(z.trunks, nil)
 		}
 	}
-	for port := range Port(g.PortCount()) {
-		next := g.Neighbour(port)
-		if from, to := z.numbers[g.Owner(port)], z.numbers[next]; from != none && to != none && !down(port) {
-			z.trunks[from] = append(z.trunks[from], trunk{port, to, g.Nodes[next].NVSwitch})
+	all := make([]trunk, 0, max(0, g.PortCount()-len(g.Hosts)))
+	for i, number := range z.numbers {
+		if number == none {
+			continue
 		}
+		first := len(all)
+		for _, port := range g.Nodes[i].Ports {
+			if next := g.Neighbour(port); z.numbers[next] != none && !down(port) {
+				all = append(all, trunk{port, z.numbers[next], g.Nodes[next].NVSwitch})
+			}
+		}
+		z.trunks[number] = all[first:]
 	}
 	var racks, zones numbering
 	var switches []int32
