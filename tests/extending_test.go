@@ -60,6 +60,11 @@ func TestSchemesFromAModuleOutside(t *testing.T) {
 		oneLongFlow + "lb: rotate\nexpect: [fct_ns.mean < 200000, reordering.packets > 0, retransmissions.total == 0]",
 		`{topology: {star: {hosts: 5, rate: 100Gbps, delay: 1us}}, congestion: {name: aimd, cut: 60%},
 		  workload: [{incast: {senders: 4, dst: h0, size: 10MB}}], expect: [drops.buffer == 0, marks > 0, slowdown.p99 < 8]}`,
+		// The senders' links could carry four times what the receiver's can, and no queue forms.
+		`{topology: {star: {hosts: 5, rate: 100Gbps, delay: 1us}}, congestion: {name: pull, initial: 0}, system: dcp,
+		  workload: [{incast: {senders: 4, dst: h0, size: 2MB}}], expect: [peak_queue.bytes < 10000, goodput_gbps > 88]}`,
+		`{topology: {star: {hosts: 5, rate: 100Gbps, delay: 1us}}, recovery: irn, protection: {name: tails, threshold: 10KB},
+		  workload: [{incast: {senders: 4, dst: h0, size: 30KB}}], expect: [drops.buffer > 0, timeouts.total == 0]}`,
 	} {
 		runExtension(t, program, strings.ReplaceAll(yaml, "\t", " "), "--datapath", "native")
 	}
