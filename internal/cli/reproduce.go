@@ -7,7 +7,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/rocelab/rocelab/internal/analysis/metric"
 	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/base/exit"
 	"github.com/rocelab/rocelab/internal/study/reproduce"
@@ -92,7 +91,7 @@ func runReproduce(c *cli.Context) error {
 		troubles += len(finding.Troubles())
 	}
 	if troubles > 0 {
-		return exit.Failed(fmt.Errorf("%s went wrong", metric.Count(troubles, "run")))
+		return exit.Failed(fmt.Errorf("%s went wrong", results.Count(troubles, "run")))
 	}
 	return nil
 }

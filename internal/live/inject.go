@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/base/exit"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/spec/fault"
@@ -46,7 +47,7 @@ func (l *Lab) inject(r request) (string, error) {
 		lines = append(lines, "No chosen link is faster than that rate, so this fault slows none.")
 	}
 	ports, _ := spec.Ports(l.graph) // it was checked
-	return strings.Join(append(lines, fmt.Sprintf("Added %v, on %s.", spec, plural(len(ports), "link direction"))), "\n"), nil
+	return strings.Join(append(lines, fmt.Sprintf("Added %v, on %s.", spec, results.Count(len(ports), "link direction"))), "\n"), nil
 }
 
 func (l *Lab) checkFault(spec *fault.Spec) error {
@@ -86,16 +87,5 @@ func (l *Lab) clear(links Links) (string, error) {
 		}
 		return !wider
 	})
-	return fmt.Sprintf("Removed %s.%s", plural(removed, "fault"), strings.Join(kept, "")), nil
-}
-
-func plural(count int, noun string) string {
-	switch {
-	case count == 1:
-	case strings.HasSuffix(noun, "ch"):
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return fmt.Sprint(count, " ", noun)
+	return fmt.Sprintf("Removed %s.%s", results.Count(removed, "fault"), strings.Join(kept, "")), nil
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/sim/fabric"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
@@ -84,7 +85,7 @@ func (l *Lab) status() *Status {
 			device.countOverruns()
 			host.Outside = device.name
 			if s.Drops[pipeline.DropHost.String()] += device.lost; device.lost > 0 {
-				s.Warnings = append(s.Warnings, fmt.Sprintf("%s lost at %s, most recently because %v", plural(int(device.lost), "frame"), device.name, device.trouble))
+				s.Warnings = append(s.Warnings, fmt.Sprintf("%s lost at %s, most recently because %v", results.Count(device.lost, "frame"), device.name, device.trouble))
 			}
 		}
 		s.Hosts = append(s.Hosts, host)
@@ -93,7 +94,7 @@ func (l *Lab) status() *Status {
 		s.Faults = append(s.Faults, l.faultStatus(f))
 	}
 	if lost := s.Drops[pipeline.DropHost.String()]; lost > 0 {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("the machine lost %s that no fault or full buffer explains; they count as \"host\"", plural(int(lost), "frame")))
+		s.Warnings = append(s.Warnings, fmt.Sprintf("the machine lost %s that no fault or full buffer explains; they count as \"host\"", results.Count(lost, "frame")))
 	}
 	if warning := l.datapath.warning(); warning != "" {
 		s.Warnings = append(s.Warnings, warning)

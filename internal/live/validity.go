@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/internal/spec/topology"
@@ -71,7 +72,7 @@ func (l *Lab) machineLosses(ports []PortStatus) (lost int64) {
 func interference(g *topology.Graph, o *outcome.Outcome, lost int64, held lags) (reasons []string) {
 	if lost > 0 {
 		reasons = append(reasons, fmt.Sprintf("the machine lost %s that no fault or full buffer explains; "+
-			"leave the lab's interfaces as they are, and lower the load of its programs", plural(int(lost), "frame")))
+			"leave the lab's interfaces as they are, and lower the load of its programs", results.Count(lost, "frame")))
 	}
 	var rated, rateless units.Time // the busiest of each kind of link
 	shaped := false

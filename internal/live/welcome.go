@@ -15,7 +15,7 @@ func (l *Lab) Welcome() string {
 	const mostSwitches = 8
 	g, s := l.graph, l.config.Scenario
 	var text strings.Builder
-	fmt.Fprintf(&text, "The lab %q is up on %s, with %s and %s", l.Folder.name, l.config.Datapath, plural(len(g.Hosts), "host"), plural(len(g.Nodes)-len(g.Hosts), "switch"))
+	fmt.Fprintf(&text, "The lab %q is up on %s, with %s and %s", l.Folder.name, l.config.Datapath, results.Count(len(g.Hosts), "host"), results.Count(len(g.Nodes)-len(g.Hosts), "switch"))
 	if l.config.TimeScale != 1 {
 		fmt.Fprintf(&text, ", %g times slower than real time", l.config.TimeScale)
 	}

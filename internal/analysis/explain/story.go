@@ -58,7 +58,7 @@ func (t tally) text(noun string) string {
 	if len(parts) > mostShown {
 		parts = append(parts[:mostShown], "and others")
 	}
-	return metric.Count(total, noun) + ": " + strings.Join(parts, ", ") + "."
+	return results.Count(total, noun) + ": " + strings.Join(parts, ", ") + "."
 }
 
 func (s *Story) totals() []string {
@@ -113,7 +113,7 @@ func (s *Story) waits(untroubled bool) []string {
 		}
 	}
 	if cnps > 0 {
-		lines = append(lines, fmt.Sprintf("Its sender got %s.", metric.Count(cnps, "CNP")))
+		lines = append(lines, fmt.Sprintf("Its sender got %s.", results.Count(cnps, "CNP")))
 	}
 	if end := len(s.Events) - 1; untroubled && s.Flow.Slowdown > slow && s.Flow.Status == outcome.Finished && firstSent >= 0 {
 		first, last := s.Events[firstSent].At, s.Events[lastSent].At
@@ -140,7 +140,7 @@ func (s *Story) Text(all bool) string {
 			continue
 		}
 		if skipped > 0 {
-			fmt.Fprintf(table, "...\t\t\t%s, which rocelab explain --all shows\n", metric.Count(skipped, "more line"))
+			fmt.Fprintf(table, "...\t\t\t%s, which rocelab explain --all shows\n", results.Count(skipped, "more line"))
 		}
 		until := ""
 		if skipped = 0; st.until > st.At {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rocelab/rocelab/internal/analysis/metric"
+	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
 	"github.com/rocelab/rocelab/internal/spec/topology"
 )
@@ -53,13 +53,13 @@ func (st *step) subject(all bool) string {
 	case !isControl:
 		return packets
 	case st.Packet < 0:
-		return metric.Count(st.count, name)
+		return results.Count(st.count, name)
 	case st.count == 1:
 		return name + " for " + packets
 	case st.Frame == "ack" && st.Kind == outcome.Replied:
-		return fmt.Sprintf("%s, up to packet %d", metric.Count(st.count, name), slices.Max(st.packets))
+		return fmt.Sprintf("%s, up to packet %d", results.Count(st.count, name), slices.Max(st.packets))
 	}
-	return metric.Count(st.count, name) + " for " + packets
+	return results.Count(st.count, name) + " for " + packets
 }
 
 // tell returns a step's verb and the rest of its line. Trouble is in capitals, to be found at a glance.

@@ -88,18 +88,9 @@ func Key(key string) Metric {
 	}}
 }
 
-// Keys is Key for several.
-func Keys(keys []string) []Metric {
-	metrics := make([]Metric, len(keys))
-	for i, key := range keys {
-		metrics[i] = Key(key)
-	}
-	return metrics
-}
-
 // Usual returns the metrics that suit the workloads of some runs, of which any may be nil.
 func Usual(runs []*results.Run) []Metric {
-	metrics := []string{"all_flows.slowdown.mean", "all_flows.slowdown.p99", "all_flows.fct_ns.p99"}
+	metrics := []Metric{Key("all_flows.slowdown.mean"), Key("all_flows.slowdown.p99"), Key("all_flows.fct_ns.p99")}
 	for _, special := range []struct {
 		key string
 		has func(*results.Summary) bool
@@ -108,10 +99,10 @@ func Usual(runs []*results.Run) []Metric {
 		{"storage.iops", func(s *results.Summary) bool { return s.Storage.IOPS.Known() }},
 	} {
 		if slices.ContainsFunc(runs, func(run *results.Run) bool { return run != nil && special.has(run.Summary) }) {
-			metrics = append(metrics, special.key)
+			metrics = append(metrics, Key(special.key))
 		}
 	}
-	return Keys(append(metrics, "retransmissions.total", "timeouts.total"))
+	return append(metrics, Key("retransmissions.total"), Key("timeouts.total"))
 }
 
 func unknown() results.Number { return results.Number(math.NaN()) }

@@ -54,14 +54,6 @@ func (u Unit) Text(n results.Number) string {
 	return results.Rounded(n)
 }
 
-// Count writes a number of things, as "1 flow" or "1,200 flows".
-func Count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Plain.Text(results.Number(n)) + " " + noun
-}
-
 // Lost states the flows of some runs that did not finish. It is empty if there are none.
 func Lost(runs ...*results.Run) string {
 	if Endless(runs...) {
@@ -92,7 +84,7 @@ func Lost(runs ...*results.Run) string {
 	if len(parts) == 0 {
 		return ""
 	}
-	return strings.Join(parts, " and ") + " of " + Count(total, "flow")
+	return strings.Join(parts, " and ") + " of " + results.Count(total, "flow")
 }
 
 // Endless reports whether every flow of the runs was still running at the stop, as in an experiment on rates.

@@ -258,7 +258,7 @@ func bandCaption(completions []*completion) string {
 	if oneBand(completions) || samples == 0 {
 		return meaning
 	}
-	return fmt.Sprintf("%s Each point is a band of sizes, with %s in a run on average.", meaning, metric.Count(flows/samples, "flow"))
+	return fmt.Sprintf("%s Each point is a band of sizes, with %s in a run on average.", meaning, results.Count(flows/samples, "flow"))
 }
 
 func fctFigure(series []figure.Series, footnote string) figure.Figure {

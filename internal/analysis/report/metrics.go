@@ -18,15 +18,10 @@ import (
 // AnyAxis leaves the choice of a figure's axis to the report.
 const AnyAxis = -1
 
-// Scale is that of a figure's values.
+// Scale is that of a figure's values: "linear", "log", or empty for whichever suits them.
 type Scale string
 
-// The scales.
-const (
-	AnyScale Scale = ""
-	Linear   Scale = "linear"
-	Log      Scale = "log"
-)
+const anyScale, logScale Scale = "", "log"
 
 // mostSeries is how many lines one chart can tell apart, and mostCharts how many such charts are worth a page's room.
 const mostSeries, mostCharts = 8, 8
@@ -196,7 +191,7 @@ func (c *Comparison) metricFigure(m metric.Metric, x int, scale Scale) (figure.F
 	}
 	series, err := c.metricSeries(m, without(c.varying(), x), place)
 	const wideSpread = 50
-	y := figure.Axis{Label: label, Column: m.Name, Unit: m.Unit, Log: scale == Log || scale == AnyScale && isNumeric && spread(series, wideSpread)}
+	y := figure.Axis{Label: label, Column: m.Name, Unit: m.Unit, Log: scale == logScale || scale == anyScale && isNumeric && spread(series, wideSpread)}
 	switch {
 	case !anyPoint(series, func(y results.Number) bool { return y.Known() }):
 		f.Caption = "No run has this figure."

@@ -204,7 +204,7 @@ func marksAt(systems []string, values ...string) *Comparison {
 }
 
 func TestNumbersGiveLinesInOrderWithErrorBars(t *testing.T) {
-	figures, err := marksAt([]string{"a", "b"}, "1MiB", "500KB").Metric(metric.Key("marks"), AnyAxis, AnyScale)
+	figures, err := marksAt([]string{"a", "b"}, "1MiB", "500KB").Metric(metric.Key("marks"), AnyAxis, anyScale)
 	must(t, err)
 	if _, isLines := figures[0].Drawing.(*figure.Lines); !isLines || len(figures) != 1 {
 		t.Fatalf("%d figures, the first a %T", len(figures), figures[0].Drawing)
@@ -218,7 +218,7 @@ func TestNumbersGiveLinesInOrderWithErrorBars(t *testing.T) {
 
 func TestNamesGiveBarsThatKeepTheirColour(t *testing.T) {
 	all := marksAt([]string{"a", "b", "c"}, "small", "large")
-	figures, err := all.Where(func(labels []string) bool { return labels[0] != "a" }).Metric(metric.Key("marks"), AnyAxis, AnyScale)
+	figures, err := all.Where(func(labels []string) bool { return labels[0] != "a" }).Metric(metric.Key("marks"), AnyAxis, anyScale)
 	must(t, err)
 	bars, isBars := figures[0].Drawing.(*figure.Bars)
 	if !isBars || !slices.Equal(bars.Categories, []string{"small", "large"}) || bars.Series[0].Name != "b" || bars.Series[0].Style != 1 {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/rocelab/rocelab/internal/analysis/explain"
 	"github.com/rocelab/rocelab/internal/analysis/figure"
-	"github.com/rocelab/rocelab/internal/analysis/metric"
 	"github.com/rocelab/rocelab/internal/analysis/results"
 	"github.com/rocelab/rocelab/internal/base/exit"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
@@ -110,7 +109,7 @@ func completionFigures(run *results.Run, flows []results.FlowRow) []figure.Figur
 	case !flows[0].IdealNs.Known():
 		slowdown.Footnote, slowdown.Caption = "", noIdeal
 	case len(c.bands) == 1:
-		slowdown.Title, slowdown.Drawing = "Slowdown", slowdownBars([]string{metric.Count(c.flows, "flow")}, []*completion{c})
+		slowdown.Title, slowdown.Drawing = "Slowdown", slowdownBars([]string{results.Count(c.flows, "flow")}, []*completion{c})
 	default:
 		var series []figure.Series
 		for style, p := range percentiles {

@@ -21,7 +21,7 @@ func (c *Comparison) Page(title string, metrics []metric.Metric) (*Page, error) 
 	}
 	overview := Section{Title: "Comparison", Tables: []Table{{Rows: rows, Notes: []string{c.seedNote() + " " + infinitelySlow}}}}
 	for _, m := range metrics {
-		figures, err := c.Metric(m, AnyAxis, AnyScale)
+		figures, err := c.Metric(m, AnyAxis, anyScale)
 		if err != nil {
 			return nil, err
 		}
@@ -50,7 +50,7 @@ func OfRuns(runs []*results.Run) (*Page, error) {
 		warnings = append(warnings, "These runs have different numbers of flows.")
 	}
 	c := Compare([]string{"run"}, variants)
-	page, err := c.Page(metric.Count(len(runs), "run")+" side by side", metric.Usual(runs))
+	page, err := c.Page(results.Count(len(runs), "run")+" side by side", metric.Usual(runs))
 	if err != nil {
 		return nil, err
 	}

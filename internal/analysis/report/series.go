@@ -185,7 +185,7 @@ func rateFigure(run *results.Run) (figure.Figure, error) {
 	if oneIn := run.Summary.SeriesFlowsOneIn; oneIn > 1 {
 		caption += fmt.Sprintf(" The series has one flow in %d, and these are the %d of them that sent most.", oneIn, len(series))
 	} else if len(series) < run.Summary.Flows.Total {
-		caption += fmt.Sprintf(" These are the %d that sent most, of %s.", len(series), metric.Count(run.Summary.Flows.Total, "flow"))
+		caption += fmt.Sprintf(" These are the %d that sent most, of %s.", len(series), results.Count(run.Summary.Flows.Total, "flow"))
 	}
 	return overTime(figure.Figure{Name: "rates", Title: "Sending rates", Caption: caption},
 		"No flow outlasted a sample's interval, which is "+interval+" (series.interval).", rateAxis(), series, run.Summary), err

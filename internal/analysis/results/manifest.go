@@ -98,8 +98,8 @@ func sumOf(path string) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
-// ErrChanged is wrapped by the error for a file that no longer holds what rocelab wrote.
-var ErrChanged = errors.New("has changed since rocelab wrote it")
+// errChanged is wrapped by the error for a file that no longer holds what rocelab wrote.
+var errChanged = errors.New("has changed since rocelab wrote it")
 
 // CheckSums fails unless the named files in dir have these SHA-256 sums. A changed file comes before a missing one.
 func CheckSums(dir string, sums map[string]string) error {
@@ -111,7 +111,7 @@ func CheckSums(dir string, sums map[string]string) error {
 		case err != nil:
 			return err
 		case sum != sums[name]:
-			return fmt.Errorf("%s %w", name, ErrChanged)
+			return fmt.Errorf("%s %w", name, errChanged)
 		}
 	}
 	return missing

@@ -63,7 +63,7 @@ func TestVerifyHeedsTheResultsAndNotTheirReport(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	putFiles(t, dir, files{portsFile: "q"})
-	if err := Verify(dir); !errors.Is(err, ErrChanged) {
+	if err := Verify(dir); !errors.Is(err, errChanged) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -17,4 +17,4 @@ func (f figures) Number(key string) float64 {
 }
 
 func (f figures) Size(key string) string        { return Size(int64(f.Number(key))) }
-func (f figures) Count(key, noun string) string { return counted(int64(f.Number(key)), noun) }
+func (f figures) Count(key, noun string) string { return Count(int64(f.Number(key)), noun) }

@@ -100,7 +100,7 @@ func (s *Summary) Faults() []string {
 	}
 	var faults []string
 	if s.Flows.Failed > 0 {
-		faults = append(faults, counted(s.Flows.Failed, "flow")+" failed")
+		faults = append(faults, Count(s.Flows.Failed, "flow")+" failed")
 	}
 	if s.Stalled {
 		faults = append(faults, "the run stalled")

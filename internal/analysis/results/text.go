@@ -42,12 +42,8 @@ func (s *Summary) Statements() []Statement {
 func (s *Summary) stateRun(list *statements) {
 	list.add("system", "recovery %s, congestion %s, lb %s, flow_control %s, protection %s",
 		s.Recovery, s.Congestion, s.LB, s.FlowControl, s.Schemes.Protection)
-	switches := "switches"
-	if s.Fabric.Switches == 1 {
-		switches = "switch"
-	}
-	list.add("fabric", "%s %s, %s %s, round trip %s", counted(s.Fabric.Hosts, "host"), s.Fabric.hostRates(),
-		grouped(s.Fabric.Switches), switches, Duration(Number(s.Fabric.RTTNs)))
+	list.add("fabric", "%s %s, %s, round trip %s", Count(s.Fabric.Hosts, "host"), s.Fabric.hostRates(),
+		Count(s.Fabric.Switches, "switch"), Duration(Number(s.Fabric.RTTNs)))
 	clock := "the virtual clock"
 	if s.Clock == "wall" {
 		// A live lab's time may be far from the wall clock's.
@@ -89,7 +85,7 @@ func (s *Summary) stateFlows(list *statements) {
 	}
 	list.add("flows", "%s", text)
 	if flows.Warmup > 0 {
-		list.add("", "the statistics leave out %s that started in the warm-up of %s", counted(flows.Warmup, "flow"), Duration(Number(s.WarmupNs)))
+		list.add("", "the statistics leave out %s that started in the warm-up of %s", Count(flows.Warmup, "flow"), Duration(Number(s.WarmupNs)))
 	}
 	if s.Slowdown.Count == 0 && s.FCTNs.Count > 0 {
 		list.add("slowdown", "none: a link with no rate has no ideal time")
@@ -157,7 +153,7 @@ func (s *Summary) stateJobs(list *statements) {
 		if job.JCTNs.Finite() {
 			list.add(job.Kind, "%sdone in %s, bus bandwidth %s", name, Duration(job.JCTNs), Bandwidth(job.BusBandwidthGbps))
 		} else {
-			list.add(job.Kind, "%snot done; %s of its %s finished", name, grouped(job.Flows.Finished), counted(job.Flows.Total, "flow"))
+			list.add(job.Kind, "%snot done; %s of its %s finished", name, grouped(job.Flows.Finished), Count(job.Flows.Total, "flow"))
 		}
 	}
 	if len(jobs) > mostShown {
@@ -173,7 +169,7 @@ func (s *Summary) stateJobs(list *statements) {
 
 func (s *Summary) stateLoss(list *statements) {
 	frames := s.Frames
-	list.add("frames", "%s sent, %s delivered, %s in flight, %s", grouped(frames.Sent), grouped(frames.Delivered), grouped(frames.InFlight), counted(frames.Hops, "hop"))
+	list.add("frames", "%s sent, %s delivered, %s in flight, %s", grouped(frames.Sent), grouped(frames.Delivered), grouped(frames.InFlight), Count(frames.Hops, "hop"))
 	switch {
 	case frames.Dropped > 0:
 		list.add("drops", "%s%s", grouped(frames.Dropped), breakdown(s.Drops))
@@ -187,7 +183,7 @@ func (s *Summary) stateLoss(list *statements) {
 	lossless := frames.Dropped == 0 && s.Trims == 0
 	switch resent := s.Retransmissions; {
 	case resent.Total > 0:
-		list.add("resends", "%s, of which %s spurious; %s", grouped(resent.Total), grouped(resent.Spurious), counted(s.NAKs, "NAK"))
+		list.add("resends", "%s, of which %s spurious; %s", grouped(resent.Total), grouped(resent.Spurious), Count(s.NAKs, "NAK"))
 	case lossless:
 		list.add("resends", "none: nothing was lost")
 	case s.Flows.Finished == s.Flows.Total:
@@ -217,15 +213,15 @@ func (s *Summary) stateQueues(list *statements) {
 	deepest := "the deepest queue was " + Size(s.PeakQueue.Bytes)
 	switch {
 	case s.MarksReceived > 0 && s.CNPs == 0:
-		list.add("ECN", "%s; %s, at %s", counted(s.Marks, "mark"), deepest, s.PeakQueue.Link)
+		list.add("ECN", "%s; %s, at %s", Count(s.Marks, "mark"), deepest, s.PeakQueue.Link)
 		list.add("", "no CNPs: congestion %s, as set here, hears of marks in ACKs or not at all", s.Congestion)
 	case s.Marks > 0:
-		list.add("ECN", "%s, %s; %s, at %s", counted(s.Marks, "mark"), counted(s.CNPs, "CNP"), deepest, s.PeakQueue.Link)
+		list.add("ECN", "%s, %s; %s, at %s", Count(s.Marks, "mark"), Count(s.CNPs, "CNP"), deepest, s.PeakQueue.Link)
 	default:
 		list.add("ECN", "no marks%s", s.whyNoMarks(deepest))
 	}
 	if s.Pauses > 0 {
-		list.add("PFC", "%s, which held links for %s in all", counted(s.Pauses, "pause"), Duration(Number(s.PausedNs)))
+		list.add("PFC", "%s, which held links for %s in all", Count(s.Pauses, "pause"), Duration(Number(s.PausedNs)))
 	} else {
 		list.add("PFC", "no pauses%s", cmp.Or(s.remark(catalog.NoPauses), ": flow_control is "+s.FlowControl))
 	}
@@ -255,7 +251,7 @@ func (s *Summary) whyNoMarks(deepest string) string {
 // stateSchemes has the lines that matter to some systems only.
 func (s *Summary) stateSchemes(list *statements) {
 	if s.Trims > 0 {
-		list.add("trims", "%s", counted(s.Trims, "packet"))
+		list.add("trims", "%s", Count(s.Trims, "packet"))
 	} else if why := s.remark(catalog.NoTrims); why != "" {
 		list.add("trims", "none%s", why)
 	}
@@ -265,7 +261,7 @@ func (s *Summary) stateSchemes(list *statements) {
 	}
 	if r := s.Reordering; r.Packets > 0 {
 		list.add("reordering", "%s late, by %s on average and %s at most; a NIC held up to %s",
-			counted(r.Packets, "packet"), Rounded(r.MeanDistance), grouped(r.MaxDistance), Size(r.PeakBufferBytes))
+			Count(r.Packets, "packet"), Rounded(r.MeanDistance), grouped(r.MaxDistance), Size(r.PeakBufferBytes))
 	}
 	if u := s.UplinkImbalance; u.Mean.Known() {
 		list.add("uplinks", "imbalance %s on average, %s at worst", percent(u.Mean), percent(u.Max))
@@ -287,14 +283,14 @@ func (s *Summary) stateSchemes(list *statements) {
 		list.add("counters", "%s", strings.Join(counts, ", "))
 	}
 	if s.TableCollisions > 0 {
-		list.add("tables", "%s in the switches' tables", counted(s.TableCollisions, "collision"))
+		list.add("tables", "%s in the switches' tables", Count(s.TableCollisions, "collision"))
 	}
 }
 
 func (s *Summary) stateSeries(list *statements) {
 	var parts []string
 	if s.SeriesPortsLeftOut > 0 {
-		parts = append(parts, fmt.Sprintf("%s leaves out %s, and %s sums all by tier", portSeriesFile, counted(s.SeriesPortsLeftOut, "port"), tierSeriesFile))
+		parts = append(parts, fmt.Sprintf("%s leaves out %s, and %s sums all by tier", portSeriesFile, Count(s.SeriesPortsLeftOut, "port"), tierSeriesFile))
 	}
 	if s.SeriesFlowsOneIn > 1 {
 		parts = append(parts, fmt.Sprintf("%s has one flow in %s", flowSeriesFile, grouped(s.SeriesFlowsOneIn)))
@@ -327,10 +323,10 @@ func (s *Summary) stateEnd(list *statements) {
 func (s *Summary) Warnings() []string {
 	var warnings []string
 	if s.Stopped && s.Flows.Unfinished > 0 {
-		warnings = append(warnings, fmt.Sprintf("the stop time left %s unfinished", counted(s.Flows.Unfinished, "flow")))
+		warnings = append(warnings, fmt.Sprintf("the stop time left %s unfinished", Count(s.Flows.Unfinished, "flow")))
 	}
 	if lost := s.Drops["host"]; lost > 0 {
-		warnings = append(warnings, fmt.Sprintf("this machine lost %s, which the scenario did not ask for (drops.host)", counted(lost, "frame")))
+		warnings = append(warnings, fmt.Sprintf("this machine lost %s, which the scenario did not ask for (drops.host)", Count(lost, "frame")))
 	}
 	if s.Flows.Total > 0 && s.Flows.Warmup == s.Flows.Total {
 		warnings = append(warnings, "every flow started in the warm-up, so there are no statistics")
@@ -338,7 +334,7 @@ func (s *Summary) Warnings() []string {
 	if idle := s.IdleFaults; len(idle) > 0 {
 		which := fmt.Sprintf("faults.%d", idle[0])
 		if len(idle) > 1 {
-			which += " and " + counted(len(idle)-1, "other fault")
+			which += " and " + Count(len(idle)-1, "other fault")
 		}
 		warnings = append(warnings, which+" never acted")
 	}

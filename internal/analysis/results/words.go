@@ -50,8 +50,13 @@ func grouped[N int | int64](n N) string {
 	return digits
 }
 
-func counted[N int | int64](n N, noun string) string {
-	if n != 1 {
+// Count writes a number of things, as "1 flow" or "1,200 flows".
+func Count[N int | int64](n N, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "ch"):
+		noun += "es"
+	default:
 		noun += "s"
 	}
 	return grouped(n) + " " + noun

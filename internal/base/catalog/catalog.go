@@ -65,9 +65,9 @@ type Description struct {
 	Defaults      []param.Field
 }
 
-// Presetter is implemented by parameters that have named sets of defaults. The keys "preset" and "style" are read
+// presetter is implemented by parameters that have named sets of defaults. The keys "preset" and "style" are read
 // first, then ApplyPreset fills in the rest, and then the user's other settings override those.
-type Presetter interface{ ApplyPreset(units.Scale) }
+type presetter interface{ ApplyPreset(units.Scale) }
 
 type described interface{ describe(units.Scale) Description }
 
@@ -111,8 +111,8 @@ func Register[P, S any](kind Kind, name, summary string, defaults func(units.Sca
 }
 
 func applyPreset[P any](params *P, scale units.Scale) {
-	if presetter, ok := any(params).(Presetter); ok {
-		presetter.ApplyPreset(scale)
+	if p, ok := any(params).(presetter); ok {
+		p.ApplyPreset(scale)
 	}
 }
 

@@ -136,10 +136,6 @@ func (j *Job) countFrames() error {
 	for name, count := range c.Declared {
 		o.Counters[name] += count
 	}
-	o.Protection = outcome.Protection{
-		Packets: c.Packets, DataPackets: c.DataPackets, Protected: c.Declared["protection.protected"], ProtectedData: c.Declared["protection.protected_data"],
-		DroppedByBuffer: c.Declared["protection.dropped_by_buffer"], DroppedByFault: c.Declared["protection.dropped_by_fault"],
-	}
 	accounted := o.Frames.Delivered + o.Frames.InFlight
 	for _, count := range o.Drops {
 		accounted += count

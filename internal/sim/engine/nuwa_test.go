@@ -53,15 +53,15 @@ func TestNuwaRemovesTheTimeoutsOfAnIncast(t *testing.T) {
 
 func TestNICModeProtectsFewerOfPipelinedMessages(t *testing.T) {
 	const pipelined = star4 + "workload: [{flow: {src: h0, dst: h1, size: 512, count: 1000}}]"
-	bySwitch, byNIC := finish(t, pipelined, "system=nuwa-switch").Protection, finish(t, pipelined, "system=nuwa-nic").Protection
+	bySwitch, byNIC := finish(t, pipelined, "system=nuwa-switch"), finish(t, pipelined, "system=nuwa-nic")
 	expect(t, "data packets", bySwitch.DataPackets, 1000)
-	expect(t, "those that a switch protects", bySwitch.ProtectedData, 1000)
+	expect(t, "those that a switch protects", bySwitch.Counters["protection.protected_data"], 1000)
 	// The first leaves before the second is posted.
-	if byNIC.ProtectedData < 1 || byNIC.ProtectedData > 2 {
-		t.Errorf("the NIC protects %d data packets, want the last and at most the first", byNIC.ProtectedData)
+	if byNIC.Counters["protection.protected_data"] < 1 || byNIC.Counters["protection.protected_data"] > 2 {
+		t.Errorf("the NIC protects %d data packets, want the last and at most the first", byNIC.Counters["protection.protected_data"])
 	}
-	expect(t, "ACKs that a switch protects", bySwitch.Protected-bySwitch.ProtectedData, 1000)
-	expect(t, "ACKs that the NIC protects", byNIC.Protected-byNIC.ProtectedData, 1000)
+	expect(t, "ACKs that a switch protects", bySwitch.Counters["protection.protected"]-bySwitch.Counters["protection.protected_data"], 1000)
+	expect(t, "ACKs that the NIC protects", byNIC.Counters["protection.protected"]-byNIC.Counters["protection.protected_data"], 1000)
 }
 
 func TestProtectedPacketsThatAreLostAreCounted(t *testing.T) {
@@ -70,15 +70,15 @@ func TestProtectedPacketsThatAreLostAreCounted(t *testing.T) {
 			workload: [{flow: {src: h0, dst: h1, size: 10KiB}}]
 			faults: [{from: s0, action: drop, match: {flow: 0, packet: 9, type: data}, count: 1}]`, "system="+mode)
 		expect(t, mode+" cannot help against a link's loss", fmt.Sprint(o.TimeoutsByCause), "map[tail:1]")
-		expect(t, mode+" counts it", o.Protection.DroppedByFault, 1)
-		expect(t, mode+" does not blame the buffer", o.Protection.DroppedByBuffer, 0)
+		expect(t, mode+" counts it", o.Counters["protection.dropped_by_fault"], 1)
+		expect(t, mode+" does not blame the buffer", o.Counters["protection.dropped_by_buffer"], 0)
 
 		// Every packet of this incast is a tail, so there are more than any buffer holds.
 		o = finish(t, star9+`
 			switch: {buffer: 64KB}
 			workload: [{incast: {senders: 8, dst: h0, size: 1KiB, flows_per_sender: 20}}]`, "system="+mode)
-		if o.Drops["buffer"] == 0 || o.Protection.DroppedByBuffer != o.Drops["buffer"] {
-			t.Errorf("%s: %d protected packets among %d dropped, want all and some", mode, o.Protection.DroppedByBuffer, o.Drops["buffer"])
+		if o.Drops["buffer"] == 0 || o.Counters["protection.dropped_by_buffer"] != o.Drops["buffer"] {
+			t.Errorf("%s: %d protected packets among %d dropped, want all and some", mode, o.Counters["protection.dropped_by_buffer"], o.Drops["buffer"])
 		}
 	}
 }
@@ -125,8 +125,8 @@ func TestNoTimeoutWhileNoProtectedPacketIsLost(t *testing.T) {
 			for seed := range uint64(80) {
 				yaml := congestedScenario(seed, c.scheme, c.protection, c.mixes)
 				o := finish(t, yaml)
-				if drops += o.Drops["buffer"]; o.Timeouts > 0 || o.Protection.DroppedByBuffer > 0 {
-					t.Fatalf("timeouts %v with %d protected packets dropped in\n%s", o.TimeoutsByCause, o.Protection.DroppedByBuffer, yaml)
+				if drops += o.Drops["buffer"]; o.Timeouts > 0 || o.Counters["protection.dropped_by_buffer"] > 0 {
+					t.Fatalf("timeouts %v with %d protected packets dropped in\n%s", o.TimeoutsByCause, o.Counters["protection.dropped_by_buffer"], yaml)
 				}
 			}
 			if drops < 1000 {

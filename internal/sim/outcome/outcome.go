@@ -111,22 +111,11 @@ type Outcome struct {
 	// Lateness is nil on the virtual clock.
 	Lateness *Lateness
 
-	Protection Protection
 	Reordering Reordering
 	// Series is nil if the scenario turned time series off.
 	Series *Series
 	// Trace is the story of the flow that the run was asked to trace.
 	Trace []Event
-}
-
-// Protection counts the packets that were marked important, by a NIC or by a switch.
-type Protection struct {
-	// Packets is all RoCE packets that NICs sent, and Protected those of them that were important anywhere.
-	Packets, Protected int64
-	// DataPackets and ProtectedData count the same without ACKs, NAKs and CNPs.
-	DataPackets, ProtectedData int64
-	// DroppedByBuffer and DroppedByFault count the protected packets that were lost all the same.
-	DroppedByBuffer, DroppedByFault int64
 }
 
 // Reordering measures first transmissions that arrived after a later one.

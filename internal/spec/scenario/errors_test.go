@@ -51,7 +51,7 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{work + "poisson: {sizes: 1KB, load: 30%, duration: 1h}", "", "above the limit of 10000000"},
 		{star + oneFlow + "faults:\n- {action: drop}\n- {from: h0, to: h1, action: drop}", "", "a.yaml:5:3: no link goes from h0 to h1"},
 		{star + oneFlow + "faults:\n- {action: drop, match: {flow: 1}}", "", "a.yaml:4:3: match.flow is 1"},
-		{star + "faults:\n" + strings.Repeat("- {action: drop}\n", MaxFaults+1), "", "above the limit of 4096"},
+		{star + "faults:\n" + strings.Repeat("- {action: drop}\n", maxFaults+1), "", "above the limit of 4096"},
 		{star + "faults:\n" + strings.Repeat("- {from: h0, action: drop}\n", 256) + "- {to: h0, action: down}", "", "a.yaml:259:3: with this fault h0>s0 has more than 256"},
 		{star + "recovery: 恢复重", "", `unknown recovery "恢复重"; known:`},
 	} {

@@ -2,14 +2,14 @@ package scenario
 
 import "github.com/rocelab/rocelab/internal/spec/fault"
 
-// MaxFaults bounds the faults that a scenario lists.
-const MaxFaults = 4096
+// maxFaults bounds the faults that a scenario lists.
+const maxFaults = 4096
 
 // readFaults takes the scenario's faults, and then those of its input files, which the files keep.
 func (l *loader) readFaults() error {
 	node, list := l.root.Get("faults"), newList()
-	if len(items(node)) > MaxFaults {
-		return node.Errorf("%d faults are above the limit of %d; globs and probabilities cover many at once", len(items(node)), MaxFaults)
+	if len(items(node)) > maxFaults {
+		return node.Errorf("%d faults are above the limit of %d; globs and probabilities cover many at once", len(items(node)), maxFaults)
 	}
 	for _, item := range items(node) {
 		spec := fault.New()

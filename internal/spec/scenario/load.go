@@ -29,7 +29,7 @@ type loader struct {
 	files     files
 	kind      importer.Kind // of the file
 	everyPath bool
-	system    System
+	system    catalog.System
 	// fileSchemes are the five choices before the command line changed any.
 	fileSchemes map[catalog.Kind]string
 	// What the input files add to the scenario.

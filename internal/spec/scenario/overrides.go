@@ -89,7 +89,7 @@ func expandPaths(workload *document.Node, key string) {
 
 // followSystem lets a system from the command line take effect, although the file names schemes. The file keeps
 // a scheme only where it departed from its own system, and the new system has no preference but the default.
-func (l *loader) followSystem(old, system System) {
+func (l *loader) followSystem(old, system catalog.System) {
 	for _, kind := range catalog.Kinds {
 		written, wanted := writtenName(l.root, kind), system.Scheme(kind)
 		if written == nil || fromCommandLine(written) || strings.EqualFold(written.Text, wanted) {

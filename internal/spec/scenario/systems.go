@@ -8,14 +8,8 @@ import (
 	"github.com/rocelab/rocelab/internal/base/param"
 )
 
-// System is a preset for the five choices.
-type System = catalog.System
-
-// Systems lists the built-in presets.
-var Systems = catalog.Systems()
-
 // systemOf returns the default beside an error.
-func systemOf(root *document.Node) (System, error) {
+func systemOf(root *document.Node) (catalog.System, error) {
 	node, systems := root.Get("system"), catalog.Systems()
 	if node.IsEmpty() {
 		return systems[0], nil
@@ -45,7 +39,7 @@ func writtenName(root *document.Node, kind catalog.Kind) *document.Node {
 	return node
 }
 
-func schemeName(root *document.Node, system System, kind catalog.Kind) string {
+func schemeName(root *document.Node, system catalog.System, kind catalog.Kind) string {
 	if written := writtenName(root, kind); written != nil {
 		return strings.ToLower(written.Text)
 	}

@@ -223,9 +223,6 @@ func TestStorageKeepsItsDepth(t *testing.T) {
 	if len(flows) != 12*500 || math.Abs(float64(reads)/6000-0.7) > 0.02 || connections(t, flows) != 6 {
 		t.Errorf("%d requests, %d reads, %d queue pairs", len(flows), reads, connections(t, flows))
 	}
-	if !p.Uses(Read) || !p.Uses(Write) || p.Uses(Send) || plan(t, star(2), 1, storage("clients=1 servers=1 reads=0 duration=1ms")).Uses(Read) {
-		t.Error("Uses is wrong")
-	}
 }
 
 func TestStorageMakesTheSameRequestsAtAnySpeed(t *testing.T) {

@@ -23,12 +23,6 @@ type Plan struct {
 	held  map[int32]heldEntry
 }
 
-// Uses reports whether any flow of the plan, a closed loop's included, may have the verb.
-func (p *Plan) Uses(verb Verb) bool {
-	return slices.ContainsFunc(p.loops, func(l *loop) bool { return l.uses(verb) }) ||
-		slices.ContainsFunc(p.Flows, func(f Flow) bool { return f.Verb == verb })
-}
-
 // Grows reports whether a closed loop adds flows during a run.
 func (p *Plan) Grows() bool { return len(p.loops) > 0 }
 

@@ -80,7 +80,7 @@ func (p *Paper) WriteHeading(out io.Writer) error {
 // WriteText writes the table, and each claim beside what was measured.
 func (f *Finding) WriteText(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\n== %s: %s (%s)\n%s\n", f.Name, f.Title, metric.Count(len(f.Result.Seeds), "seed"), wrap("", f.Note))
+	fmt.Fprintf(table, "\n== %s: %s (%s)\n%s\n", f.Name, f.Title, results.Count(len(f.Result.Seeds), "seed"), wrap("", f.Note))
 	for _, row := range f.Table {
 		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}

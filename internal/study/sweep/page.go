@@ -3,8 +3,8 @@ package sweep
 import (
 	"fmt"
 
-	"github.com/rocelab/rocelab/internal/analysis/metric"
 	"github.com/rocelab/rocelab/internal/analysis/report"
+	"github.com/rocelab/rocelab/internal/analysis/results"
 )
 
 // Comparison sets the variants side by side.
@@ -28,6 +28,6 @@ func (r *Result) Page() (*report.Page, error) {
 	}
 	page.Sections[0].Warnings = append(report.Abridged(troubles), r.Warnings()...)
 	page.Intro = []string{fmt.Sprintf("A sweep of %s with %s each. For one run's queues, rates and worst flow, run rocelab report on its folder, such as %s.",
-		metric.Count(len(r.Variants), "variant"), metric.Count(len(r.Seeds), "seed"), r.Cells[0].Folder)}
+		results.Count(len(r.Variants), "variant"), results.Count(len(r.Seeds), "seed"), r.Cells[0].Folder)}
 	return page, nil
 }

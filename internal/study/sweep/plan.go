@@ -23,7 +23,7 @@ import (
 
 // The names in a sweep's folder.
 const (
-	PlanFile  = "sweep.json"
+	planFile  = "sweep.json"
 	csvFile   = "sweep.csv"
 	tableFile = "table.csv"
 	runsDir   = "runs"
@@ -126,7 +126,7 @@ func freeze(ctx context.Context, spec *Spec, folder *results.Folder, options *Op
 	if len(refusals) == len(combinations) {
 		return nil, refusals[0]
 	}
-	return plan, folder.Write(PlanFile, plan.write)
+	return plan, folder.Write(planFile, plan.write)
 }
 
 // admit saves the scenario of the variant that comes next in the plan.
@@ -196,7 +196,7 @@ func (p *Plan) write(out io.Writer) error {
 }
 
 func readPlan(dir string) (*Plan, error) {
-	path := filepath.Join(dir, PlanFile)
+	path := filepath.Join(dir, planFile)
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

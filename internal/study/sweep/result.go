@@ -46,7 +46,7 @@ type Result struct {
 // Holds reports whether dir is a sweep's folder.
 func Holds(dir string) bool {
 	results.Settle(dir)
-	_, err := os.Stat(filepath.Join(dir, PlanFile))
+	_, err := os.Stat(filepath.Join(dir, planFile))
 	return err == nil
 }
 
