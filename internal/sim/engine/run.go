@@ -1,3 +1,4 @@
+// Package engine runs a workload on a fabric, checks every byte, and records what happened.
 package engine
 
 import (

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 
@@ -10,17 +11,21 @@ import (
 // digested is how many of a frame's first bytes can be in the digest. They hold every standard header of a data packet.
 const digested = 72
 
+// onesThenZeros masks any number of a frame's first bytes without a branch.
+var onesThenZeros = [2 * digested]byte(append(bytes.Repeat([]byte{0xff}, digested), make([]byte, digested)...))
+
 // digestHop folds a frame's time, place, length and headers into the digest. head has room for the digested bytes.
 // Each product keeps all 128 of its bits, and only the last depends on the digest so far.
 func digestHop(digest uint64, now units.Time, port int32, head []byte, length int) uint64 {
 	const alwaysThere = 48
-	le, covered := binary.LittleEndian, coveredOf(head)
+	le, covered := binary.LittleEndian, min(coveredOf(head), digested)
 	b := (*[digested]byte)(head[:digested])
 	if covered < alwaysThere {
 		b = &[digested]byte{}
 		copy(b[:], head[:covered])
 	}
-	word := func(at int) uint64 { return le.Uint64(b[at:]) & (1<<(8*uint(max(0, covered-at))) - 1) }
+	mask := (*[digested]byte)(onesThenZeros[digested-covered:])
+	word := func(at int) uint64 { return le.Uint64(b[at:]) & le.Uint64(mask[at:]) }
 	sum := fold(le.Uint64(b[:])^0xa0761d6478bd642f, le.Uint64(b[8:])^0xe7037ed1a0b428db) ^
 		fold(le.Uint64(b[16:])^0x8ebc6af09c88c6e3, le.Uint64(b[24:])^0x589965cc75374cc3) ^
 		fold(le.Uint64(b[32:])^0x1d8e4e27c47d124f, le.Uint64(b[40:])^0x2d358dccaa6c78a5) ^
