@@ -29,6 +29,7 @@ test:
 
 race:
 	$(GO) test -race -short $(CONCURRENT_PACKAGES)
+	$(GO) test -race -run "AnyNumberOfWorkers|Crew" ./internal/sim/engine ./internal/sim/fabric
 
 install: build
 	packaging/install.sh bin "$(DESTDIR)$(PREFIX)"
