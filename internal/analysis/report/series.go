@@ -182,13 +182,15 @@ func rateFigure(run *results.Run) (figure.Figure, error) {
 	samples, err := run.FlowSeries()
 	series, interval := flowRates(samples), intervalOf(run.Summary)
 	caption := fmt.Sprintf("What each flow put on its link, averaged over %s.", interval)
+	none := "No flow"
 	if oneIn := run.Summary.SeriesFlowsOneIn; oneIn > 1 {
-		caption += fmt.Sprintf(" The series has one flow in %d, and these are the %d of them that sent most.", oneIn, len(series))
+		none = "None of the flows that the series kept"
+		caption += fmt.Sprintf(" The series has the largest flows and one in %d of the others. These are the %d of them that sent most.", oneIn, len(series))
 	} else if len(series) < run.Summary.Flows.Total {
 		caption += fmt.Sprintf(" These are the %d that sent most, of %s.", len(series), results.Count(run.Summary.Flows.Total, "flow"))
 	}
 	return overTime(figure.Figure{Name: "rates", Title: "Sending rates", Caption: caption},
-		"No flow outlasted a sample's interval, which is "+interval+" (series.interval).", rateAxis(), series, run.Summary), err
+		none+" outlasted a sample's interval, which is "+interval+" (series.interval).", rateAxis(), series, run.Summary), err
 }
 
 // flowRates takes all of a few flows, or else those that sent most.

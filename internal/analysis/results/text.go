@@ -293,7 +293,7 @@ func (s *Summary) stateSeries(list *statements) {
 		parts = append(parts, fmt.Sprintf("%s leaves out %s, and %s sums all by tier", portSeriesFile, Count(s.SeriesPortsLeftOut, "port"), tierSeriesFile))
 	}
 	if s.SeriesFlowsOneIn > 1 {
-		parts = append(parts, fmt.Sprintf("%s has one flow in %s", flowSeriesFile, grouped(s.SeriesFlowsOneIn)))
+		parts = append(parts, fmt.Sprintf("%s has the largest flows and one in %s of the others", flowSeriesFile, grouped(s.SeriesFlowsOneIn)))
 	}
 	if len(parts) > 0 {
 		list.add("series", "%s (series.samples)", strings.Join(parts, "; "))

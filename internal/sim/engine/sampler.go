@@ -22,6 +22,8 @@ type sampler struct {
 	// leftOut and layerOf are by port, and nil until one is left out.
 	leftOut []bool
 	layerOf []int32
+	// largest has the flows that are never left out.
+	largest []int32
 }
 
 func startSampler(j *Job) *sampler {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rocelab/rocelab/internal/base/random"
 	"github.com/rocelab/rocelab/internal/sim/outcome"
+	"github.com/rocelab/rocelab/internal/spec/workload"
 	"github.com/rocelab/rocelab/units"
 )
 
@@ -14,6 +15,8 @@ const (
 	leastIntervals = 32
 	// leastSubjects ports, and as many flows, are kept in each interval however low the bound is.
 	leastSubjects = 64
+	// largestKept flows stay in any sample, since a few long flows among many short ones are what a reader looks for.
+	largestKept = leastSubjects / 2
 	// readingsPerSample bounds the time spent on idle ports, which are read for each interval and give no sample.
 	readingsPerSample = 400
 )
@@ -49,14 +52,25 @@ func (s *sampler) thin() {
 		s.thinPorts(room)
 	}
 	for len(s.series.Flows) > room {
-		s.series.FlowsOneIn *= 2
+		if s.series.FlowsOneIn *= 2; s.largest == nil {
+			s.largest = largestFlows(s.job.schedule.Flows())
+		}
 		s.series.Flows = slices.Clone(slices.DeleteFunc(s.series.Flows, func(f outcome.FlowSample) bool { return !s.keepsFlow(f.Flow) }))
 	}
 }
 
 // keepsFlow draws by a hash, since every nth flow of an all-to-all would have the same receiver.
 func (s *sampler) keepsFlow(id int32) bool {
-	return random.Mix(uint64(id))&uint64(s.series.FlowsOneIn-1) == 0
+	return random.Mix(uint64(id))&uint64(s.series.FlowsOneIn-1) == 0 || slices.Contains(s.largest, id)
+}
+
+func largestFlows(flows []workload.Flow) []int32 {
+	ids := make([]int32, len(flows))
+	for id := range ids {
+		ids[id] = int32(id)
+	}
+	slices.SortFunc(ids, func(a, b int32) int { return cmp.Or(cmp.Compare(flows[b].Bytes, flows[a].Bytes), cmp.Compare(a, b)) })
+	return slices.Clone(ids[:min(len(ids), largestKept)])
 }
 
 // thinPorts keeps the ports that have had the deepest queues, and then those that sent most. One that is left out

@@ -65,6 +65,9 @@ func TestAWideRunKeepsWholeSeriesOfSomePortsAndFlows(t *testing.T) {
 	for flow, sum := range delivered {
 		expect(t, "a kept flow's bytes", sum, o.Results[flow].Delivered)
 	}
+	for flow := int32(512); flow < 520; flow++ {
+		expect(t, "a large flow is kept", delivered[flow], 100*units.KB)
+	}
 	var want, got outcome.PortSample
 	for _, port := range o.Ports {
 		if want.Busy, want.Queue = want.Busy+port.Busy, max(want.Queue, port.PeakQueue); port.Frames > 0 {

@@ -10,8 +10,8 @@ type Series struct {
 	// Ports and Flows are in order of time. An idle port has no sample, nor has a flow that is not open.
 	Ports []PortSample
 	Flows []FlowSample
-	// PortsLeftOut counts the ports that have no samples although they were not idle, and Flows has about one flow
-	// in FlowsOneIn. What is kept of a port or a flow is always whole.
+	// PortsLeftOut counts the ports that have no samples although they were not idle, and Flows has the largest
+	// and about one in FlowsOneIn of the others. What is kept of a port or a flow is always whole.
 	PortsLeftOut, FlowsOneIn int
 	// Layers and LayerSamples cover all ports, in a run that leaves some out.
 	Layers       []Layer
