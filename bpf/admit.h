@@ -44,7 +44,7 @@ INLINE int fits_paused(struct packet *p, s64 queue)
 	const struct node *node = node_of(p);
 	const struct port *in = port_at(p, p->in_port);
 	s64 free = node->pool - node->used, held = in->ingress[class_of(p)] + (s64)p->charge;
-	if (lab->buffer_mode == BUFFER_PFC_NS3) {
+	if (lab->buffer_mode == BUFFER_POOL_FIRST) {
 		if (!within_share(queue, lab->egress_alpha, node->buffer - node->used))
 			return 0;
 		if (p->charge <= free)
@@ -71,7 +71,7 @@ STAGE int fits(struct packet *p)
 		return queue <= (class == TRIMMED_CLASS ? out->trimmed_buffer : lab->control_buffer);
 	if (lab->buffer_mode == BUFFER_LOSSY)
 		return fits_lossy(p, queue);
-	if (lab->buffer_mode == BUFFER_CREDITED)
+	if (lab->buffer_mode == BUFFER_WHOLE)
 		return node_of(p)->used + p->charge <= node_of(p)->buffer;
 	return fits_paused(p, queue);
 }

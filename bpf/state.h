@@ -40,9 +40,9 @@ struct hop {
 
 enum buffer_mode {
 	BUFFER_LOSSY,
-	BUFFER_PFC,      /* headroom takes what passes the ingress threshold */
-	BUFFER_PFC_NS3,  /* headroom is used only once the shared pool is full */
-	BUFFER_CREDITED, /* the sender held credit, so there is room unless the whole buffer is full */
+	BUFFER_BY_INGRESS, /* headroom takes what passes the ingress threshold */
+	BUFFER_POOL_FIRST, /* headroom is used only once the shared pool is full */
+	BUFFER_WHOLE,      /* the sender held credit, so there is room unless the whole buffer is full */
 };
 
 enum protection_flags {

@@ -226,13 +226,13 @@ func TestAdmission(t *testing.T) {
 			in: data(trimmable), want: refused(pipeline.DropHeaderQueue, 7, pipeline.Rewritten|pipeline.Trimmed), out: trimmed(data(trimmable), 14),
 		},
 
-		{claim: "PFC within the ingress share", plan: mode(pipeline.PFC), state: paused(20_000, 30_000-charge, 0), in: data(), want: forward(3, 0)},
-		{claim: "PFC past it uses headroom", plan: mode(pipeline.PFC), state: paused(20_000, 30_001-charge, 5000-charge), in: data(), want: forward(3, pipeline.Headroom)},
-		{claim: "PFC with no headroom left", plan: mode(pipeline.PFC), state: paused(20_000, 30_000, 5001-charge), in: data(), want: refused(pipeline.DropBuffer, 3, pipeline.Headroom)},
-		{claim: "ns-3's PFC fills the pool first", plan: mode(pipeline.PFCNS3), state: paused(50_000-charge, 40_000, 0), in: data(), want: forward(3, 0)},
-		{claim: "and then headroom", plan: mode(pipeline.PFCNS3), state: paused(50_001-charge, 40_000, 0), in: data(), want: forward(3, pipeline.Headroom)},
-		{claim: "credit needs no share", plan: mode(pipeline.Credited), state: queued(3, 100_000-charge), in: data(), want: forward(3, 0)},
-		{claim: "but needs room", plan: mode(pipeline.Credited), state: queued(3, 100_001-charge), in: data(), want: refused(pipeline.DropBuffer, 3, 0)},
+		{claim: "PFC within the ingress share", plan: mode(pipeline.ByIngress), state: paused(20_000, 30_000-charge, 0), in: data(), want: forward(3, 0)},
+		{claim: "PFC past it uses headroom", plan: mode(pipeline.ByIngress), state: paused(20_000, 30_001-charge, 5000-charge), in: data(), want: forward(3, pipeline.Headroom)},
+		{claim: "PFC with no headroom left", plan: mode(pipeline.ByIngress), state: paused(20_000, 30_000, 5001-charge), in: data(), want: refused(pipeline.DropBuffer, 3, pipeline.Headroom)},
+		{claim: "ns-3's PFC fills the pool first", plan: mode(pipeline.PoolFirst), state: paused(50_000-charge, 40_000, 0), in: data(), want: forward(3, 0)},
+		{claim: "and then headroom", plan: mode(pipeline.PoolFirst), state: paused(50_001-charge, 40_000, 0), in: data(), want: forward(3, pipeline.Headroom)},
+		{claim: "credit needs no share", plan: mode(pipeline.Whole), state: queued(3, 100_000-charge), in: data(), want: forward(3, 0)},
+		{claim: "but needs room", plan: mode(pipeline.Whole), state: queued(3, 100_001-charge), in: data(), want: refused(pipeline.DropBuffer, 3, 0)},
 	})
 }
 

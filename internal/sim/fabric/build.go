@@ -135,11 +135,11 @@ func (c *Config) bufferPlan() pipeline.BufferPlan {
 		b.Protection = pipeline.ProtectImportant | when(protection.WholeBuffer, pipeline.ProtectWholeBuffer)
 	}
 	if ingress := c.FlowControl.Ingress; ingress != nil {
-		if b.Mode, b.IngressReserve = pipeline.PFC, int64(ingress.Reserve); ingress.PoolFirst {
-			b.Mode = pipeline.PFCNS3
+		if b.Mode, b.IngressReserve = pipeline.ByIngress, int64(ingress.Reserve); ingress.PoolFirst {
+			b.Mode = pipeline.PoolFirst
 		}
 	} else if c.FlowControl.Lossless {
-		b.Mode = pipeline.Credited
+		b.Mode = pipeline.Whole
 	}
 	return b
 }

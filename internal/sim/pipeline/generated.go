@@ -15,10 +15,10 @@ type Hop struct {
 type BufferMode uint32
 
 const (
-	Lossy    BufferMode = 0
-	PFC      BufferMode = 1
-	PFCNS3   BufferMode = 2
-	Credited BufferMode = 3
+	Lossy     BufferMode = 0
+	ByIngress BufferMode = 1
+	PoolFirst BufferMode = 2
+	Whole     BufferMode = 3
 )
 
 // Protection is enum protection_flags.

@@ -17,7 +17,7 @@ func compile(folder string, headers ...string) (map[string]dwarf.Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }()
 	object := filepath.Join(scratch, "headers.o")
 	command := append(strings.Fields(cmp.Or(os.Getenv("CC"), "cc")), "-g", "-fno-eliminate-unused-debug-types", "-c", "-o", object)
 	for _, header := range headers {

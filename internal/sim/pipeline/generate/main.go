@@ -47,7 +47,7 @@ var sharedTypes = []shared{
 // signedInGo lists the typedefs that C keeps unsigned, since BPF divides no signed number.
 var signedInGo = map[string]string{"picoseconds": "int64", "tally": "int64", "port_id": "int32"}
 
-var initialisms = strings.Fields("ACK CNP ICRC NAK NS3 PFC PSN PSNs QPN")
+var initialisms = strings.Fields("ACK CNP ICRC NAK NS3 PSN PSNs QPN")
 
 func main() {
 	if err := run(os.Args[1]); err != nil {
@@ -145,15 +145,15 @@ func goType(t dwarf.Type) string {
 }
 
 func camel(snake string) string {
-	var name string
+	var name strings.Builder
 	for word := range strings.SplitSeq(snake, "_") {
 		if i := slices.IndexFunc(initialisms, func(s string) bool { return strings.EqualFold(s, word) }); i >= 0 {
-			name += initialisms[i]
+			name.WriteString(initialisms[i])
 		} else {
-			name += strings.ToUpper(word[:1]) + strings.ToLower(word[1:])
+			name.WriteString(strings.ToUpper(word[:1]) + strings.ToLower(word[1:]))
 		}
 	}
-	return name
+	return name.String()
 }
 
 func save(folder string, declarations []byte) error {
