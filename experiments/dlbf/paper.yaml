@@ -1,7 +1,7 @@
 title: "DLBF: per-packet load balancing that reordering cannot hurt"
 citation: After the title "A Dynamic Load Balancing Framework Resilient to Packet Reordering for RDMA", 2026.
 note: >
-  Only the paper's title and references are known to us. The mechanism, the experiments and every target below are
+  Only the paper's title and references are known to us. The mechanism, the experiments and every claim below are
   rocelab's own, and none of these figures says anything about the paper's design.
 
 experiments:

@@ -2,7 +2,7 @@ title: "FlowStar: per-flow credits and fast-converging congestion control"
 citation: FlowStar, IEEE/ACM Transactions on Networking 32(3), 2024, doi:10.1109/TNET.2024.3363658.
 note: >
   The mechanism and the paper's set-up come from a secondary description. Of the paper itself we have the abstract, which
-  gives directions and no figures. The targets with numbers are our own.
+  gives directions and no figures. The claims with numbers are our own.
 
 experiments:
   - name: victim
