@@ -108,11 +108,11 @@ type Scheme struct {
 	Module *traffic.Scheme
 }
 
-// The marks that flow control can give.
-type (
-	LaneMarking  = traffic.LaneMarking
-	QueueMarking = traffic.QueueMarking
-)
+// LaneMarking is how the flow control "credit" marks.
+type LaneMarking = traffic.LaneMarking
+
+// QueueMarking is how the flow control "flowstar" marks.
+type QueueMarking = traffic.QueueMarking
 
 // Register adds a scheme that scenarios can name under "congestion". Call it from an init function.
 // The fields of P that have key and doc tags are its parameters; docs/extending.md describes the tags.

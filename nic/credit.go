@@ -77,8 +77,8 @@ func (qp *QP) wantsCredit(now units.Time) bool {
 	if r := qp.responder; r.hasResponse() && r.pending[0].kind == readResponse && r.windowAdmitsResponse(now) {
 		return true
 	}
-	turn, found := qp.requester.nextButForCredit(now)
-	return found && !qp.requester.workAt(turn.Seq).request.Operation.fetches()
+	turn, found := qp.requester.next(now)
+	return found && qp.requester.needsCredit(turn)
 }
 
 func (qp *QP) awaitCredit(now units.Time) {

@@ -239,12 +239,8 @@ func (r *requester) segmentAt(w *work, seq recovery.Seq) (start, end recovery.Se
 	return start, min(w.end, start+size)
 }
 
+// next returns the packet that goes next, if nothing but a lack of credit holds it back.
 func (r *requester) next(now units.Time) (recovery.Turn, bool) {
-	turn, found := r.nextButForCredit(now)
-	return turn, found && (r.qp.credit.allows() || r.workAt(turn.Seq).request.Operation.fetches())
-}
-
-func (r *requester) nextButForCredit(now units.Time) (recovery.Turn, bool) {
 	if r == nil || r.queue.Len() == 0 || r.rnrUntil != 0 {
 		return recovery.Turn{}, false
 	}
@@ -264,13 +260,17 @@ func (r *requester) nextButForCredit(now units.Time) (recovery.Turn, bool) {
 }
 
 func (r *requester) hasPacket(now units.Time) bool {
-	_, found := r.next(now)
-	return found
+	turn, found := r.next(now)
+	return found && (r.qp.credit.allows() || !r.needsCredit(turn))
+}
+
+func (r *requester) needsCredit(turn recovery.Turn) bool {
+	return !r.workAt(turn.Seq).request.Operation.fetches()
 }
 
 func (r *requester) transmit(now units.Time) bool {
 	turn, found := r.next(now)
-	if !found {
+	if !found || !r.qp.credit.allows() && r.needsCredit(turn) {
 		return false
 	}
 	if r.qp.datagram {
@@ -299,7 +299,9 @@ func (r *requester) transmit(now units.Time) bool {
 	if attempt == 1 && ackRequest && r.timedEnd == 0 {
 		r.timedEnd, r.timedAt = packet.Seq+1, now
 	}
-	r.tellRepair(now, &packet, attempt)
+	if attempt > 1 {
+		r.tellRepair(now, &packet, attempt)
+	}
 
 	p := qp.beginData(now, w.opcodeAt(packet.Seq), r.psnOf(packet.Seq), attempt, important)
 	if p.AckRequest = ackRequest; packet.EveryAck && !packet.Fetch {

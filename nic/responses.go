@@ -53,7 +53,11 @@ func (r *responder) hasResponse() bool { return r != nil && len(r.pending) > 0 }
 
 // mayRespond reports whether a response is owed that no window or lack of credit holds back.
 func (r *responder) mayRespond(now units.Time) bool {
-	return r.hasResponse() && r.windowAdmitsResponse(now) && (r.qp.credit.allows() || r.pending[0].kind != readResponse)
+	return r != nil && len(r.pending) > 0 && r.admitsFirst(now)
+}
+
+func (r *responder) admitsFirst(now units.Time) bool {
+	return r.windowAdmitsResponse(now) && (r.qp.credit.allows() || r.pending[0].kind != readResponse)
 }
 
 // respond takes a new READ or atomic.
