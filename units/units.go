@@ -17,6 +17,8 @@ const (
 	Millisecond      = 1000 * Microsecond
 	Second           = 1000 * Millisecond
 
+	// LongestRun is 46 days, which ends a run well before picoseconds overflow.
+	LongestRun = 4_000_000 * Second
 	// Never is later than every deadline.
 	Never Time = math.MaxInt64
 )

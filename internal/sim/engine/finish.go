@@ -54,7 +54,7 @@ func (j *Job) Finish() (*outcome.Outcome, error) {
 	j.countFlows()
 	o.Flows, o.VerifiedBytes, o.Digest = j.schedule.Flows(), int64(j.total().delivered), j.fabric.Digest()
 	for i := range o.Flows {
-		o.Results[i].Ideal = j.lab.ideals.of(&o.Flows[i])
+		o.Results[i].Ideal = j.lab.ideals.Of(&o.Flows[i])
 	}
 	j.countPorts()
 	if err := j.countFrames(); err != nil {

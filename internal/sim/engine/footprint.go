@@ -8,6 +8,7 @@ import (
 	"github.com/rocelab/rocelab/internal/base/memory"
 	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/internal/spec/topology"
+	"github.com/rocelab/rocelab/units"
 )
 
 // The least that a run adds for each flow, for each flow while it is open, and for each pair of queue pairs.
@@ -70,7 +71,7 @@ func EstimateMemory(s *setup.Setup, whole bool) Footprint {
 
 // leastMemory counts as open only the flows of the largest burst, since only a run can tell how long a flow lasts.
 func leastMemory(s *setup.Setup) (bytes int64, together int) {
-	schedule, stop := s.Workload.Start(), cmp.Or(s.Stop, endOfTime)
+	schedule, stop := s.Workload.Start(), cmp.Or(s.Stop, units.LongestRun)
 	// A shared connection counts once, in the burst that opens it.
 	var opened []bool
 	for at := schedule.NextStart(); at <= stop; at = schedule.NextStart() {

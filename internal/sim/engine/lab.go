@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/rocelab/rocelab/internal/base/random"
 	"github.com/rocelab/rocelab/internal/sim/fabric"
+	"github.com/rocelab/rocelab/internal/sim/ideal"
 	"github.com/rocelab/rocelab/internal/sim/pipeline"
 	"github.com/rocelab/rocelab/internal/spec/setup"
 	"github.com/rocelab/rocelab/nic"
@@ -18,7 +19,7 @@ type Lab struct {
 	Guard func() error
 
 	job        *Job
-	ideals     *ideals
+	ideals     *ideal.Times
 	behaviours *setup.Behaviours
 	// pairsTaken counts the pairs of queue pair numbers that jobs have had.
 	pairsTaken int
@@ -40,7 +41,7 @@ func newLab(s *setup.Setup, config fabric.Config, open func(*pipeline.Plan) (pip
 	if err != nil {
 		return nil, err
 	}
-	lab := &Lab{Setup: s, Fabric: f, ideals: newIdeals(s), behaviours: behaviours, entropySeed: random.Seed(s.Seed, "source ports")}
+	lab := &Lab{Setup: s, Fabric: f, ideals: ideal.New(s), behaviours: behaviours, entropySeed: random.Seed(s.Seed, "source ports")}
 	f.Completed = func(host *fabric.Node, c nic.Completion) {
 		if c.QP.Context > 0 && lab.job != nil {
 			lab.job.hosts[host.Index()].onCompletion(&c)

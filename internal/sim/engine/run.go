@@ -99,7 +99,7 @@ const eventsPerBatch = 4096
 // drive advances the clock until the job is done, the stop time comes or the context ends.
 func drive(ctx context.Context, job *Job, report func(Progress)) (stopped bool, err error) {
 	const reportEvery = 30 * time.Millisecond
-	stop, reported := cmp.Or(job.setup.Stop, endOfTime), time.Now()
+	stop, reported := cmp.Or(job.setup.Stop, units.LongestRun), time.Now()
 	for !job.Done() && !stopped && err == nil && ctx.Err() == nil {
 		if job.abort(job.guard()); job.Done() {
 			break
@@ -113,13 +113,10 @@ func drive(ctx context.Context, job *Job, report func(Progress)) (stopped bool, 
 	return stopped, err
 }
 
-// endOfTime stops a run well before picoseconds overflow, after 46 days.
-const endOfTime = 4_000_000 * units.Second
-
 // drain lets the frames that outlive the last flow arrive, so that each is counted by its fate.
 func drain(ctx context.Context, job *Job) error {
 	f := job.fabric
-	until := min(f.Now()+2*job.setup.Scale.LoadedRTT, cmp.Or(job.setup.Stop, endOfTime))
+	until := min(f.Now()+2*job.setup.Scale.LoadedRTT, cmp.Or(job.setup.Stop, units.LongestRun))
 	// It looks at fixed times, so that where it ends does not depend on the windows.
 	for look := f.Now(); f.InFlight() > 0 && look < until; {
 		look = min(look+job.setup.Scale.RTT, until)

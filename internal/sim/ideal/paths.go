@@ -1,4 +1,4 @@
-package engine
+package ideal
 
 import (
 	"math"
@@ -37,7 +37,7 @@ type stage struct {
 func (s stage) hasChoice() bool { return len(s.links) > 1 || s.links[0].count > 1 }
 
 // stagesOf returns nothing if there is no path.
-func (d *ideals) stagesOf(src, dst int) []stage {
+func (d *Times) stagesOf(src, dst int) []stage {
 	s := d.setup
 	if d.ways == nil {
 		d.ways, d.links = make([][]way, len(s.Graph.Nodes)), make([]link, s.Graph.PortCount())
@@ -122,7 +122,7 @@ func (s stage) busyFor(wire *setup.Wire, t train) units.Time {
 		speed += float64(b.count) * fastest
 	}
 	bytes := float64(t.first+t.last) + float64(t.middles)*float64(t.middle)
-	return units.Time(math.Min(bytes/speed, float64(endOfTime)))
+	return units.Time(math.Min(bytes/speed, float64(units.LongestRun)))
 }
 
 // onAllPaths returns a time before which a train of two packets or more cannot have arrived, however its packets

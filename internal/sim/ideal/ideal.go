@@ -1,4 +1,5 @@
-package engine
+// Package ideal computes the least time that a flow can take alone, which slowdowns are measured against.
+package ideal
 
 import (
 	"slices"
@@ -9,8 +10,8 @@ import (
 	"github.com/rocelab/rocelab/units"
 )
 
-// ideals computes the least time that a flow can take alone, with standard headers, on its shortest paths.
-type ideals struct {
+// Times gives ideal times with standard headers, on shortest paths. It is for one thread.
+type Times struct {
 	setup  *setup.Setup
 	routes *topology.Routes
 	twins  *topology.Twins
@@ -23,11 +24,12 @@ type ideals struct {
 	here, next [][]crossing
 }
 
-func newIdeals(s *setup.Setup) *ideals {
-	return &ideals{setup: s, routes: s.Survey.Routes, twins: s.Survey.Twins, known: map[topology.Pair][]stage{}}
+// New returns the ideal times of a setup.
+func New(s *setup.Setup) *Times {
+	return &Times{setup: s, routes: s.Survey.Routes, twins: s.Survey.Twins, known: map[topology.Pair][]stage{}}
 }
 
-func (d *ideals) paths(src, dst int) []stage {
+func (d *Times) paths(src, dst int) []stage {
 	key := d.twins.Pair(src, dst)
 	stages, known := d.known[key]
 	if !known {
@@ -44,7 +46,8 @@ type train struct {
 	middles             int64
 }
 
-func (d *ideals) of(flow *workload.Flow) units.Time {
+// Of returns the time from posting a flow to its completion.
+func (d *Times) Of(flow *workload.Flow) units.Time {
 	const reth, aeth = 16, 4
 	s, src, dst := d.setup, int(flow.Src), int(flow.Dst)
 	firstExtra, lastExtra, back := 0, 0, setup.AckLength
@@ -64,8 +67,7 @@ func (d *ideals) of(flow *workload.Flow) units.Time {
 		data.middle, data.middles, data.last = charge(s.MTU, 0), packets-2, charge(flow.Bytes-units.Bytes(packets-1)*s.MTU, lastExtra)
 	}
 	reply, stages := d.onOnePath(d.paths(dst, src), train{first: s.Wire.Charge(back, -1)}), d.paths(src, dst)
-	splits := s.LB.Scheme.Switch != "ecmp" || s.LB.Scheme.NewChooser != nil
-	if splits && packets > 1 && len(stages) > 0 && slices.ContainsFunc(stages[1:], stage.hasChoice) {
+	if !s.LB.Scheme.KeepsOnePath() && packets > 1 && len(stages) > 0 && slices.ContainsFunc(stages[1:], stage.hasChoice) {
 		return reply + onAllPaths(&s.Wire, stages, data)
 	}
 	return reply + d.onOnePath(stages, data)
@@ -76,7 +78,7 @@ type crossing struct{ first, entered, ahead, last units.Time }
 
 // over takes the train across a further link. The link sends a packet once it has all of it and has sent the
 // one before, so the middle ones queue at the slowest link that they have met so far.
-func (d *ideals) over(c crossing, l link, t train) crossing {
+func (d *Times) over(c crossing, l link, t train) crossing {
 	wire := &d.setup.Wire
 	if c.first += wire.Duration(l.rate, t.first); t.middles == 0 {
 		c.entered, c.ahead = c.first, c.first
@@ -90,8 +92,8 @@ func (d *ideals) over(c crossing, l link, t train) crossing {
 }
 
 func times(count int64, each units.Time) units.Time {
-	if each > 0 && count > int64(endOfTime/each) {
-		return endOfTime
+	if each > 0 && count > int64(units.LongestRun/each) {
+		return units.LongestRun
 	}
 	return units.Time(count) * each
 }
@@ -115,7 +117,7 @@ func keep(best []crossing, c crossing) []crossing {
 }
 
 // onOnePath returns when a train has arrived by the path that suits it best.
-func (d *ideals) onOnePath(stages []stage, t train) units.Time {
+func (d *Times) onOnePath(stages []stage, t train) units.Time {
 	best := units.Never / 2
 	if len(stages) == 0 {
 		return best
