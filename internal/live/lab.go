@@ -31,7 +31,7 @@ import (
 type Lab struct {
 	Folder Folder
 	// Engine may be used on the loop only.
-	Engine *engine.Lab
+	Engine *engine.Testbed
 
 	config   Config
 	graph    *topology.Graph
@@ -108,7 +108,7 @@ func Start(ctx context.Context, folder Folder, config Config) (*Lab, error) {
 
 func (l *Lab) buildFabric() (err error) {
 	setup := l.config.Scenario.Setup
-	if l.Engine, err = engine.NewLab(&setup, spareFaults, l.openDatapath); err != nil {
+	if l.Engine, err = engine.NewTestbed(&setup, spareFaults, l.openDatapath); err != nil {
 		return err
 	}
 	l.fabric, l.Engine.Guard = l.Engine.Fabric, memory.Guard()

@@ -92,9 +92,9 @@ type names struct {
 const firstQPN, pairsOfQPNs = 0x100, (1<<24 - 2 - 0x100) / 2
 
 // takeNames gives a job other numbers than the one before, whose frames may still be under way.
-func (l *Lab) takeNames(plan *workload.Plan) names {
-	n := names{seed: l.entropySeed, first: l.pairsTaken, shared: plan.Connections()}
-	l.pairsTaken = (l.pairsTaken + n.shared + len(plan.Flows)) % pairsOfQPNs
+func (b *Testbed) takeNames(plan *workload.Plan) names {
+	n := names{seed: b.entropySeed, first: b.pairsTaken, shared: plan.Connections()}
+	b.pairsTaken = (b.pairsTaken + n.shared + len(plan.Flows)) % pairsOfQPNs
 	return n
 }
 
@@ -120,7 +120,7 @@ func (h *host) connectionFor(f *flow) *connection {
 	}
 	j := h.job
 	c := &connection{
-		name: j.names.of(f), rtt: j.lab.behaviours.Between(int(f.Src), int(f.Dst)).RTT, isShared: f.Connection != 0, recorder: j.hosts[f.Dst].Shard(),
+		name: j.names.of(f), rtt: j.testbed.behaviours.Between(int(f.Src), int(f.Dst)).RTT, isShared: f.Connection != 0, recorder: j.hosts[f.Dst].Shard(),
 	}
 	if !h.open(&c.poster, c, f, nic.LocalWrite) {
 		return nil

@@ -46,7 +46,7 @@ func (j *Job) Finish() (*outcome.Outcome, error) {
 	for i := range j.hosts {
 		j.hosts[i].closeAll()
 	}
-	j.lab.job, j.fabric.Program = nil, nil
+	j.testbed.job, j.fabric.Program = nil, nil
 	if j.err != nil {
 		return nil, j.err
 	}
@@ -54,13 +54,13 @@ func (j *Job) Finish() (*outcome.Outcome, error) {
 	j.countFlows()
 	o.Flows, o.VerifiedBytes, o.Digest = j.schedule.Flows(), int64(j.total().delivered), j.fabric.Digest()
 	for i := range o.Flows {
-		o.Results[i].Ideal = j.lab.ideals.Of(&o.Flows[i])
+		o.Results[i].Ideal = j.testbed.ideals.Of(&o.Flows[i])
 	}
 	j.countPorts()
 	if err := j.countFrames(); err != nil {
 		return nil, err
 	}
-	// A copy, so that the outcome does not keep the whole lab in memory.
+	// A copy, so that the outcome does not keep the whole testbed in memory.
 	result := *o
 	return &result, nil
 }

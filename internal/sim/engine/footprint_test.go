@@ -40,19 +40,19 @@ func TestTheLeastMemoryIsBelowWhatOpenFlowsTake(t *testing.T) {
 		"[{alltoall: {size: 64MB, parallel: 1, message: 2KB}}]": 64 * 500,
 	} {
 		s := load(t, star+"workload: "+workload)
-		lab, err := engine.NewLab(&s.Setup, 0, func(plan *pipeline.Plan) (pipeline.Datapath, error) { return pipeline.Open("native", plan) })
+		testbed, err := engine.NewTestbed(&s.Setup, 0, func(plan *pipeline.Plan) (pipeline.Datapath, error) { return pipeline.Open("native", plan) })
 		if err != nil {
 			t.Fatal(err)
 		}
 		before := liveHeap()
-		if _, err = lab.Start(s.Workload, nil); err == nil {
-			_, err = lab.Fabric.Advance(0, 1)
+		if _, err = testbed.Start(s.Workload, nil); err == nil {
+			_, err = testbed.Fabric.Advance(0, 1)
 		}
 		taken := liveHeap() - before
 		if least, together := engine.LeastMemory(&s.Setup); err != nil || together != flows || least > taken || least < taken/4 {
 			t.Errorf("%s: at least %d bytes for %d flows at once, and %d flows took %d (%v)", workload, least, together, flows, taken, err)
 		}
-		if err := lab.Fabric.Close(); err != nil {
+		if err := testbed.Fabric.Close(); err != nil {
 			t.Error(err)
 		}
 	}

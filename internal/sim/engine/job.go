@@ -15,11 +15,11 @@ import (
 	"github.com/rocelab/rocelab/units"
 )
 
-// Job is one workload as it runs in a lab. Its times count from its start.
+// Job is one workload as it runs on a testbed. Its times count from its start.
 //
 // Each host runs its own part, and each shard counts for its own hosts. The job itself changes only while one thread runs.
 type Job struct {
-	lab      *Lab
+	testbed  *Testbed
 	fabric   *fabric.Fabric
 	setup    *setup.Setup
 	plan     *workload.Plan
@@ -55,18 +55,18 @@ type Job struct {
 var ErrTransport = errors.New("the transport failed its check")
 
 // Start begins a workload now. trace, if set, names the flow whose story is kept.
-func (l *Lab) Start(plan *workload.Plan, trace *int) (*Job, error) {
-	if l.job != nil {
+func (b *Testbed) Start(plan *workload.Plan, trace *int) (*Job, error) {
+	if b.job != nil {
 		return nil, errors.New("the lab is running another workload")
 	}
 	if plan == nil {
 		plan = &workload.Plan{}
 	}
-	f := l.Fabric
+	f := b.Fabric
 	j := &Job{
-		lab: l, fabric: f, setup: l.Setup, plan: plan, schedule: plan.Start(), origin: f.Now(), mtu: int64(l.Setup.MTU), pattern: pattern(),
-		placed: l.Setup.Placement() == recovery.Direct, names: l.takeNames(plan), crosses: plan.Crosses(), startable: len(plan.Flows),
-		hosts: make([]host, len(l.Setup.Graph.Nodes)),
+		testbed: b, fabric: f, setup: b.Setup, plan: plan, schedule: plan.Start(), origin: f.Now(), mtu: int64(b.Setup.MTU), pattern: pattern(),
+		placed: b.Setup.Placement() == recovery.Direct, names: b.takeNames(plan), crosses: plan.Crosses(), startable: len(plan.Flows),
+		hosts: make([]host, len(b.Setup.Graph.Nodes)),
 	}
 	for range f.Shards() {
 		j.shards = append(j.shards, newShard(j))
@@ -74,12 +74,12 @@ func (l *Lab) Start(plan *workload.Plan, trace *int) (*Job, error) {
 	if f.Shards() > 1 {
 		j.startable -= len(plan.Stranded())
 	}
-	for _, node := range l.Setup.Graph.Hosts {
+	for _, node := range b.Setup.Graph.Hosts {
 		j.hosts[node] = host{Node: f.Node(node), job: j, shard: j.shards[f.Node(node).Shard()]}
 	}
 	j.outcome.Failures, j.outcome.TimeoutsByCause = map[int]string{}, map[string]int64{}
-	j.before, j.tracer = takeBaseline(f, l.Setup.Graph), newTracer(j, trace)
-	l.job, f.Program = j, program{j}
+	j.before, j.tracer = takeBaseline(f, b.Setup.Graph), newTracer(j, trace)
+	b.job, f.Program = j, program{j}
 	j.learnFlows()
 	j.sampler = startSampler(j)
 	watchdog{j}.Act()
@@ -124,14 +124,14 @@ func (j *Job) abort(err error) {
 	}
 }
 
-// guard asks the lab's Guard. Any thread may call it.
+// guard asks the testbed's Guard. Any thread may call it.
 func (j *Job) guard() error {
-	if j.lab.Guard == nil {
+	if j.testbed.Guard == nil {
 		return nil
 	}
 	j.guarding.Lock()
 	defer j.guarding.Unlock()
-	return j.lab.Guard()
+	return j.testbed.Guard()
 }
 
 // learnFlows makes room for the flows that the schedule has added.

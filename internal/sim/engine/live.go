@@ -6,20 +6,20 @@ import (
 	"github.com/rocelab/rocelab/internal/spec/setup"
 )
 
-// StartLive begins the workload of a setup that has the lab's fabric. Its times are on the fabric's clock, however
+// StartLive begins the workload of a setup that has the testbed's fabric. Its times are on the fabric's clock, however
 // late the machine is for them.
-func (l *Lab) StartLive(run *setup.Setup) (*Job, error) {
-	if l.job == nil {
-		l.Setup.Series, l.entropySeed = run.Series, random.Seed(run.Seed, "source ports")
+func (b *Testbed) StartLive(run *setup.Setup) (*Job, error) {
+	if b.job == nil {
+		b.Setup.Series, b.entropySeed = run.Series, random.Seed(run.Seed, "source ports")
 	}
-	return l.Start(run.Workload, nil)
+	return b.Start(run.Workload, nil)
 }
 
 // AddFault puts a fault in force, also for the flows that have begun. Its times are on the fabric's clock.
-func (l *Lab) AddFault(spec fault.Spec) error {
-	if err := l.Fabric.AddFault(spec); err != nil || l.job == nil {
+func (b *Testbed) AddFault(spec fault.Spec) error {
+	if err := b.Fabric.AddFault(spec); err != nil || b.job == nil {
 		return err
 	}
-	l.job.eachOpen(l.job.bindFaults)
+	b.job.eachOpen(b.job.bindFaults)
 	return nil
 }

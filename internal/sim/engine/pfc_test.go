@@ -122,20 +122,20 @@ func runInjecting(t *testing.T, yaml, from, to string, rate units.Rate) (*outcom
 		}
 	}
 	s := load(t, yaml)
-	lab, err := engine.NewLab(&s.Setup, 1, func(plan *pipeline.Plan) (pipeline.Datapath, error) {
+	testbed, err := engine.NewTestbed(&s.Setup, 1, func(plan *pipeline.Plan) (pipeline.Datapath, error) {
 		return pipeline.Open(string(loader.Native), plan)
 	})
 	must(err)
-	defer lab.Fabric.Close()
-	job, err := lab.Start(s.Workload, nil)
+	defer testbed.Fabric.Close()
+	job, err := testbed.Start(s.Workload, nil)
 	must(err)
 	spec := fault.New()
 	spec.From, spec.To, spec.Action, spec.Rate = from, to, fault.Slow, rate
-	_, err = lab.Fabric.Advance(20*units.Microsecond, 1<<30)
+	_, err = testbed.Fabric.Advance(20*units.Microsecond, 1<<30)
 	must(err)
-	refusal := lab.AddFault(spec)
+	refusal := testbed.AddFault(spec)
 	for late := false; !job.Done() && !late; must(err) {
-		late, err = lab.Fabric.Advance(units.Second, 1)
+		late, err = testbed.Fabric.Advance(units.Second, 1)
 	}
 	o, err := job.Finish()
 	must(err)

@@ -58,15 +58,15 @@ func Run(ctx context.Context, s *setup.Setup, options Options) (result *outcome.
 	config := dividedConfig(s, &options)
 	config.Borrow = options.Datapath == loader.Native && options.Capture == nil &&
 		!slices.ContainsFunc(s.Faults, func(spec fault.Spec) bool { return spec.Action == fault.Corrupt })
-	lab, err := newLab(s, config, func(plan *pipeline.Plan) (pipeline.Datapath, error) {
+	testbed, err := newTestbed(s, config, func(plan *pipeline.Plan) (pipeline.Datapath, error) {
 		return pipeline.Open(string(options.Datapath), plan)
 	})
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, lab.Fabric.Close()) }()
-	lab.Fabric.Capture, lab.Guard = options.Capture, options.Guard
-	job, err := lab.Start(s.Workload, options.TraceFlow)
+	defer func() { err = errors.Join(err, testbed.Fabric.Close()) }()
+	testbed.Fabric.Capture, testbed.Guard = options.Capture, options.Guard
+	job, err := testbed.Start(s.Workload, options.TraceFlow)
 	if err != nil {
 		return nil, err
 	}
@@ -84,9 +84,9 @@ func Run(ctx context.Context, s *setup.Setup, options Options) (result *outcome.
 		return nil, err
 	}
 	if options.Worked != nil {
-		options.Worked(Work{lab.Fabric.Shards(), lab.Fabric.Load()})
+		options.Worked(Work{testbed.Fabric.Shards(), testbed.Fabric.Load()})
 	}
-	for _, status := range lab.Fabric.Faults() {
+	for _, status := range testbed.Fabric.Faults() {
 		result.FaultHits = append(result.FaultHits, status.Hits)
 	}
 	result.Datapath, result.Clock, result.Partial, result.Stopped = string(options.Datapath), "virtual", partial, stopped

@@ -19,7 +19,7 @@ func (w watchdog) patience() units.Time {
 	j, s := w.job, w.job.setup
 	timeout, retries, slowest, held := s.Recovery.Scheme.Timeout, s.Recovery.Scheme.Retries, s.Scale.Rate, units.Time(0)
 	j.eachOpen(func(f *flow) {
-		scheme := &j.lab.behaviours.Between(int(f.Src), int(f.Dst)).Recovery
+		scheme := &j.testbed.behaviours.Between(int(f.Src), int(f.Dst)).Recovery
 		timeout, retries = max(timeout, scheme.Timeout), max(retries, scheme.Retries)
 		slowest = min(slowest, f.sender().qp.Gauges(j.fabric.Now()).Rate)
 	})

@@ -9,8 +9,8 @@ import (
 	"github.com/rocelab/rocelab/nic"
 )
 
-// Lab is a fabric that runs workloads, one at a time. Its owner drives the fabric's clock.
-type Lab struct {
+// Testbed is a fabric that runs workloads, one at a time. Its owner drives the fabric's clock.
+type Testbed struct {
 	Setup  *setup.Setup
 	Fabric *fabric.Fabric
 	// OnCompletion takes the completions of queue pairs that no workload made, whose Context must be 0 or less.
@@ -27,27 +27,27 @@ type Lab struct {
 	entropySeed uint64
 }
 
-// NewLab builds the setup's fabric with its faults, and room on each link direction for spareFaults more.
-func NewLab(s *setup.Setup, spareFaults int, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Lab, error) {
+// NewTestbed builds the setup's fabric with its faults, and room on each link direction for spareFaults more.
+func NewTestbed(s *setup.Setup, spareFaults int, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Testbed, error) {
 	config := fabric.Config{Fabric: s.Fabric()}
 	config.SpareFaults = spareFaults
-	return newLab(s, config, open)
+	return newTestbed(s, config, open)
 }
 
-func newLab(s *setup.Setup, config fabric.Config, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Lab, error) {
+func newTestbed(s *setup.Setup, config fabric.Config, open func(*pipeline.Plan) (pipeline.Datapath, error)) (*Testbed, error) {
 	behaviours := s.Behaviours()
 	config.Towards = behaviours.Towards
 	f, err := fabric.New(config, open)
 	if err != nil {
 		return nil, err
 	}
-	lab := &Lab{Setup: s, Fabric: f, ideals: ideal.New(s), behaviours: behaviours, entropySeed: random.Seed(s.Seed, "source ports")}
+	testbed := &Testbed{Setup: s, Fabric: f, ideals: ideal.New(s), behaviours: behaviours, entropySeed: random.Seed(s.Seed, "source ports")}
 	f.Completed = func(host *fabric.Node, c nic.Completion) {
-		if c.QP.Context > 0 && lab.job != nil {
-			lab.job.hosts[host.Index()].onCompletion(&c)
-		} else if c.QP.Context <= 0 && lab.OnCompletion != nil {
-			lab.OnCompletion(host.Index(), c)
+		if c.QP.Context > 0 && testbed.job != nil {
+			testbed.job.hosts[host.Index()].onCompletion(&c)
+		} else if c.QP.Context <= 0 && testbed.OnCompletion != nil {
+			testbed.OnCompletion(host.Index(), c)
 		}
 	}
-	return lab, nil
+	return testbed, nil
 }
