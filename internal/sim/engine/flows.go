@@ -75,7 +75,7 @@ func (f *flow) order() uint64 { return uint64(f.conn.qpn)<<32 | uint64(f.serial)
 
 func (j *Job) messagesOf(f *flow) int {
 	size := j.setup.MessageBytes()
-	return int(max(1, (f.Bytes+size-1)/size))
+	return int((f.Bytes + size - 1) / size)
 }
 
 func (j *Job) keyOf(f *flow) record.Key {
@@ -141,7 +141,7 @@ func (e *end) onDelivered(f *flow, bytes units.Bytes) {
 
 // closesOnDelivery says that the flow's end is still a link away when its data has arrived. Others count as closing
 // once their last packet is sent, or from the first if they are near.
-func (f *flow) closesOnDelivery() bool { return !f.near && f.Verb != workload.Read && f.Bytes > 0 }
+func (f *flow) closesOnDelivery() bool { return !f.near && f.Verb != workload.Read }
 
 // onSentAll follows the first transmission of a flow's last packet.
 func (e *end) onSentAll(f *flow) {
@@ -210,9 +210,6 @@ func (h *host) endFlow(f *flow) {
 		// Nothing announces a failure, so the job goes on until the target has heard of it.
 		s.failed, s.closing = s.failed+1, s.closing+1
 		return
-	}
-	if f.Bytes == 0 {
-		h.signal(f, true)
 	}
 	if h.signal(f, false); f.slot != nil {
 		h.follow(f.slot)

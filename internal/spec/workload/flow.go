@@ -20,6 +20,7 @@ const MaxFlowBytes = 10_000 * units.GB
 
 // Flow is one transfer. A run keeps one per flow, so it is small.
 type Flow struct {
+	// Bytes is at least 1.
 	Bytes units.Bytes
 	// Start is when the flow was, or will be, posted. Before its release it is the earliest such time.
 	Start units.Time

@@ -137,7 +137,7 @@ func (p *Plan) findReaches() {
 		meet(wait.Trigger, p.Flows[wait.Flow].Src)
 	}
 	for _, signal := range p.signals {
-		if flow := &p.Flows[signal.Flow]; signal.OnDelivery && flow.Verb != Read && flow.Bytes > 0 {
+		if flow := &p.Flows[signal.Flow]; signal.OnDelivery && flow.Verb != Read {
 			meet(signal.Trigger, flow.Dst)
 		} else {
 			meet(signal.Trigger, flow.Src)
