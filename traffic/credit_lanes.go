@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/internal/base/ring"
 	"github.com/rocelab/rocelab/roce"
@@ -14,7 +15,13 @@ type laneParams struct {
 	LaneBuffer units.Bytes `key:"lane_buffer" none:"auto" max:"2GB" doc:"A switch's room for what one link brings of one class. auto divides its buffer evenly."`
 }
 
+// remarkOnNoThreshold tells why kmin plays no part: congestion control for credits has rules of its own for marking.
+func remarkOnNoThreshold(scheme string) {
+	catalog.RegisterRemark(catalog.FlowControl, scheme, catalog.NoThreshold, func(catalog.Figures) string { return ": no port marks by kmin" })
+}
+
 func init() {
+	remarkOnNoThreshold("credit")
 	Register("credit", "InfiniBand's: a port sends only what the next switch has room for, with each class as a virtual lane.",
 		func(units.Scale) laneParams { return laneParams{param.None} },
 		func(p laneParams, _ units.Scale) (FlowControl, error) {

@@ -16,7 +16,16 @@ type flowStarParams struct {
 	LaneBuffer   units.Bytes `key:"lane_buffer" none:"auto" max:"2GB" doc:"A switch's room that is kept for what one link brings of one class. All links share the rest. auto is four queues' worth, or an even share if that is less."`
 }
 
+// QueueMarking has switches with the flow control "flowstar" watch each message's queue. One that is deeper than
+// Threshold although it has credit sets FECN if its port faces a host, and otherwise notifies the sender.
+type QueueMarking struct {
+	Threshold units.Bytes
+	// NotifyInterval is the least gap between one port's notifications.
+	NotifyInterval units.Time
+}
+
 func init() {
+	remarkOnNoThreshold("flowstar")
 	Register("flowstar", "FlowStar's: each message takes a queue of its own at each port, with credit for that queue.",
 		func(units.Scale) flowStarParams {
 			return flowStarParams{Queues: 32, QueueBuffer: param.None, Scheduler: "round_robin", ShortMessage: 64 * units.KiB, LaneBuffer: param.None}

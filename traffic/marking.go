@@ -18,14 +18,6 @@ type LaneMarking struct {
 	Victims bool
 }
 
-// QueueMarking has switches with the flow control "flowstar" watch each message's queue. One that is deeper than
-// Threshold although it has credit sets FECN if its port faces a host, and otherwise notifies the sender.
-type QueueMarking struct {
-	Threshold units.Bytes
-	// NotifyInterval is the least gap between one port's notifications.
-	NotifyInterval units.Time
-}
-
 // CheckMarking refuses a plan whose congestion control needs marks that this flow control cannot give.
 func (f *FlowControl) CheckMarking(plan *Plan) error {
 	switch {

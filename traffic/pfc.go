@@ -3,6 +3,7 @@ package traffic
 import (
 	"math"
 
+	"github.com/rocelab/rocelab/internal/base/catalog"
 	"github.com/rocelab/rocelab/internal/base/param"
 	"github.com/rocelab/rocelab/roce"
 	"github.com/rocelab/rocelab/units"
@@ -30,6 +31,13 @@ func init() {
 		func(p pfcParams, _ units.Scale) (FlowControl, error) {
 			return FlowControl{Scheme: Scheme{New: p.newModule, Check: p.check}, Lossless: true, Reserved: p.reserved, Ingress: p.ingress()}, nil
 		})
+	catalog.RegisterRemark(catalog.FlowControl, "pfc", catalog.NoPauses, func(run catalog.Figures) string {
+		if run.Number("drops.buffer") > 0 {
+			return ", though the buffer dropped " + run.Count("drops.buffer", "frame") +
+				": a frame that finds no headroom, or its egress queue at its limit, draws no pause"
+		}
+		return ": no ingress port filled its share of the buffer; the deepest queue was " + run.Size("peak_queue.bytes")
+	})
 }
 
 // pfc is priority flow control (IEEE 802.1Q, clause 36) at one node.
