@@ -113,7 +113,7 @@ STAGE int is_resend(struct packet *p)
 STAGE int nuwa_classify(struct packet *p)
 {
 	STAGE_BEGIN(p);
-	if (!is_roce(p) || (p->opcode >= 32 && p->kind == KIND_DATA))
+	if (!is_roce(p) || (p->opcode >= 32 && p->kind == KIND_DATA) || p->dscp == DSCP_TRIMMED)
 		return 0;
 	int important = p->kind != KIND_DATA || is_resend(p) || ends_message(p) ||
 			(p->ack_request && nuwa_param(p, NUWA_ACK_REQUESTS));
