@@ -58,3 +58,13 @@ func TestATrimmedIncastHasNoTimeoutAndFewNeedlessResends(t *testing.T) {
 		}
 	}
 }
+
+// NüWa's switch retags the last packet of a message, which must not make a header look like a whole packet.
+func TestAProtectionLeavesATrimmedHeaderAlone(t *testing.T) {
+	o := finish(t, star4+"recovery: rack\nprotection: nuwa-switch\nworkload: [{flow: {src: h0, dst: h1, size: 3KiB}}]\n"+
+		"faults: [{from: h0, action: trim, match: {psn: 2, attempt: 1}}]")
+	expect(t, "trims, resends and damaged frames", [3]int64{o.Trims, o.Retransmissions, o.Drops["icrc"]}, [3]int64{1, 1, 0})
+	if o.Elapsed > 9*units.Microsecond {
+		t.Errorf("it took %v, which is more than two round trips", o.Elapsed)
+	}
+}
