@@ -100,18 +100,33 @@ func (f *Fabric) Hops() (hops int64) {
 // mostPauses bounds the log, since a run may pause millions of times.
 const mostPauses = 250_000
 
-type pauseLog []outcome.Pause
+type pauseLog struct {
+	entries []outcome.Pause
+	// full says that the shards together had more than the bound before this window.
+	full bool
+}
 
 func (l *pauseLog) add(p *port, resume bool) {
-	if len(*l) <= mostPauses {
-		*l = append(*l, outcome.Pause{At: p.now(), Port: int32(p.id), Resume: resume})
+	if !l.full && len(l.entries) <= mostPauses {
+		l.entries = append(l.entries, outcome.Pause{At: p.now(), Port: int32(p.id), Resume: resume})
+	}
+}
+
+// boundPauseLogs keeps many shards from each filling a log of its own.
+func (f *Fabric) boundPauseLogs() {
+	total := 0
+	for _, s := range f.shards {
+		total += len(s.pauses.entries)
+	}
+	for i := 0; i < len(f.shards) && total > mostPauses; i++ {
+		f.shards[i].pauses.full = true
 	}
 }
 
 // TakePauses returns the pauses and resumes since the last call, and whether there were too many to keep.
 func (f *Fabric) TakePauses() (log []outcome.Pause, cut bool) {
 	for _, s := range f.shards {
-		log, s.pauses = append(log, s.pauses...), nil
+		log, s.pauses = append(log, s.pauses.entries...), pauseLog{}
 	}
 	slices.SortStableFunc(log, func(a, b outcome.Pause) int {
 		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(f.ports[a.Port].rank, f.ports[b.Port].rank))

@@ -144,6 +144,7 @@ func (f *Fabric) runWindow(last units.Time, events int) (ran int) {
 	}
 	f.setTime(f.shards[0].last)
 	f.noteLoad(serial, ran, busiest)
+	f.boundPauseLogs()
 	if f.Program != nil {
 		f.Program.EndWindow()
 	}
