@@ -108,7 +108,7 @@ func (r *Recorder) Observe(o *Observation) (found Finding) {
 	case Lost, Trimmed:
 		if h = r.open[o.Key]; h != nil {
 			near := h.accepted.Next()
-			found.Seq = recovery.Seq(near + int64(roce.PSN(o.Seq).Sub(r.firstPSN.Add(near))))
+			found.Seq = recovery.Seq(near + roce.PSN(o.Seq).Sub(r.firstPSN.Add(near)))
 			found.Vindicated = r.onLoss(h, found.Seq, o)
 		}
 	case TimedOut:
