@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -93,7 +94,8 @@ stop: 60us`),
 		b.Run(name, func(b *testing.B) {
 			binDir(b)
 			for b.Loop() {
-				before, larger, after := measureRun(b, leafSpine128(b, "2ms"), "native"), measureRun(b, file, "native"), measureRun(b, leafSpine128(b, "2ms"), "native")
+				onOneWorker := func(file string) cost { return measureRun(b, file, "native", "--workers=1") }
+				before, larger, after := onOneWorker(leafSpine128(b, "2ms")), onOneWorker(file), onOneWorker(leafSpine128(b, "2ms"))
 				base := cost{(before.seconds + after.seconds) / 2, (before.megabytes + after.megabytes) / 2, before.hops}
 				larger.report(b)
 				b.ReportMetric(larger.seconds/base.seconds, "x-time")
@@ -142,7 +144,7 @@ func BenchmarkMemory(b *testing.B) {
 func BenchmarkBesideRelease(b *testing.B) {
 	other := peer(b, "ROCELAB_RELEASE", "another build of rocelab")
 	for _, c := range [][3]string{
-		{"storage-50-irn", "native", "1"}, {"storage-50-irn", "native", "2"}, {"storage-50-irn", "xdp", "2"}, {"permutation-pfc", "native", "1"}, {"permutation-pfc", "native", "2"},
+		{"storage-50-irn", "native", "1"}, {"storage-50-irn", "native", "2"}, {"permutation-pfc", "native", "1"}, {"permutation-pfc", "native", "2"},
 	} {
 		b.Run(strings.Join(c[:], "/"), func(b *testing.B) {
 			if c[1] != "native" {
@@ -182,33 +184,41 @@ func reportBeside(b *testing.B, theirs, before, after cost) {
 
 var ns3Input = regexp.MustCompile(`(?m)^(TOPOLOGY_FILE|FLOW_FILE) `)
 
+// BenchmarkBesideNS3 sets one run of the simulator between two of ours in each way.
 func BenchmarkBesideNS3(b *testing.B) {
 	ns3 := peer(b, "NS3", "ConWeave's network-load-balance")
+	testenv.Root(b)
+	ways := [][2]string{{"xdp", "2"}, {"native", "1"}, {"native", "2"}}
 	for _, name := range []string{"storage-50-irn", "storage-50-pfc"} {
-		for _, datapath := range []string{"native", "xdp"} {
-			b.Run(name+"/"+datapath, func(b *testing.B) {
-				if datapath != "native" {
-					testenv.Root(b)
+		b.Run(name, func(b *testing.B) {
+			config, dir := testenv.Shared(b, "ns3/"+name+"/config.txt"), b.TempDir()
+			text, err := os.ReadFile(config)
+			noError(b, err)
+			// The simulator reads and writes relative to the folder that it starts in.
+			noError(b, os.WriteFile(filepath.Join(dir, "config.txt"), ns3Input.ReplaceAll(text, []byte("$1 "+filepath.Dir(config)+"/")), 0o644))
+			noError(b, os.Mkdir(filepath.Join(dir, "out"), 0o755))
+			binDir(b)
+			for b.Loop() {
+				var before []cost
+				for _, way := range ways {
+					before = append(before, measureRun(b, config, way[0], "--workers="+way[1]))
 				}
-				config, dir := testenv.Shared(b, "ns3/"+name+"/config.txt"), b.TempDir()
-				text, err := os.ReadFile(config)
-				noError(b, err)
-				// The simulator reads and writes relative to the folder that it starts in.
-				noError(b, os.WriteFile(filepath.Join(dir, "config.txt"), ns3Input.ReplaceAll(text, []byte("$1 "+filepath.Dir(config)+"/")), 0o644))
-				noError(b, os.Mkdir(filepath.Join(dir, "out"), 0o755))
-				binDir(b)
-				for b.Loop() {
-					simulator := exec.Command(ns3, "config.txt")
-					simulator.Dir = dir
-					before := measureRun(b, config, datapath)
-					theirs, _ := measure(b, simulator)
-					if fct, _ := os.ReadFile(filepath.Join(dir, "out", name+"_out_fct.txt")); strings.Count(string(fct), "\n") != 19_445 {
-						b.Fatal("ns-3 did not finish every flow")
-					}
-					reportBeside(b, theirs, before, measureRun(b, config, datapath))
+				simulator := exec.Command(ns3, "config.txt")
+				simulator.Dir = dir
+				theirs, _ := measure(b, simulator)
+				if fct, _ := os.ReadFile(filepath.Join(dir, "out", name+"_out_fct.txt")); strings.Count(string(fct), "\n") != 19_445 {
+					b.Fatal("ns-3 did not finish every flow")
 				}
-			})
-		}
+				for i, way := range slices.Backward(ways) {
+					after := measureRun(b, config, way[0], "--workers="+way[1])
+					b.ReportMetric(2*theirs.seconds/(before[i].seconds+after.seconds), way[0]+"-"+way[1]+"-x-faster")
+				}
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(theirs.seconds, "peer-s")
+				b.ReportMetric(theirs.megabytes, "peer-peak-MB")
+				b.ReportMetric(before[len(ways)-1].megabytes, "native-peak-MB")
+			}
+		})
 	}
 }
 
