@@ -83,8 +83,9 @@ const (
 
 // QP is a queue pair.
 type QP struct {
-	// Context is for the owner's use.
+	// Context and Owner are for the owner's use.
 	Context int
+	Owner   any
 
 	nic        *NIC
 	behaviour  *Behaviour

@@ -54,7 +54,7 @@ func runScenario(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	collectSooner()
+	collectSooner(s)
 	printRemarks(c, s)
 	if c.Err() != nil {
 		return runner.ErrInterrupted
@@ -94,9 +94,11 @@ func runScenario(c *cli.Context) error {
 	return verdict(summary)
 }
 
-// collectSooner keeps a run's memory near what it uses. Only the start of a flow makes garbage, so that costs little.
-func collectSooner() {
-	if os.Getenv("GOGC") == "" {
+// collectSooner keeps a large run's memory near what it uses. Only the start of a flow makes garbage, so that costs little.
+// A small heap is left alone, since each collection has a fixed cost.
+func collectSooner(s *scenario.Scenario) {
+	const manyPorts = 4096
+	if os.Getenv("GOGC") == "" && (len(s.Workload.Flows) > manyFlows || s.Workload.Grows() || s.Graph.PortCount() > manyPorts) {
 		debug.SetGCPercent(40)
 	}
 }

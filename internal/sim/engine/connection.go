@@ -39,26 +39,45 @@ type connection struct {
 type end struct {
 	conn *connection
 	host *host
-	qp   *nic.QP
-	// flows holds the flows that are open at this end. The last few, as many as waiting, have work to be posted.
-	flows   ring.Queue[*flow]
-	waiting int32
-	// probed says that the latest packet sent was a probe.
-	probed bool
-	region *nic.Region
-	// failedBelow is the address after the last flow that failed. Its packets may still be under way.
-	failedBelow int64
-	// sent counts what it put on the link for the flows of each direction, and delivered the payload that it took.
-	sent      [2]units.Bytes
-	delivered units.Bytes
+	// recent is the flow that flowAt found last, and patternStart the connection's.
+	recent       *flow
+	patternStart uint64
+	// sent counts what it put on the link for the flows of each direction.
+	sent [2]units.Bytes
 	// freshPayload and freshCharge sum the first transmissions of data, and so give the cost of headers.
 	freshPayload, freshCharge units.Bytes
+
+	// delivered counts the payload that it took, and nextWritten is the packet after the latest.
+	delivered   units.Bytes
+	nextWritten recovery.Seq
+	// failedBelow is the address after the last flow that failed. Its packets may still be under way.
+	failedBelow int64
+	// probed says that the latest packet sent was a probe.
+	probed bool
+	// flows holds the flows that are open at this end. The last few, as many as waiting, have work to be posted.
+	waiting int32
+	flows   ring.Queue[*flow]
+	qp      *nic.QP
+	region  *nic.Region
 }
 
 func (e *end) isPoster() bool { return e == &e.conn.poster }
 
+// pop lets go of the oldest flow.
+func (e *end) pop() {
+	e.flows.Pop()
+	e.waiting, e.recent = min(e.waiting, int32(e.flows.Len())), nil
+}
+
 // flowAt returns the open flow that has a packet, or nil.
 func (e *end) flowAt(seq recovery.Seq) *flow {
+	if f := e.recent; f == nil || seq < f.start || seq >= f.end {
+		e.recent = e.search(seq)
+	}
+	return e.recent
+}
+
+func (e *end) search(seq recovery.Seq) *flow {
 	i := 0
 	if e.flows.Len() > 1 {
 		i = sort.Search(e.flows.Len(), func(i int) bool { return (*e.flows.At(i)).end > seq })
@@ -155,6 +174,7 @@ func (h *host) open(e *end, c *connection, f *flow, access nic.Access) (opened b
 	}
 	const allAddresses = 1 << 62
 	e.conn, e.host, e.qp, e.region = c, h, qp, h.NIC().RegisterAs(c.keyOf(qpn), 0, e, 0, allAddresses, access)
+	qp.Owner, e.patternStart = e, c.patternStart
 	h.ends[place], h.spare = e, h.spare[:len(h.spare)-1]
 	h.must(qp.Connect(nic.Connection{
 		Peer:       nic.Peer{Address: s.Graph.Address(peer), MAC: s.Graph.Address(peer).MAC(), QP: qpn ^ 1},
@@ -172,5 +192,5 @@ func (e *end) close() {
 		h.NIC().Deregister(e.region)
 	}
 	h.ends[place], h.spare = nil, append(h.spare, int32(place))
-	e.qp, e.region = nil, nil
+	e.qp.Owner, e.qp, e.region = nil, nil, nil
 }

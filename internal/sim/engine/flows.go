@@ -14,36 +14,35 @@ import (
 
 // flow is a flow between its release and its result. Each group of fields has one host that writes it.
 type flow struct {
+	// These are fixed once it has started. It has the packets from start up to end of its connection.
+	workload.Flow
+	start, end recovery.Seq
+	id         int
+	conn       *connection
+
+	// These are the data's receiver's.
+	delivered units.Bytes
+	written   ring.Coverage
+
+	// atPoster and atTarget are each end's own, and sentAll is that of the one that sends the data.
+	atPoster, atTarget sending
+	sentAll            bool
+	// near says that it may start and end within one window, and serial is its place among the connection's flows.
+	near   bool
+	serial uint32
+
 	// These are the poster's.
-	atPoster                         sending
 	messages, completed, sendsPosted int
 	failure                          nic.Status
 	fct                              units.Time
 	slot                             *workload.Slot
 	madeAt                           units.Time
 
-	// These are fixed once it has started. It has the packets from start up to end of its connection.
-	workload.Flow
-	id         int
-	conn       *connection
-	start, end recovery.Seq
-	// serial is its place among the connection's flows.
-	serial uint32
-	// near says that it may start and end within one window.
-	near bool
-
 	// These are the target's.
-	atTarget                 sending
 	received, receivesPosted int
 
-	// These are the data's receiver's.
-	delivered units.Bytes
-	written   ring.Coverage
-
-	// These are the data's sender's. gauges is the latest that was read off its queue pair.
-	sentAll bool
-	gauges  gauges
-	// sampledSent and sampledDelivered are the counters at the last sample.
+	// gauges is the latest that was read off the sender's queue pair, and the others are the counters at the last sample.
+	gauges                        gauges
 	sampledSent, sampledDelivered units.Bytes
 }
 
@@ -166,7 +165,7 @@ func (f *flow) isClosing() bool {
 }
 
 func (h *host) onCompletion(c *nic.Completion) {
-	e := h.endOf(c.QP)
+	e := ownerOf(c.QP)
 	switch {
 	case e == nil:
 	case c.Operation == nic.Receive:
@@ -200,8 +199,7 @@ func (h *host) endFlow(f *flow) {
 	j.tracer.trace(f, outcome.Event{Kind: outcome.Ended, Packet: -1, Port: -1, Detail: detail})
 	j.sampler.onEnd(h, f)
 	j.fabric.BindFlow(f.id, 0, 0, 0)
-	e.flows.Pop()
-	if e.waiting = min(e.waiting, int32(e.flows.Len())); !f.conn.isShared {
+	if e.pop(); !f.conn.isShared {
 		e.close()
 	}
 	h.tellTarget(closeTarget, h.now()+f.conn.rtt, f)
@@ -227,8 +225,7 @@ func (h *host) retire(closing int) {
 // closeTarget lets go of a flow that has ended at its poster, and gives it its result.
 func (h *host) closeTarget(f *flow) {
 	e := &f.conn.target
-	e.flows.Pop()
-	if e.waiting = min(e.waiting, int32(e.flows.Len())); !f.conn.isShared {
+	if e.pop(); !f.conn.isShared {
 		h.job.observe(h.Node, h.Shard(), &record.Observation{Kind: record.Closed, History: &f.conn.history, Key: h.job.keyOf(f)})
 		e.close()
 	}

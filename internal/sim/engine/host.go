@@ -13,7 +13,7 @@ type host struct {
 	job    *Job
 	shard  *shard
 	agenda agenda
-	// ends is indexed by the queue pairs' Context, less 1. spare lists its empty places.
+	// ends holds those that are open, by their queue pairs' Context, less 1. spare lists its empty places.
 	ends  []*end
 	spare []int32
 	// shared has the connections that several of the host's flows use, by their number in the plan.
@@ -24,14 +24,13 @@ type host struct {
 
 func (h *host) now() units.Time { return h.Now() - h.job.origin }
 
-func (h *host) endOf(qp *nic.QP) *end {
-	if qp == nil || qp.Context <= 0 || qp.Context > len(h.ends) {
+// ownerOf returns nil for a queue pair that is closed, or that no workload made.
+func ownerOf(qp *nic.QP) *end {
+	if qp == nil {
 		return nil
 	}
-	if e := h.ends[qp.Context-1]; e != nil && e.qp == qp {
-		return e
-	}
-	return nil
+	e, _ := qp.Owner.(*end)
+	return e
 }
 
 // abort ends the job with an error, at once or else at the end of the window.

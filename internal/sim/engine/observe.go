@@ -31,8 +31,8 @@ func (e *end) observe(o *record.Observation) record.Finding {
 	return e.host.job.observe(e.host.Node, e.conn.recorder, o)
 }
 
-func (j program) Sent(node *fabric.Node, t *nic.Transmission) {
-	e := j.hosts[node.Index()].endOf(t.QP)
+func (j program) Sent(_ *fabric.Node, t *nic.Transmission) {
+	e := ownerOf(t.QP)
 	if e == nil {
 		return
 	}
@@ -72,8 +72,13 @@ func (e *end) observeSent(t *nic.Transmission) record.Finding {
 	return e.observe(&o)
 }
 
-func (j program) Received(node *fabric.Node, receipt *nic.Receipt, note fabric.Note) {
-	p, e := receipt.Packet, j.hosts[node.Index()].endOf(receipt.QP)
+func (j program) Received(_ *fabric.Node, receipt *nic.Receipt, note fabric.Note) {
+	p := receipt.Packet
+	// An ACK that has arrived matters only to a flow's story.
+	if receipt.Fate == nic.Handled && p.Opcode == roce.Acknowledge && p.AETH.Syndrome.IsACK() && !j.tracer.on {
+		return
+	}
+	e := ownerOf(receipt.QP)
 	if e == nil {
 		return
 	}
@@ -125,8 +130,8 @@ func (j *Job) observeLoss(node *fabric.Node, frame traffic.Contents, note fabric
 	}
 }
 
-func (j program) TimedOut(node *fabric.Node, qp *nic.QP, flight recovery.Flight) {
-	e := j.hosts[node.Index()].endOf(qp)
+func (j program) TimedOut(_ *fabric.Node, qp *nic.QP, flight recovery.Flight) {
+	e := ownerOf(qp)
 	if e == nil {
 		return
 	}

@@ -27,7 +27,7 @@ var pattern = sync.OnceValue(func() []byte {
 
 // payloadAt returns at most setup.MaxMTU bytes of the connection.
 func (e *end) payloadAt(address int64, length int) []byte {
-	start := (e.conn.patternStart + uint64(address)) % patternPeriod
+	start := (e.patternStart + uint64(address)) % patternPeriod
 	return e.host.job.pattern[start : start+uint64(length)]
 }
 
@@ -56,10 +56,15 @@ func (e *end) WriteAt(p []byte, address int64) (int, error) {
 // check returns the flow that a packet's payload belongs to, and whether that is new.
 func (e *end) check(p []byte, address int64) (f *flow, isNew bool, err error) {
 	j := e.host.job
-	seq := recovery.Seq(address / j.mtu)
-	if f = e.flowAt(seq); f == nil || f.sender() == e {
+	// Most packets are the one after the last, which spares a division.
+	seq := e.nextWritten
+	if address != int64(seq)*j.mtu {
+		seq = recovery.Seq(address / j.mtu)
+	}
+	if f = e.flowAt(seq); f == nil || e.isPoster() != (f.Verb == workload.Read) {
 		return nil, false, fmt.Errorf("queue pair %#x was written at byte %d, where it expects nothing", e.conn.qpn, address)
 	}
+	e.nextWritten = seq + 1
 	index, offset := int64(seq-f.start), address-int64(f.start)*j.mtu
 	switch anyOrder := j.placed || f.Verb == workload.Read; {
 	case offset != index*j.mtu || index != f.written.Next() && !anyOrder:

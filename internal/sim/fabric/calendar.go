@@ -15,8 +15,8 @@ type farEvent struct {
 // calendar serves events in their order.
 //
 // Nearly all fall within a link's delay, and are appended to a bucket on a wheel. A bucket is sorted when its
-// time comes. The frames in flight do not fit the processor's cache, so while one bucket is served, the frames
-// of the next are fetched. Events beyond the wheel wait in a heap.
+// time comes. The frames in flight do not fit the processor's cache, so each is fetched a few events
+// before its own. Events beyond the wheel wait in a heap.
 type calendar struct {
 	now   units.Time
 	shift uint // a bucket spans 1<<shift picoseconds
@@ -27,8 +27,6 @@ type calendar struct {
 	events []event
 	keys   []uint64
 	served int
-	// upcoming is the next bucket's events whose frames have yet to be fetched.
-	upcoming []event
 
 	buckets   [][]event
 	occupied  []uint64 // a bit per bucket
@@ -39,6 +37,8 @@ type calendar struct {
 	far   []farEvent
 	order uint64
 }
+
+const fetchAhead = 5
 
 const indexBits, indexMask = 24, 1<<24 - 1
 
@@ -151,9 +151,8 @@ func (c *calendar) pop(limit units.Time) *event {
 	if e.at > limit {
 		return nil
 	}
-	if len(c.upcoming) > 0 {
-		prefetch(c.upcoming[0].frame, c.upcoming[0].lines())
-		c.upcoming = c.upcoming[1:]
+	if ahead := c.peek(fetchAhead); ahead != nil {
+		prefetch(ahead.frame, ahead.lines())
 	}
 	c.served++
 	c.now = e.at
@@ -185,9 +184,6 @@ func (c *calendar) turn(limit units.Time) bool {
 	if slot > uint64(limit)>>(c.shift&63) {
 		return false
 	}
-	for i := range c.upcoming {
-		prefetch(c.upcoming[i].frame, c.upcoming[i].lines())
-	}
 	// Of two events at one time, the one from the heap was added first, when that time was still far off.
 	c.slot, c.events = slot, c.events[:0]
 	for len(c.far) > 0 && uint64(c.far[0].at)>>(c.shift&63) == slot {
@@ -204,8 +200,8 @@ func (c *calendar) turn(limit units.Time) bool {
 		c.filled--
 	}
 	c.sort()
-	if c.upcoming = nil; c.filled > 0 {
-		c.upcoming = *c.bucketAt(c.nextFilled())
+	for _, key := range c.keys[:min(fetchAhead, len(c.keys))] {
+		prefetch(c.events[key&indexMask].frame, 0)
 	}
 	return true
 }
@@ -223,7 +219,11 @@ func (c *calendar) sort() {
 		for to < len(keys) && (keys[from]^keys[to])>>indexBits == 0 {
 			to++
 		}
-		if to-from > 1 {
+		if to-from == 2 {
+			if c.precedes(keys[from+1], keys[from]) {
+				keys[from], keys[from+1] = keys[from+1], keys[from]
+			}
+		} else if to-from > 2 {
 			slices.SortFunc(keys[from:to], c.compare)
 		}
 	}
@@ -236,28 +236,14 @@ func (c *calendar) compare(a, b uint64) int {
 	return 1
 }
 
-// sortKeys deals the keys into piles by the highest bits in which they differ, which takes no branch, and ends with
-// an insertion sort. Symmetric traffic has many events at one instant, so the top bits alone would not do.
+// sortKeys takes few branches that depend on a key. It deals many keys into piles by the highest bits in which they
+// differ: symmetric traffic has many events at one instant, so the top bits alone would not do.
 func sortKeys(keys, spare []uint64) {
-	const few = 12
-	if len(keys) > few {
-		deal(keys, spare, few)
+	const few, pileBits, piles = 16, 4, 1 << 4
+	if len(keys) <= few {
+		sortByCounting(keys, spare)
+		return
 	}
-	for next := 1; next < len(keys); next++ {
-		key, i := keys[next], next
-		if keys[i-1] < key {
-			continue
-		}
-		for ; i > 0 && keys[i-1] > key; i-- {
-			keys[i] = keys[i-1]
-		}
-		keys[i] = key
-	}
-}
-
-// deal leaves the keys in piles of at most that many, which are in order among themselves.
-func deal(keys, spare []uint64, few uint32) {
-	const pileBits, piles = 6, 1 << 6
 	var differ uint64
 	for _, key := range keys {
 		differ |= key ^ keys[0]
@@ -267,25 +253,37 @@ func deal(keys, spare []uint64, few uint32) {
 	for _, key := range keys {
 		ends[key>>toPile%piles]++
 	}
-	var before, largest uint32
+	before := uint32(0)
 	for pile, size := range &ends {
-		ends[pile], before, largest = before, before+size, max(largest, size)
+		ends[pile], before = before, before+size
 	}
 	for _, key := range keys {
 		end := &ends[key>>toPile%piles]
 		spare[*end] = key
 		*end++
 	}
-	if copy(keys, spare); largest <= few {
-		return
-	}
+	copy(keys, spare)
 	before = 0
 	for _, end := range &ends {
-		if end-before > few {
-			deal(keys[before:end], spare[before:end], few)
+		if end-before > 1 {
+			sortKeys(keys[before:end], spare[before:end])
 		}
 		before = end
 	}
+}
+
+// sortByCounting puts each key at the place that the number of smaller ones gives it. No two are equal.
+func sortByCounting(keys, spare []uint64) {
+	spare = spare[:len(keys)]
+	for _, key := range keys {
+		var place uint64
+		for _, other := range keys {
+			_, smaller := bits.Sub64(other, key, 0)
+			place += smaller
+		}
+		spare[place] = key
+	}
+	copy(keys, spare)
 }
 
 func (a *farEvent) before(b *farEvent) bool { return a.at < b.at || a.at == b.at && a.order < b.order }
